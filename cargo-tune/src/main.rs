@@ -1,0 +1,3 @@
+//! The `cargo tune` command.
+
+fn main() {}

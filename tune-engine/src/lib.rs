@@ -1,0 +1,1 @@
+//! Searches a space of kernel configurations.
