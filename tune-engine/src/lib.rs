@@ -1,1 +1,4 @@
 //! Searches a space of kernel configurations.
+
+pub mod search;
+pub mod space;

@@ -1,1 +1,3 @@
 //! What every part of `tune` agrees on.
+
+pub mod strategy;

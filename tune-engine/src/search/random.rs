@@ -1,0 +1,14 @@
+//! `random`: configurations drawn without replacement.
+
+use fastrand::Rng;
+
+use super::{History, Strategy};
+use crate::space::Point;
+
+pub(super) struct Random(pub Rng);
+
+impl Strategy for Random {
+    fn ask(&mut self, history: &History) -> Option<Point> {
+        history.draw_untaken(&mut self.0)
+    }
+}
