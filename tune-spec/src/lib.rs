@@ -1,3 +1,17 @@
-//! What every part of `tune` agrees on.
+//! What every part of `tune` agrees on: the launch-plan language, kernel sources, fingerprints and the cache's records.
+//!
+//! This crate is shared by the macro, the build helper and `cargo tune`, which pin its exact version. Programs do not
+//! depend on it, and its items may change in any release.
 
+pub mod config;
+pub mod eval;
+pub mod expr;
+pub mod function;
+pub mod interpret;
+pub mod limits;
+pub mod nearest;
+pub mod parse;
+pub mod plan;
+mod show;
 pub mod strategy;
+pub mod types;

@@ -1,0 +1,202 @@
+//! Checked expressions, with every name resolved.
+
+use crate::types::Type;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// What an expression evaluates to.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    /// An integer of any type.
+    Int(i64),
+    /// A truth value.
+    Bool(bool),
+    /// A float of either type.
+    Float(#[serde(with = "bits")] f64),
+}
+
+/// JSON has no infinities, so floats travel as their bits.
+mod bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(value.to_bits())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+        u64::deserialize(deserializer).map(f64::from_bits)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// The static type of an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Checked `i64`.
+    Int,
+    /// `bool`.
+    Bool,
+    /// `f64`.
+    Float,
+}
+
+/// An expression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Expr {
+    /// A constant.
+    Literal(Value),
+    /// An integer parameter or `define`, by its position among the function's constants.
+    Constant(usize),
+    /// A `bool` parameter or `define`.
+    Flag(usize),
+    /// Whether a string parameter has the value at this position in its list.
+    Is(usize, usize),
+    /// A scalar argument, in its own type.
+    Arg(usize),
+    /// A `let` binding or loop counter.
+    Local(usize),
+    /// A property of the device.
+    Device(Property),
+    /// A checked conversion. The result has the named type, not a [`Kind`].
+    Cast(Box<Expr>, Type),
+    /// Brings an [`Expr::Arg`] or [`Expr::Cast`] to the type that arithmetic uses. Nobody writes this.
+    Widen(Box<Expr>, Kind),
+    /// An operator or method with one operand.
+    Unary(Unary, Box<Expr>),
+    /// An operator or method with two.
+    Binary(Binary, Box<Expr>, Box<Expr>),
+    /// `if`, with both branches.
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+}
+
+impl Expr {
+    /// Calls `visit` on this expression and all inside it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        match self {
+            Self::Cast(inner, _) | Self::Widen(inner, _) | Self::Unary(_, inner) => inner.walk(visit),
+            Self::Binary(_, left, right) => [left, right].iter().for_each(|side| side.walk(visit)),
+            Self::If(test, yes, no) => [test, yes, no].iter().for_each(|part| part.walk(visit)),
+            _ => {}
+        }
+    }
+
+    /// Whether `test` holds for this expression or one inside it.
+    pub fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |expr| found |= test(expr));
+        found
+    }
+}
+
+/// Declares an enum of operations, each with the one spelling that source, messages and fingerprints use.
+macro_rules! spelled {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $name {
+            $(#[doc = concat!("`", $text, "`")] $variant,)*
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// How it is written.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+
+            /// The variant written `name`.
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
+        }
+    };
+}
+
+spelled! {
+    /// What `device.` offers.
+    Property {
+        MaxGroupSize = "max_group_size",
+        LocalMemory = "local_memory",
+        ComputeUnits = "compute_units",
+        IsGpu = "is_gpu",
+    }
+}
+
+spelled! {
+    /// An operation on one value.
+    Unary {
+        Neg = "-",
+        Not = "!",
+        Abs = "abs",
+        Ilog2 = "ilog2",
+        IsPowerOfTwo = "is_power_of_two",
+        NextPowerOfTwo = "next_power_of_two",
+    }
+}
+
+spelled! {
+    /// An operation on two values.
+    Binary {
+        Add = "+",
+        Sub = "-",
+        Mul = "*",
+        Div = "/",
+        Rem = "%",
+        Shl = "<<",
+        Shr = ">>",
+        BitAnd = "&",
+        BitOr = "|",
+        BitXor = "^",
+        And = "&&",
+        Or = "||",
+        Eq = "==",
+        Ne = "!=",
+        Lt = "<",
+        Le = "<=",
+        Gt = ">",
+        Ge = ">=",
+        Min = "min",
+        Max = "max",
+        Pow = "pow",
+        DivCeil = "div_ceil",
+        NextMultipleOf = "next_multiple_of",
+        IsMultipleOf = "is_multiple_of",
+    }
+}
+
+impl Binary {
+    /// Rust's precedence, higher binding tighter; `None` for a method.
+    pub fn precedence(self) -> Option<u8> {
+        Some(match self {
+            Self::Or => 1,
+            Self::And => 2,
+            Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge => 3,
+            Self::BitOr => 4,
+            Self::BitXor => 5,
+            Self::BitAnd => 6,
+            Self::Shl | Self::Shr => 7,
+            Self::Add | Self::Sub => 8,
+            Self::Mul | Self::Div | Self::Rem => 9,
+            _ => return None,
+        })
+    }
+
+    /// Whether this is one of the six comparisons.
+    pub fn is_comparison(self) -> bool {
+        self.precedence() == Self::Eq.precedence()
+    }
+}

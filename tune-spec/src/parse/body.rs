@@ -1,0 +1,228 @@
+//! The statements of the body.
+
+use super::attribute::separated;
+use super::expr::too_deep;
+use super::scope::{Binding, Place, Scope, Typed};
+use super::{Parser, bare, error, plain_name};
+use crate::expr::{Binary, Expr, Kind, Value};
+use crate::function::Access;
+use crate::limits;
+use crate::plan::{Plan, Range, Statement};
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Block, Error, Macro, Pat, RangeLimits, Result, Stmt, Token};
+
+pub(super) struct Body<'a> {
+    pub scope: Scope<'a>,
+    pub plan: Plan,
+    pub in_unsafe: bool,
+    depth: usize,
+    errors: Vec<Error>,
+}
+
+impl Parser {
+    pub(super) fn body(&mut self, block: &Block) {
+        let function = &self.function;
+        let (scope, in_unsafe) = (self.scope(Place::Body), function.is_unsafe);
+        let mut body = Body { scope, plan: Plan::default(), in_unsafe, depth: 0, errors: Vec::new() };
+        for (slot, (index, buffer)) in function.buffers().enumerate() {
+            let binding = Binding::Buffer { slot, writable: buffer.access != Access::In };
+            body.scope.bindings.push((function.args[index].name.clone(), binding));
+            body.plan.slots.push(buffer.element);
+        }
+        body.plan.statements = body.block(block);
+        let Body { plan, errors, .. } = body;
+        self.function.plan = plan;
+        errors.into_iter().for_each(|error| self.attempt(|_| Err(error)));
+    }
+}
+
+fn unsupported(at: &impl syn::spanned::Spanned) -> Error {
+    let cure =
+        "the tuner runs this body itself: use `let`, `if`, `for`, `launch!`, `scratch!`, `fill!`, `copy!` and `swap!`";
+    error(at, "unsupported statement", cure)
+}
+
+/// `expr` without a trailing `?`. Every step that can fail ends the call when it does, so the mark adds nothing.
+fn untried(expr: &syn::Expr) -> &syn::Expr {
+    match bare(expr) {
+        syn::Expr::Try(tried) => untried(&tried.expr),
+        other => other,
+    }
+}
+
+fn is_ok(call: &syn::ExprCall) -> bool {
+    plain_name(&call.func).as_deref() == Some("Ok")
+        && call.args.len() == 1
+        && matches!(&call.args[0], syn::Expr::Tuple(unit) if unit.elems.is_empty())
+}
+
+fn binder(pat: &Pat) -> Result<String> {
+    match pat {
+        Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Ok(name.ident.unraw().to_string()),
+        Pat::Wild(_) => Ok("_".to_owned()),
+        _ => Err(error(pat, "unsupported pattern", "bind one name; for a type, use `as`")),
+    }
+}
+
+impl Body<'_> {
+    fn block(&mut self, block: &Block) -> Vec<Statement> {
+        let (outer, mut statements) = (self.scope.bindings.len(), Vec::new());
+        for written in &block.stmts {
+            let result = match written {
+                Stmt::Local(local) => self.binding(local).map(|statement| statements.push(statement)),
+                Stmt::Expr(expr, _) => self.statement(expr, &mut statements),
+                Stmt::Macro(call) => self.invocation(&call.mac).map(|statement| statements.push(statement)),
+                Stmt::Item(item) => Err(unsupported(item)),
+            };
+            if let Err(error) = result {
+                self.errors.push(error);
+                // Without this name, the statements after it would only add noise.
+                if matches!(written, Stmt::Local(_)) {
+                    break;
+                }
+            }
+        }
+        self.scope.bindings.truncate(outer);
+        statements
+    }
+
+    fn statement(&mut self, expr: &syn::Expr, out: &mut Vec<Statement>) -> Result<()> {
+        if self.depth == limits::DEPTH {
+            return Err(too_deep(expr));
+        }
+        self.depth += 1;
+        let result = self.nested_statement(untried(expr), out);
+        self.depth -= 1;
+        result
+    }
+
+    fn nested_statement(&mut self, expr: &syn::Expr, out: &mut Vec<Statement>) -> Result<()> {
+        match expr {
+            syn::Expr::Macro(call) => out.push(self.invocation(&call.mac)?),
+            syn::Expr::Block(inner) => out.extend(self.block(&inner.block)),
+            syn::Expr::Unsafe(inner) => {
+                let outer = std::mem::replace(&mut self.in_unsafe, true);
+                out.extend(self.block(&inner.block));
+                self.in_unsafe = outer;
+            }
+            syn::Expr::If(choice) => {
+                let test = self.scope.of_kind(&choice.cond, Kind::Bool)?;
+                let (yes, mut no) = (self.block(&choice.then_branch), Vec::new());
+                if let Some((_, otherwise)) = &choice.else_branch {
+                    self.statement(otherwise, &mut no)?;
+                }
+                out.push(Statement::If { test, yes, no });
+            }
+            syn::Expr::ForLoop(each) => {
+                let range = self.range(&each.expr)?;
+                let local = self.declare(binder(&each.pat)?, Kind::Int, None);
+                let body = self.block(&each.body);
+                self.scope.bindings.pop();
+                out.push(Statement::For { local, range, body });
+            }
+            syn::Expr::Return(syn::ExprReturn { expr: Some(value), .. }) => {
+                self.statement(value, out)?;
+                out.push(Statement::Return);
+            }
+            syn::Expr::Call(call) if is_ok(call) => {}
+            other => return Err(unsupported(other)),
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, name: String, kind: Kind, ty: Option<crate::types::Type>) -> usize {
+        let local = self.plan.locals;
+        self.plan.locals += 1;
+        self.scope.bindings.push((name, Binding::Value(Typed { expr: Expr::Local(local), kind, ty })));
+        local
+    }
+
+    fn binding(&mut self, local: &syn::Local) -> Result<Statement> {
+        let name = binder(&local.pat)?;
+        let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
+            return Err(error(local, "a `let` needs its value at once", "write `let name = ..;`"));
+        };
+        if let syn::Expr::Macro(call) = untried(expr)
+            && call.mac.path.is_ident("scratch")
+        {
+            let (ty, len) = call.mac.parse_body_with(|input: ParseStream| {
+                let parts = (input.parse()?, input.parse::<Token![,]>()?, input.parse()?);
+                input.parse::<Option<Token![,]>>()?;
+                Ok((parts.0, parts.2))
+            })?;
+            let (slot, len) = (self.plan.slots.len(), self.scope.of_kind(&len, Kind::Int)?);
+            self.plan.slots.push(self.scope.element(&ty)?);
+            self.scope.bindings.push((name, Binding::Buffer { slot, writable: true }));
+            return Ok(Statement::Scratch { slot, len });
+        }
+        let value = self.scope.typed(expr, 0)?;
+        Ok(Statement::Let { local: self.declare(name, value.kind, value.ty), value: value.expr })
+    }
+
+    fn range(&self, written: &syn::Expr) -> Result<Range> {
+        let one = || Expr::Literal(Value::Int(1));
+        match bare(written) {
+            syn::Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits, .. }) => {
+                let (start, mut end) = (self.scope.of_kind(start, Kind::Int)?, self.scope.of_kind(end, Kind::Int)?);
+                if matches!(limits, RangeLimits::Closed(_)) {
+                    end = Expr::Binary(Binary::Add, Box::new(end), Box::new(one()));
+                }
+                Ok(Range { start, end, step: one(), reversed: false })
+            }
+            syn::Expr::MethodCall(call) if call.method == "rev" && call.args.is_empty() => {
+                let range = self.range(&call.receiver)?;
+                Ok(Range { reversed: !range.reversed, ..range })
+            }
+            syn::Expr::MethodCall(call)
+                if call.method == "step_by"
+                    && call.args.len() == 1
+                    && matches!(bare(&call.receiver), syn::Expr::Range(_)) =>
+            {
+                Ok(Range { step: self.scope.of_kind(&call.args[0], Kind::Int)?, ..self.range(&call.receiver)? })
+            }
+            _ => Err(error(
+                written,
+                "`for` counts over a range",
+                "write `a..b` or `a..=b`, then `.step_by(n)` or `.rev()` if needed",
+            )),
+        }
+    }
+
+    pub fn slot(&self, expr: &syn::Expr, to_write: bool) -> Result<usize> {
+        match self.scope.buffer(expr) {
+            Some((_, false)) if to_write => Err(error(expr, "this buffer is an input", "take it as `&mut Buffer<T>`")),
+            Some((slot, _)) => Ok(slot),
+            None => Err(error(expr, "expected a buffer", "name a buffer argument or a `scratch!`")),
+        }
+    }
+
+    fn invocation(&mut self, call: &Macro) -> Result<Statement> {
+        let name = call.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let usage = match name.as_str() {
+            "launch" => return self.launch(call).map(Statement::Launch),
+            "scratch" => return Err(error(call, "this buffer has no name", "write `let name = scratch!(f32, len);`")),
+            "fill" => "fill!(buffer, value)",
+            "copy" => "copy!(to, from)",
+            "swap" => "swap!(a, b)",
+            _ => return Err(unsupported(call)),
+        };
+        let [first, second]: [syn::Expr; 2] = separated(call.tokens.clone())?
+            .try_into()
+            .map_err(|_| error(call, format!("`{name}!` takes two arguments"), format!("write `{usage}`")))?;
+        let slot = self.slot(&first, true)?;
+        let element = self.plan.slots[slot];
+        if name == "fill" {
+            return Ok(Statement::Fill { slot, value: self.scope.filler(&second, element.ty)?.narrow(element.ty) });
+        }
+        let other = self.slot(&second, name == "swap")?;
+        if other == slot || self.plan.slots[other] != element {
+            return Err(error(
+                &second,
+                format!("`{name}!` takes two different buffers of one type"),
+                "name another buffer",
+            ));
+        }
+        Ok(if name == "copy" { Statement::Copy { to: slot, from: other } } else { Statement::Swap(slot, other) })
+    }
+}

@@ -1,0 +1,264 @@
+//! Checks the types of an expression and lowers it.
+
+use super::scope::{Place, Scope, Typed};
+use super::{bare, error, listed, plain_name, string};
+use crate::eval::cast;
+use crate::expr::{Binary, Expr, Kind, Property, Unary, Value};
+use crate::function::ParamKind;
+use crate::limits;
+use crate::types::{Number, Type};
+use syn::{BinOp, Error, Lit, Result, UnOp};
+
+fn described(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Int => "an integer",
+        Kind::Bool => "a `bool`",
+        Kind::Float => "a float",
+    }
+}
+
+fn unsupported(expr: &syn::Expr) -> Error {
+    error(
+        expr,
+        "unsupported expression",
+        "the tuner evaluates this itself: use literals, names, operators, `if` and `as`",
+    )
+}
+
+pub(super) fn too_deep(at: &impl syn::spanned::Spanned) -> Error {
+    let what = format!("this is nested or chained past the limit of {} levels", limits::DEPTH);
+    error(at, what, "split it with `let` or `define`")
+}
+
+/// Lets an integer literal stand beside a float, as in `beta == 0`.
+fn agree(typed: Typed, kind: Kind) -> Typed {
+    match (&typed.expr, kind) {
+        (Expr::Literal(Value::Int(value)), Kind::Float) => Typed::new(Expr::Literal(Value::Float(*value as f64)), kind),
+        _ => typed,
+    }
+}
+
+impl Scope<'_> {
+    pub fn of_kind(&self, expr: &syn::Expr, kind: Kind) -> Result<Expr> {
+        self.of_kind_at(expr, kind, 0)
+    }
+
+    fn of_kind_at(&self, expr: &syn::Expr, kind: Kind, depth: usize) -> Result<Expr> {
+        let typed = self.typed(expr, depth)?;
+        if typed.kind == kind {
+            return Ok(typed.expr);
+        }
+        let cure = if kind == Kind::Bool { "compare it, as in `.. != 0`" } else { "convert it with `as`" };
+        Err(error(expr, format!("expected {}, found {}", described(kind), described(typed.kind)), cure))
+    }
+
+    pub fn typed(&self, expr: &syn::Expr, depth: usize) -> Result<Typed> {
+        if depth > limits::DEPTH {
+            return Err(too_deep(expr));
+        }
+        let depth = depth + 1;
+        match bare(expr) {
+            syn::Expr::Lit(literal) => self.literal(&literal.lit, false),
+            syn::Expr::Path(path) => match plain_name(expr) {
+                Some(name) => self.name(&name, expr),
+                None => self.bound(&path.path).ok_or_else(|| unsupported(expr)),
+            },
+            syn::Expr::Field(field) if plain_name(&field.base).as_deref() == Some("device") => self.property(field),
+            syn::Expr::Unary(unary) => match (&unary.op, bare(&unary.expr)) {
+                (UnOp::Neg(_), syn::Expr::Lit(literal)) => self.literal(&literal.lit, true),
+                (UnOp::Neg(_), inner) => self.unary(Unary::Neg, inner, depth),
+                (UnOp::Not(_), inner) => self.unary(Unary::Not, inner, depth),
+                _ => Err(unsupported(expr)),
+            },
+            syn::Expr::Binary(binary) => {
+                let op = operator(&binary.op).ok_or_else(|| unsupported(expr))?;
+                self.binary(op, &binary.left, &binary.right, depth)
+            }
+            syn::Expr::MethodCall(call) => self.method(call, depth),
+            syn::Expr::Cast(cast) => {
+                let ty = self.number_type(&cast.ty)?;
+                Ok(self.widen(self.typed(&cast.expr, depth)?.narrow(ty), ty))
+            }
+            syn::Expr::If(choice) => self.choice(choice, depth),
+            syn::Expr::Block(block) => self.block(&block.block, depth),
+            _ => Err(unsupported(expr)),
+        }
+    }
+
+    fn literal(&self, literal: &Lit, negated: bool) -> Result<Typed> {
+        let too_large = || error(literal, "this number does not fit its type", "use a smaller value or a wider type");
+        let sign = if negated { "-" } else { "" };
+        let float = |digits: &str| format!("{sign}{digits}").parse().ok().filter(|float: &f64| float.is_finite());
+        let (value, kind) = match literal {
+            Lit::Bool(flag) if !negated => (Some(Value::Bool(flag.value)), Kind::Bool),
+            Lit::Int(int) if int.suffix().starts_with('f') => {
+                (float(int.base10_digits()).map(Value::Float), Kind::Float)
+            }
+            Lit::Int(int) => (format!("{sign}{}", int.base10_digits()).parse().ok().map(Value::Int), Kind::Int),
+            Lit::Float(number) => (float(number.base10_digits()).map(Value::Float), Kind::Float),
+            _ => {
+                return Err(error(
+                    literal,
+                    "expected a number or a `bool`",
+                    "only a string parameter compares with a string",
+                ));
+            }
+        };
+        let value = value.ok_or_else(too_large)?;
+        if literal.suffix().is_empty() {
+            return Ok(Typed::new(Expr::Literal(value), kind));
+        }
+        let number = Number::from_name(literal.suffix())
+            .ok_or_else(|| error(literal, "unsupported suffix", "use a type of at most 64 bits"))?;
+        let value = cast(value, number).ok_or_else(too_large)?;
+        let kind = if number.is_float() { Kind::Float } else { Kind::Int };
+        Ok(Typed { expr: Expr::Literal(value), kind, ty: Some(Type::Number(number)) })
+    }
+
+    /// `u32::MAX`, `f32::INFINITY` and their like.
+    fn bound(&self, path: &syn::Path) -> Option<Typed> {
+        let names: Vec<String> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let [number, name] = &names[..] else { return None };
+        let number = Number::from_name(number)?;
+        let greatest = if number == Number::F32 { f32::MAX.into() } else { f64::MAX };
+        let value = match (name.as_str(), number.is_float()) {
+            ("MIN", false) => Value::Int(number.bounds().0),
+            ("MAX", false) if !matches!(number, Number::U64 | Number::Usize) => Value::Int(number.bounds().1),
+            ("MIN", true) => Value::Float(-greatest),
+            ("MAX", true) => Value::Float(greatest),
+            ("INFINITY", true) => Value::Float(f64::INFINITY),
+            ("NEG_INFINITY", true) => Value::Float(f64::NEG_INFINITY),
+            _ => return None,
+        };
+        let kind = if number.is_float() { Kind::Float } else { Kind::Int };
+        Some(Typed { expr: Expr::Literal(value), kind, ty: Some(Type::Number(number)) })
+    }
+
+    fn property(&self, field: &syn::ExprField) -> Result<Typed> {
+        if !matches!(self.place, Place::Require | Place::Body) {
+            return Err(error(field, "`device` cannot be used here", "use it in `require(..)` or in the body"));
+        }
+        let property = match &field.member {
+            syn::Member::Named(name) => Property::from_name(&name.to_string()),
+            syn::Member::Unnamed(_) => None,
+        };
+        let known = || format!("use one of {}", listed(Property::ALL.iter().map(|property| property.name())));
+        let property = property.ok_or_else(|| error(&field.member, "unknown device property", known()))?;
+        Ok(Typed::new(Expr::Device(property), if property == Property::IsGpu { Kind::Bool } else { Kind::Int }))
+    }
+
+    fn method(&self, call: &syn::ExprMethodCall, depth: usize) -> Result<Typed> {
+        let name = call.method.to_string();
+        match (Unary::from_name(&name), Binary::from_name(&name), call.args.len()) {
+            (Some(op), _, 0) => self.unary(op, &call.receiver, depth),
+            (_, Some(op), 1) => self.binary(op, &call.receiver, &call.args[0], depth),
+            (Some(_), ..) => Err(error(&call.args, format!("`{name}` takes no argument"), "remove it")),
+            (_, Some(_), _) => {
+                Err(error(&call.method, format!("`{name}` takes one argument"), format!("write `a.{name}(b)`")))
+            }
+            _ => {
+                let names = Binary::ALL.iter().map(|op| op.name()).chain(Unary::ALL.iter().map(|op| op.name()));
+                let methods = listed(names.filter(|name| name.starts_with(char::is_alphabetic)));
+                Err(error(&call.method, format!("unsupported method `{name}`"), format!("use one of {methods}")))
+            }
+        }
+    }
+
+    fn unary(&self, op: Unary, operand: &syn::Expr, depth: usize) -> Result<Typed> {
+        let typed = self.typed(operand, depth)?;
+        let kind = match (op, typed.kind) {
+            (Unary::IsPowerOfTwo, Kind::Int) => Kind::Bool,
+            (_, Kind::Int) | (Unary::Not, Kind::Bool) | (Unary::Neg | Unary::Abs, Kind::Float) => typed.kind,
+            (_, kind) => return Err(misapplied(operand, op.name(), kind)),
+        };
+        Ok(Typed::new(Expr::Unary(op, Box::new(typed.expr)), kind))
+    }
+
+    fn binary(&self, op: Binary, left: &syn::Expr, right: &syn::Expr, depth: usize) -> Result<Typed> {
+        use Binary::*;
+        if let Some(is) = self.string_test(op, left, right)?.or(self.string_test(op, right, left)?) {
+            return Ok(Typed::new(is, Kind::Bool));
+        }
+        let (a, b) = same_kind(self.typed(left, depth)?, self.typed(right, depth)?, right)?;
+        let kind = match (op, a.kind) {
+            (IsMultipleOf, Kind::Int) | (Eq | Ne, _) | (Lt | Le | Gt | Ge, Kind::Int | Kind::Float) => Kind::Bool,
+            (And | Or | BitAnd | BitOr | BitXor, Kind::Bool) => Kind::Bool,
+            (Add | Sub | Mul | Div | Rem | Min | Max, Kind::Float) => Kind::Float,
+            (_, Kind::Int) if !matches!(op, And | Or) => Kind::Int,
+            (_, kind) => return Err(misapplied(left, op.name(), kind)),
+        };
+        Ok(Typed::new(Expr::Binary(op, Box::new(a.expr), Box::new(b.expr)), kind))
+    }
+
+    /// `PARAM == "text"` or `PARAM != "text"`, if that is what this is.
+    fn string_test(&self, op: Binary, param: &syn::Expr, written: &syn::Expr) -> Result<Option<Expr>> {
+        let (Some(name), Some(text), Binary::Eq | Binary::Ne) = (plain_name(param), string(written), op) else {
+            return Ok(None);
+        };
+        let visible = !matches!(self.place, Place::Constant | Place::Size) && self.binding(&name).is_none();
+        let found = self.function.params.iter().enumerate().find(|(_, param)| visible && param.name == name);
+        let Some((index, ParamKind::Text(choices))) = found.map(|(index, param)| (index, &param.kind)) else {
+            return Ok(None);
+        };
+        let choice = choices.iter().position(|choice| *choice == text).ok_or_else(|| {
+            error(written, format!("`{name}` never has this value"), format!("use one of {}", listed(choices)))
+        })?;
+        let is = Expr::Is(index, choice);
+        Ok(Some(if op == Binary::Eq { is } else { Expr::Unary(Unary::Not, Box::new(is)) }))
+    }
+
+    fn choice(&self, choice: &syn::ExprIf, depth: usize) -> Result<Typed> {
+        let Some((_, otherwise)) = &choice.else_branch else {
+            return Err(error(&choice.if_token, "this `if` has no value when its test is false", "add an `else`"));
+        };
+        let test = self.of_kind_at(&choice.cond, Kind::Bool, depth)?;
+        let (yes, no) = same_kind(self.block(&choice.then_branch, depth)?, self.typed(otherwise, depth)?, otherwise)?;
+        let (kind, ty) = (yes.kind, yes.ty.filter(|_| yes.ty == no.ty));
+        Ok(Typed { expr: Expr::If(Box::new(test), Box::new(yes.expr), Box::new(no.expr)), kind, ty })
+    }
+
+    fn block(&self, block: &syn::Block, depth: usize) -> Result<Typed> {
+        match &block.stmts[..] {
+            [syn::Stmt::Expr(value, None)] => self.typed(value, depth),
+            _ => Err(error(block, "a block that gives a value holds one expression", "move the rest before it")),
+        }
+    }
+}
+
+fn same_kind(a: Typed, b: Typed, at: &syn::Expr) -> Result<(Typed, Typed)> {
+    let a = agree(a, b.kind);
+    let b = agree(b, a.kind);
+    if a.kind == b.kind {
+        return Ok((a, b));
+    }
+    Err(error(at, format!("expected {}, found {}", described(a.kind), described(b.kind)), "convert one side with `as`"))
+}
+
+fn misapplied(at: &syn::Expr, op: &str, kind: Kind) -> Error {
+    let cure = if kind == Kind::Int { "compare it, as in `.. != 0`" } else { "convert it with `as`" };
+    error(at, format!("`{op}` does not apply to {}", described(kind)), cure)
+}
+
+fn operator(op: &BinOp) -> Option<Binary> {
+    Some(match op {
+        BinOp::Add(_) => Binary::Add,
+        BinOp::Sub(_) => Binary::Sub,
+        BinOp::Mul(_) => Binary::Mul,
+        BinOp::Div(_) => Binary::Div,
+        BinOp::Rem(_) => Binary::Rem,
+        BinOp::Shl(_) => Binary::Shl,
+        BinOp::Shr(_) => Binary::Shr,
+        BinOp::BitAnd(_) => Binary::BitAnd,
+        BinOp::BitOr(_) => Binary::BitOr,
+        BinOp::BitXor(_) => Binary::BitXor,
+        BinOp::And(_) => Binary::And,
+        BinOp::Or(_) => Binary::Or,
+        BinOp::Eq(_) => Binary::Eq,
+        BinOp::Ne(_) => Binary::Ne,
+        BinOp::Lt(_) => Binary::Lt,
+        BinOp::Le(_) => Binary::Le,
+        BinOp::Gt(_) => Binary::Gt,
+        BinOp::Ge(_) => Binary::Ge,
+        _ => return None,
+    })
+}

@@ -1,0 +1,175 @@
+//! The options that name files, flags and settings.
+
+use super::attribute::{Attribute, Item};
+use super::scope::Place;
+use super::{Parser, bare, error, one_or_many, plain_name, string};
+use crate::expr::{Expr, Kind, Value};
+use crate::function::{Kernels, Site};
+use crate::strategy::StrategySpec;
+use crate::types::Backend;
+use proc_macro2::Ident;
+use syn::Result;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+type Handler = fn(&mut Parser, &Item) -> Result<()>;
+
+impl Parser {
+    pub(super) fn options(&mut self, attribute: &Attribute, ident: &Ident) {
+        self.attempt(|parser| parser.kernels(attribute, ident));
+        let widened = |index| Expr::Widen(Box::new(Expr::Arg(index)), Kind::Int);
+        self.function.key = self.function.size_args().into_iter().map(widened).collect();
+        let handlers: [(&str, Handler); 7] = [
+            ("options", Self::flags),
+            ("include", Self::include),
+            ("name", Self::name),
+            ("key", Self::key),
+            ("reference", Self::reference),
+            ("tolerance", Self::tolerance),
+            ("search", Self::search),
+        ];
+        for (name, handler) in handlers {
+            attribute.all(name).for_each(|option| self.attempt(|parser| handler(parser, option)));
+        }
+    }
+
+    pub(super) fn path(&mut self, written: &syn::Expr) -> Result<String> {
+        let path = string(written).filter(|path| !path.is_empty() && !path.contains(char::is_control));
+        let path =
+            path.ok_or_else(|| error(written, "expected a path", "write it as a string, from the crate's root"))?;
+        self.sites.push((Site::Path(path.clone()), written.span()));
+        Ok(path)
+    }
+
+    fn paths(&mut self, option: &Item) -> Result<Vec<String>> {
+        one_or_many(option.value()?).into_iter().map(|written| self.path(written)).collect()
+    }
+
+    fn kernels(&mut self, attribute: &Attribute, ident: &Ident) -> Result<()> {
+        for backend in Backend::ALL {
+            let Some(option) = attribute.all(backend.name()).chain(attribute.all("portable")).next() else { continue };
+            let files = self.paths(option)?;
+            if files.is_empty() {
+                return Err(error(option.value()?, "this list is empty", "name the kernel's file"));
+            }
+            let portable = option.name == "portable";
+            self.function.kernels.push(Kernels { backend, files, portable, options: Vec::new() });
+        }
+        if self.function.kernels.is_empty() {
+            return Err(error(
+                ident,
+                "no kernel file is named",
+                "add `opencl = \"..\"`, `cuda = \"..\"` or `portable = \"..\"`",
+            ));
+        }
+        Ok(())
+    }
+
+    fn flags(&mut self, option: &Item) -> Result<()> {
+        let items = if option.is_list() { option.settings(&Backend::ALL.map(Backend::name))? } else { Vec::new() };
+        for kernels in &mut self.function.kernels {
+            let item = if option.is_list() {
+                items.iter().find(|item| item.name == kernels.backend.name())
+            } else {
+                Some(option)
+            };
+            if let Some(item) = item {
+                kernels.options = one_or_many(item.value()?).into_iter().map(flag).collect::<Result<_>>()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, option: &Item) -> Result<()> {
+        self.function.include = self.paths(option)?;
+        Ok(())
+    }
+
+    fn name(&mut self, option: &Item) -> Result<()> {
+        let written = option.value()?;
+        let fits = |name: &String| {
+            (1..=100).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+        };
+        let cure = "it becomes a folder: use up to 100 letters, digits, `_` and `-`, in a string";
+        self.function.name = string(written).filter(fits).ok_or_else(|| error(written, "unusable name", cure))?;
+        Ok(())
+    }
+
+    fn key(&mut self, option: &Item) -> Result<()> {
+        let scope = self.scope(Place::Size);
+        self.function.key = option.list()?.iter().map(|expr| scope.of_kind(expr, Kind::Int)).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn reference(&mut self, option: &Item) -> Result<()> {
+        let written = option.value()?;
+        let last = match bare(written) {
+            syn::Expr::Path(path) => path.path.segments.last(),
+            _ => None,
+        };
+        let last =
+            last.ok_or_else(|| error(written, "expected a function", "name a `#[tunable]` function, without quotes"))?;
+        self.function.reference = Some(last.ident.unraw().to_string());
+        self.sites.push((Site::Reference, written.span()));
+        Ok(())
+    }
+
+    fn amount(&self, item: &Item, fits: fn(f64) -> bool, cure: &str) -> Result<f64> {
+        let amount = match self.scope(Place::Constant).constant(item.value()?)? {
+            Value::Int(int) => int as f64,
+            Value::Float(float) => float,
+            Value::Bool(_) => f64::NAN,
+        };
+        if amount.is_finite() && fits(amount) {
+            return Ok(amount);
+        }
+        Err(error(item.value()?, format!("`{}` is out of range", item.name), cure))
+    }
+
+    fn tolerance(&mut self, option: &Item) -> Result<()> {
+        for item in option.settings(&["rel", "abs"])? {
+            let amount = Some(self.amount(&item, |amount| amount >= 0.0, "use 0 or more")?);
+            let tolerance = &mut self.function.tolerance;
+            *(if item.name == "rel" { &mut tolerance.rel } else { &mut tolerance.abs }) = amount;
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, option: &Item) -> Result<()> {
+        let mut search = self.function.search.clone();
+        for item in option.settings(&["strategy", "evals", "fraction", "seconds", "seed"])? {
+            let written = item.value()?;
+            let count = |least: i64| match self.scope(Place::Constant).constant_int(written)? {
+                count if count >= least => Ok(Some(count as u64)),
+                _ => Err(error(written, format!("`{}` is out of range", item.name), format!("use {least} or more"))),
+            };
+            match item.key().as_str() {
+                "evals" => search.evals = count(1)?,
+                "seed" => search.seed = count(0)?,
+                "fraction" => {
+                    search.fraction = Some(self.amount(&item, |x| x > 0.0 && x <= 1.0, "use more than 0, up to 1")?)
+                }
+                "seconds" => search.seconds = Some(self.amount(&item, |x| x > 0.0, "use more than 0")?),
+                _ => {
+                    let text = string(written).or_else(|| plain_name(written));
+                    let text = text
+                        .ok_or_else(|| error(written, "expected a strategy", "write it as a string: `\"random\"`"))?;
+                    text.parse::<StrategySpec>().map_err(|cause| syn::Error::new_spanned(written, cause))?;
+                    search.strategy = Some(text);
+                }
+            }
+        }
+        self.function.search = search;
+        Ok(())
+    }
+}
+
+fn flag(written: &syn::Expr) -> Result<String> {
+    let flag = string(written).filter(|flag| !flag.contains(char::is_control));
+    let flag = flag.ok_or_else(|| error(written, "expected a compiler flag", "write it as a string of one line"))?;
+    if flag.split_whitespace().any(|word| word.starts_with("-I") || word.starts_with("--include-path")) {
+        let what = "a folder named in a flag would be missing where the program runs";
+        return Err(error(written, what, "list it in `include = [..]`, and its headers are embedded"));
+    }
+    Ok(flag)
+}

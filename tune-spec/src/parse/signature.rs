@@ -1,0 +1,223 @@
+//! The function's signature: its type parameters, its arguments and their attributes.
+
+use super::attribute::Attribute;
+use super::scope::{Binding, Place, Typed, type_name};
+use super::{Parser, bare, error, one_or_many, plain_name};
+use crate::expr::{Expr, Kind, Value};
+use crate::function::{Access, Arg, ArgKind, BufferArg, Fill, Generic};
+use crate::limits;
+use crate::types::{Number, Type};
+use syn::ext::IdentExt;
+use syn::{FnArg, GenericArgument, Pat, PatType, PathArguments, RangeLimits, Result, Signature};
+
+impl Parser {
+    pub(super) fn signature(&mut self, signature: &Signature, attribute: &Attribute) {
+        self.function.is_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+        self.attempt(|_| check_shape(signature));
+        self.attempt(|parser| parser.generics(signature, attribute));
+        if self.errors.is_some() {
+            return;
+        }
+        let args: Vec<&PatType> = signature.inputs.iter().skip(1).filter_map(typed).collect();
+        for arg in &args {
+            self.attempt(|parser| parser.argument(arg));
+        }
+        if self.errors.is_some() {
+            return;
+        }
+        // A length may name an argument that comes after its buffer.
+        for (index, arg) in args.iter().enumerate() {
+            self.attempt(|parser| parser.argument_attributes(index, arg));
+        }
+    }
+
+    fn generics(&mut self, signature: &Signature, attribute: &Attribute) -> Result<()> {
+        if let Some(constant) = signature.generics.const_params().next() {
+            return Err(error(constant, "const generics are not supported", "make it an argument or a parameter"));
+        }
+        let declared: Vec<String> = signature.generics.type_params().map(|param| param.ident.to_string()).collect();
+        let given =
+            attribute.all("types").next().map(|types| types.settings(&declared)).transpose()?.unwrap_or_default();
+        let mut instances = 1;
+        for (param, name) in signature.generics.type_params().zip(declared) {
+            let cure = format!("add `types({name} = [f32, f64])` to the attribute");
+            let item = given.iter().find(|item| item.name == name);
+            let item =
+                item.ok_or_else(|| error(&param.ident, format!("`{name}` has no types to be tuned for"), &cure))?;
+            let mut types = Vec::new();
+            for written in one_or_many(item.value()?) {
+                let number = plain_name(written).and_then(|name| Number::from_name(&name)).filter(|n| n.is_portable());
+                let number =
+                    number.ok_or_else(|| error(written, "unsupported type", "name a primitive such as `f32`"))?;
+                if !types.contains(&number) {
+                    types.push(number);
+                }
+            }
+            instances *= types.len();
+            if !(1..=limits::INSTANCES).contains(&instances) {
+                let what = format!("`types` must give 1 to {} combinations", limits::INSTANCES);
+                return Err(error(item.value()?, what, "list the types that are used"));
+            }
+            self.function.generics.push(Generic { name, types });
+        }
+        Ok(())
+    }
+
+    fn argument(&mut self, arg: &PatType) -> Result<()> {
+        let name = match &*arg.pat {
+            Pat::Ident(pat) if pat.by_ref.is_none() && pat.subpat.is_none() => pat.ident.unraw().to_string(),
+            other => return Err(error(other, "an argument needs a plain name", "write `name: Type`")),
+        };
+        if self.function.args.iter().any(|earlier| earlier.name == name) {
+            return Err(error(&arg.pat, format!("`{name}` is given twice"), "rename one"));
+        }
+        let scope = self.scope(Place::Size);
+        let kind = match &*arg.ty {
+            syn::Type::Reference(reference) => {
+                let element = type_argument(&reference.elem, "Buffer").ok_or_else(|| {
+                    error(&arg.ty, "unsupported argument type", "take a number, a `&Buffer<T>` or a `&mut Buffer<T>`")
+                })?;
+                let access = if reference.mutability.is_some() { Access::InOut } else { Access::In };
+                let len = Expr::Literal(Value::Int(0));
+                ArgKind::Buffer(BufferArg { element: scope.element(element)?, access, len, fill: None })
+            }
+            ty if type_name(ty).as_deref() == Some("bool") => ArgKind::Bool,
+            ty if type_argument(ty, "Buffer").is_some() => {
+                return Err(error(ty, "a buffer is passed by reference", "write `&Buffer<T>` or `&mut Buffer<T>`"));
+            }
+            ty => ArgKind::Number(scope.number_type(ty)?),
+        };
+        self.function.args.push(Arg { name, kind });
+        Ok(())
+    }
+
+    fn argument_attributes(&mut self, index: usize, arg: &PatType) -> Result<()> {
+        let named = |name: &'static str| {
+            let mut found = arg.attrs.iter().filter(move |attr| attr.path().is_ident(name));
+            match (found.next(), found.next()) {
+                (_, Some(again)) => Err(error(again, format!("`#[{name}]` is given twice"), "keep one")),
+                (first, None) => Ok(first),
+            }
+        };
+        let (len, out, fill) = (named("len")?, named("out")?, named("fill")?);
+        let ArgKind::Buffer(mut buffer) = self.function.args[index].kind.clone() else {
+            let stray = len.or(out).or(fill);
+            return stray.map_or(Ok(()), |attr| Err(error(attr, "this attribute belongs on a buffer", "remove it")));
+        };
+        let len = len.ok_or_else(|| {
+            let what = format!("buffer `{}` has no length", self.function.args[index].name);
+            error(&arg.pat, what, "put `#[len(..)]` before it, with the fewest elements the kernel needs")
+        })?;
+        buffer.len = self.scope(Place::Size).of_kind(&len.parse_args()?, Kind::Int)?;
+        if let Some(out) = out {
+            out.meta.require_path_only()?;
+            if buffer.access == Access::In {
+                return Err(error(out, "an `#[out]` buffer must be writable", "take it as `&mut Buffer<T>`"));
+            }
+            buffer.access = Access::Out;
+        }
+        if let Some(fill) = fill {
+            if buffer.access == Access::Out {
+                return Err(error(
+                    fill,
+                    "an `#[out]` buffer has no contents to begin with",
+                    "remove `#[fill]` or `#[out]`",
+                ));
+            }
+            buffer.fill = Some(self.fill(&fill.parse_args()?, buffer.element.ty)?);
+        }
+        self.function.args[index].kind = ArgKind::Buffer(buffer);
+        Ok(())
+    }
+
+    fn fill(&self, written: &syn::Expr, ty: Type) -> Result<Fill> {
+        let mut scope = self.scope(Place::Size);
+        match bare(written) {
+            syn::Expr::Range(range) => {
+                let (Some(low), Some(high)) = (&range.start, &range.end) else {
+                    return Err(error(range, "a range to draw from needs both ends", "write `low..high`"));
+                };
+                let closed = matches!(range.limits, RangeLimits::Closed(_));
+                Ok(Fill::Range(scope.filler(low, ty)?.expr, scope.filler(high, ty)?.expr, closed))
+            }
+            syn::Expr::Closure(closure) => {
+                match &closure.inputs.iter().collect::<Vec<_>>()[..] {
+                    [Pat::Ident(index)] => {
+                        let value = Binding::Value(Typed::new(Expr::Local(0), Kind::Int));
+                        scope.bindings.push((index.ident.unraw().to_string(), value));
+                    }
+                    [Pat::Wild(_)] => {}
+                    _ => return Err(error(closure, "a fill takes the element's index alone", "write `|i| ..`")),
+                }
+                Ok(Fill::Indexed(scope.filler(&closure.body, ty)?.expr))
+            }
+            constant => Ok(Fill::Constant(scope.filler(constant, ty)?.expr)),
+        }
+    }
+}
+
+impl super::scope::Scope<'_> {
+    /// A value for the elements of a buffer of `ty`.
+    pub(super) fn filler(&self, expr: &syn::Expr, ty: Type) -> Result<Typed> {
+        let typed = self.typed(expr, 0)?;
+        match (typed.kind, ty) {
+            (Kind::Bool, _) => Err(error(expr, "expected a number, found a `bool`", "convert it with `as`")),
+            (Kind::Float, Type::Number(number)) if !number.is_float() => {
+                Err(error(expr, format!("a float cannot fill a buffer of `{}`", number.name()), "use an integer"))
+            }
+            _ => Ok(typed),
+        }
+    }
+}
+
+fn typed(arg: &FnArg) -> Option<&PatType> {
+    match arg {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    }
+}
+
+fn last_segment<'a>(ty: &'a syn::Type, name: &str) -> Option<&'a syn::PathSegment> {
+    match ty {
+        syn::Type::Group(group) => last_segment(&group.elem, name),
+        syn::Type::Path(path) => path.path.segments.last().filter(|segment| segment.ident == name),
+        _ => None,
+    }
+}
+
+/// The `T` of `Name<T>`.
+fn type_argument<'a>(ty: &'a syn::Type, name: &str) -> Option<&'a syn::Type> {
+    match &last_segment(ty, name)?.arguments {
+        PathArguments::AngleBracketed(inside) => match inside.args.first()? {
+            GenericArgument::Type(argument) => Some(argument),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn check_shape(signature: &Signature) -> Result<()> {
+    if signature.asyncness.is_some() || signature.constness.is_some() || signature.abi.is_some() {
+        return Err(error(
+            signature,
+            "a launch function cannot be `async`, `const` or `extern`",
+            "call it from one that is",
+        ));
+    }
+    if let Some(receiver) = signature.receiver() {
+        return Err(error(receiver, "a launch function cannot be a method", "make it a free function and call that"));
+    }
+    let first = signature.inputs.first().and_then(typed);
+    let is_queue = |arg: &PatType| {
+        matches!(&*arg.ty, syn::Type::Reference(queue) if last_segment(&queue.elem, "Queue").is_some())
+            && matches!(&*arg.pat, Pat::Ident(_))
+    };
+    if !first.is_some_and(is_queue) {
+        let at = first.map_or(signature.ident.span(), syn::spanned::Spanned::span);
+        return Err(error(&at, "the first argument must be the queue", "begin with `queue: &Queue`"));
+    }
+    if matches!(signature.output, syn::ReturnType::Default) {
+        return Err(error(&signature.ident, "a launch can fail", "return `tune_runtime::Result<()>`"));
+    }
+    Ok(())
+}
