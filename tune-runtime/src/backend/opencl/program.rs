@@ -1,0 +1,110 @@
+//! Compiles and launches OpenCL kernels.
+
+use super::status::{self, Owned, check};
+use super::stream::Commands;
+use crate::backend::{Dispatch, Limits, Operand, Program};
+use crate::{Error, ErrorKind, Result};
+use ocl::ffi::*;
+use std::ffi::CString;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+pub struct ClProgram {
+    kernels: Vec<Option<(Owned, Limits)>>,
+    program: Owned,
+    commands: Arc<Commands>,
+}
+
+impl ClProgram {
+    pub fn compile(commands: &Arc<Commands>, source: &str, options: &str, kernels: &[&str]) -> Result<Self> {
+        // SAFETY: one string is named and passed with its length, and the call gives a new reference.
+        let program = unsafe {
+            Owned::create("clCreateProgramWithSource", clReleaseProgram, |code| {
+                clCreateProgramWithSource(commands.context.raw, 1, &source.as_ptr().cast(), &source.len(), code)
+            })
+        }?;
+        Self::build(commands, program, options, kernels)
+    }
+
+    fn build(commands: &Arc<Commands>, program: Owned, options: &str, kernels: &[&str]) -> Result<Self> {
+        let device = commands.device.0;
+        let options = CString::new(options).map_err(|cause| Error::new(ErrorKind::Compile, cause))?;
+        // SAFETY: one device is named and passed, the options end with a zero, and without a callback the call blocks.
+        let code = unsafe { clBuildProgram(program.raw, 1, &device, options.as_ptr(), None, null_mut()) };
+        if let Err(cause) = check("clBuildProgram", code) {
+            // SAFETY: the program is live, and `text` passes room for as many bytes as it names.
+            let log = status::text(|room, out, size| unsafe {
+                clGetProgramBuildInfo(program.raw, device, CL_PROGRAM_BUILD_LOG, room, out, size)
+            });
+            return Err(Error::new(ErrorKind::Compile, if log.is_empty() { cause.to_string() } else { log }));
+        }
+        let mut built = Self { kernels: Vec::new(), program, commands: Arc::clone(commands) };
+        built.kernels = kernels.iter().map(|name| built.kernel(name)).collect();
+        Ok(built)
+    }
+
+    fn kernel(&self, name: &str) -> Option<(Owned, Limits)> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the program is built, the name ends with a zero, and the call gives a new reference.
+        let kernel = unsafe {
+            Owned::create("clCreateKernel", clReleaseKernel, |code| {
+                clCreateKernel(self.program.raw, name.as_ptr(), code)
+            })
+        }
+        .ok()?;
+        let (raw, device) = (kernel.raw, self.commands.device.0);
+        // SAFETY: the kernel is live, and `value` passes room for as many bytes as it names.
+        let group =
+            |name| move |room, out, size| unsafe { clGetKernelWorkGroupInfo(raw, device, name, room, out, size) };
+        // SAFETY: as above.
+        let parameters = |room, out, size| unsafe { clGetKernelInfo(raw, CL_KERNEL_NUM_ARGS, room, out, size) };
+        let limits = Limits {
+            max_group_size: status::value(group(CL_KERNEL_WORK_GROUP_SIZE)).unwrap_or(usize::MAX),
+            required_group: status::value(group(CL_KERNEL_COMPILE_WORK_GROUP_SIZE))
+                .filter(|sides| *sides != [0usize; 3]),
+            local_memory: status::value::<cl_ulong>(group(CL_KERNEL_LOCAL_MEM_SIZE)).unwrap_or(0) as usize,
+            parameters: status::value::<cl_uint>(parameters).map(|count| count as usize),
+        };
+        Some((kernel, limits))
+    }
+}
+
+impl Program for ClProgram {
+    fn limits(&self, kernel: usize) -> Option<&Limits> {
+        self.kernels.get(kernel)?.as_ref().map(|(_, limits)| limits)
+    }
+
+    unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()> {
+        let Some(Some((kernel, limits))) = self.kernels.get(kernel) else {
+            return Err(Error::new(ErrorKind::Compile, "the program lacks a kernel"));
+        };
+        let set = |index: usize, bytes, value: *const c_void| {
+            // SAFETY: `value` is null or points to `bytes` bytes, the caller vouches for its type, and `&mut self` keeps
+            // other threads off this kernel.
+            check("clSetKernelArg", unsafe { clSetKernelArg(kernel.raw, index as cl_uint, bytes, value) }).map_err(
+                |cause| {
+                    Error::new(
+                        cause.kind(),
+                        format_args!("the kernel's parameter {} has another type: {cause}", index + 1),
+                    )
+                },
+            )
+        };
+        for (index, operand) in dispatch.operands.iter().enumerate() {
+            match operand {
+                Operand::Buffer(handle) => set(index, size_of::<cl_mem>(), std::ptr::from_ref(handle).cast())?,
+                Operand::Scalar(bits) => set(index, bits.as_bytes().len(), bits.as_bytes().as_ptr().cast())?,
+            }
+        }
+        if let Some(bytes) = dispatch.shared {
+            // OpenCL refuses a `__local` argument of no size.
+            set(dispatch.operands.len(), bytes.max(1), null())?;
+        }
+        let local = dispatch.local.as_ref().or(limits.required_group.as_ref()).map_or(null(), |sides| sides.as_ptr());
+        // SAFETY: every argument is set, both sizes have three sides, and the caller vouches for what the kernel touches.
+        self.commands.enqueue("clEnqueueNDRangeKernel", |queue, event| unsafe {
+            let (dimensions, global) = (dispatch.dimensions as cl_uint, dispatch.global.as_ptr());
+            clEnqueueNDRangeKernel(queue, kernel.raw, dimensions, null(), global, local, 0, null(), event)
+        })
+    }
+}

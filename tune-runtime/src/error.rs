@@ -1,0 +1,57 @@
+//! The one error type.
+
+use std::fmt;
+
+/// The result of anything that touches a device.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and where there is one, the cure.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: Box<str>,
+}
+
+/// The cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No device was found, or none that fits the request.
+    NoDevice,
+    /// A buffer is too short, aliased or from another queue, or a value is out of range.
+    Argument,
+    /// No configuration suits this device and these arguments.
+    NoConfiguration,
+    /// The kernel does not compile. The message holds the compiler's log.
+    Compile,
+    /// The driver reported a failure.
+    Driver,
+}
+
+impl Error {
+    #[doc(hidden)]
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string().into() }
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// An error returned from `main` is printed this way, so it keeps its line breaks.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind, self.message)
+    }
+}
+
+impl std::error::Error for Error {}

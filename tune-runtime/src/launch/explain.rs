@@ -1,0 +1,41 @@
+//! Says which constants a call gets, and why.
+
+use std::fmt;
+use std::time::Duration;
+
+/// Where a call's constants come from. They are tried in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Match {
+    /// They were tuned on this device.
+    Device,
+    /// They were tuned on other devices with the same architecture.
+    Architecture,
+    /// They did least badly across the tuned devices of this type.
+    Portable,
+    /// They are the function's default.
+    Default,
+    /// They were not measured: they are the least demanding that are valid.
+    LastResort,
+}
+
+/// The constants that a call gets, and why. `P` is the function's `Params`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation<P> {
+    /// The constants.
+    pub params: P,
+    /// Where they come from.
+    pub matched: Match,
+    /// The workload that they were tuned for, as the attribute writes it.
+    pub workload: Option<&'static str>,
+    /// What that workload took when it was tuned, if that was on this device.
+    pub time: Option<Duration>,
+    pub(crate) text: String,
+}
+
+impl<P> fmt::Display for Explanation<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

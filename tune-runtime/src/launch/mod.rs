@@ -1,0 +1,9 @@
+//! From a call of a launch function to enqueued work.
+
+pub mod call;
+mod choose;
+pub mod explain;
+mod last_resort;
+pub mod ops;
+pub mod run;
+pub mod table;
