@@ -1,3 +1,9 @@
 //! The `cargo tune` command.
 
-fn main() {}
+mod commands {
+    pub(crate) mod doctor;
+}
+
+fn main() {
+    print!("{}", commands::doctor::libraries(false));
+}
