@@ -12,6 +12,7 @@ pub mod limits;
 pub mod nearest;
 pub mod parse;
 pub mod plan;
+pub mod portable;
 mod show;
 pub mod strategy;
 pub mod types;
