@@ -56,6 +56,13 @@ impl History {
         self.best.as_ref().map(|(point, time)| (point, *time))
     }
 
+    /// The `count` fastest points, fastest first.
+    pub(super) fn leaders(&self, count: usize) -> Vec<Point> {
+        let mut timed: Vec<_> = self.results.iter().filter_map(|(point, time)| Some((point, (*time)?))).collect();
+        timed.sort_by(|a, b| a.1.total_cmp(&b.1));
+        timed.into_iter().take(count).map(|(point, _)| point.clone()).collect()
+    }
+
     pub(super) fn is_exhausted(&self) -> bool {
         self.space.count() == Some(self.taken.len() as u64)
     }

@@ -17,8 +17,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod annealing;
+mod auto;
+mod candidates;
 mod full;
 mod history;
+mod linear;
+mod model;
+mod moves;
+mod neural;
+mod predicting;
+mod pso;
 mod random;
 
 use std::sync::Arc;
@@ -29,6 +38,7 @@ use tune_spec::strategy::{Method, StrategySpec};
 pub use history::History;
 
 use crate::space::{Cursor, Point, Space};
+use predicting::Predicting;
 
 /// A way of choosing configurations. [`Search`] keeps it to valid points and stops it repeating itself.
 pub trait Strategy: Send {
@@ -71,7 +81,12 @@ impl Search {
         let rng = Rng::with_seed(seed).fork();
         let strategy: Box<dyn Strategy> = match spec.method() {
             Method::Full => Box::new(full::Full::default()),
-            _ => Box::new(random::Random(rng)),
+            Method::Random => Box::new(random::Random(rng)),
+            Method::Annealing => Box::new(annealing::Annealing::new(&space, spec, rng)),
+            Method::Pso => Box::new(pso::Swarm::new(&space, spec, rng)),
+            Method::Linear => Box::new(Predicting::new(&space, spec, rng, linear::Linear::default())),
+            Method::Neural => Box::new(Predicting::new(&space, spec, rng, neural::Neural::new(spec))),
+            _ => Box::new(auto::Auto::new(&space, rng)),
         };
         Self::with_strategy(space, strategy, seed, planned_evals)
     }

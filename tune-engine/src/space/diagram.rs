@@ -12,6 +12,10 @@ const DEAD: u32 = 0;
 /// The node after the last level.
 const END: u32 = 1;
 
+/// These keep memory near 100 MB, unless the effort is unlimited.
+const MAX_VISITED: usize = 1 << 20;
+const MAX_EDGES: usize = 1 << 20;
+
 /// A value's index and the node it leads to.
 type Edge = (u32, u32);
 
@@ -31,10 +35,12 @@ impl Diagram {
     /// `None` if that takes more steps than are left in `effort`, or the count overflows.
     pub fn build(group: &Group, effort: &mut u64) -> Option<Self> {
         let leaf = |count| Node { level: group.levels.len(), count, edges: Vec::new() };
+        let room = if *effort > u64::MAX / 2 { usize::MAX } else { MAX_EDGES };
         let mut builder = Builder {
             group,
             // A lone dimension is always listed: that is bounded, and no sampler does better.
             effort: if group.levels.len() == 1 { &mut { u64::MAX } } else { effort },
+            room,
             indices: vec![0; group.width],
             relevant: (0..group.levels.len()).map(|depth| relevant_levels(group, depth)).collect(),
             visited: HashMap::new(),
@@ -47,6 +53,16 @@ impl Diagram {
 
     pub fn count(&self) -> u64 {
         self.nodes[self.root as usize].count
+    }
+
+    pub fn contains(&self, group: &Group, indices: &[u32]) -> bool {
+        let mut node = self.root;
+        for level in &group.levels {
+            let edges = &self.nodes[node as usize].edges;
+            let Ok(edge) = edges.binary_search_by_key(&indices[level.dimension], |edge| edge.0) else { return false };
+            node = edges[edge].1;
+        }
+        true
     }
 
     pub fn write_nth(&self, group: &Group, mut rank: u64, indices: &mut [u32]) {
@@ -97,6 +113,8 @@ fn relevant_levels(group: &Group, depth: usize) -> Option<Vec<usize>> {
 struct Builder<'a> {
     group: &'a Group,
     effort: &'a mut u64,
+    /// How many more edges may be stored.
+    room: usize,
     indices: Vec<u32>,
     relevant: Vec<Option<Vec<usize>>>,
     visited: HashMap<(usize, u64), u32>,
@@ -116,7 +134,9 @@ impl Builder<'_> {
             return Some(node);
         }
         let node = self.expand(depth)?;
-        self.visited.insert((depth, key), node);
+        if self.visited.len() < MAX_VISITED {
+            self.visited.insert((depth, key), node);
+        }
         Some(node)
     }
 
@@ -138,6 +158,7 @@ impl Builder<'_> {
         if let Some(&node) = self.unique.get(&edges) {
             return Some(node);
         }
+        self.room = self.room.checked_sub(edges.len())?;
         let node = u32::try_from(self.nodes.len()).ok()?;
         self.unique.insert(edges.clone(), node);
         self.nodes.push(Node { level: depth, count, edges });

@@ -40,7 +40,7 @@ impl Dimension {
 
 /// A configuration, as the index of a value in each dimension. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Point(Arc<[u32]>);
+pub struct Point(pub(super) Arc<[u32]>);
 
 impl Point {
     /// One index per dimension.

@@ -50,6 +50,29 @@ impl Space {
         SpaceBuilder::default()
     }
 
+    /// The space of exactly these points, such as those of a recorded run.
+    ///
+    /// # Errors
+    /// If a dimension is malformed or no point lies within the dimensions.
+    pub fn from_points(
+        dimensions: Vec<Dimension>,
+        points: impl IntoIterator<Item = Point>,
+    ) -> Result<Self, SpaceError> {
+        let all: Vec<usize> = (0..dimensions.len()).collect();
+        let mut points: Vec<Point> = points.into_iter().filter(|point| point.0.len() == all.len()).collect();
+        points.sort();
+        let points = Arc::new(points);
+        let mut builder = dimensions.into_iter().fold(Self::builder(), SpaceBuilder::dimension);
+        // A test per prefix keeps the work proportional to the points, however sparse they are.
+        for length in 0..=all.len() {
+            let points = points.clone();
+            let listed =
+                move |at: &[u32]| points.binary_search_by(|point| point.0[..length].cmp(&at[..length])).is_ok();
+            builder = builder.constraint("the list of points", &all[..length], listed);
+        }
+        builder.effort(u64::MAX).build()
+    }
+
     /// The dimensions, in the order they were added.
     pub fn dimensions(&self) -> &[Dimension] {
         &self.dimensions
@@ -103,12 +126,24 @@ impl Space {
         self.in_range(at) && self.conditions.get(dimension).is_some_and(|tests| tests.iter().all(|test| test(at)))
     }
 
+    /// Sets each dimension that does not matter to its first value.
+    pub(crate) fn pin(&self, indices: &mut [u32]) {
+        for (dimension, tests) in self.conditions.iter().enumerate() {
+            if !tests.is_empty() && !tests.iter().all(|test| test(indices)) {
+                indices[dimension] = 0;
+            }
+        }
+    }
+
     pub(crate) fn in_range(&self, indices: &[u32]) -> bool {
         indices.len() == self.dimensions.len() && indices.iter().zip(&self.dimensions).all(|(&at, of)| at < of.count())
     }
 
-    fn allows(&self, indices: &[u32]) -> bool {
-        self.groups.iter().all(|(group, _)| group.allows(indices))
+    pub(crate) fn allows(&self, indices: &[u32]) -> bool {
+        self.groups.iter().all(|(group, members)| match members {
+            Members::Listed(diagram) => diagram.contains(group, indices),
+            Members::Unlisted(_) => group.allows(indices),
+        })
     }
 
     pub(crate) fn draw(&self, rng: &mut Rng) -> Point {

@@ -1,0 +1,66 @@
+//! Steps from a point to a valid one nearby.
+
+use fastrand::Rng;
+
+use super::History;
+use crate::space::{Point, Space};
+
+/// Other changes tried in order to make one change valid.
+const REPAIRS: usize = 4;
+
+pub(super) struct Moves {
+    /// Each dimension with more than one value, and its indices in order of value.
+    free: Vec<(usize, Vec<u32>)>,
+}
+
+impl Moves {
+    pub fn new(space: &Space) -> Self {
+        let free = space.dimensions().iter().enumerate().filter(|(_, of)| of.count() > 1).map(|(d, of)| {
+            let mut order: Vec<u32> = (0..of.count()).collect();
+            if let Some(values) = of.values() {
+                order.sort_by(|&a, &b| values[a as usize].total_cmp(&values[b as usize]));
+            }
+            (d, order)
+        });
+        Self { free: free.collect() }
+    }
+
+    /// Changes about `changes` dimensions, and one more if a constraint demands it.
+    pub fn step(&self, space: &Space, from: &Point, changes: usize, rng: &mut Rng) -> Option<Point> {
+        let mut moved = from.indices().to_vec();
+        for _ in 0..changes {
+            self.change(&mut moved, rng)?;
+        }
+        for attempt in 0..=REPAIRS {
+            let mut indices = moved.clone();
+            if attempt > 0 {
+                self.change(&mut indices, rng)?;
+            }
+            space.pin(&mut indices);
+            if space.allows(&indices) {
+                return Some(indices.into());
+            }
+        }
+        None
+    }
+
+    /// An untaken point as few changes away as can be found.
+    pub fn step_to_untaken(&self, history: &History, from: &Point, rng: &mut Rng) -> Option<Point> {
+        let tries = 4 * self.free.len();
+        let mut steps = (0..3 * tries).filter_map(|n| self.step(history.space(), from, 1 + n / tries, rng));
+        steps.find(|point| !history.is_taken(point))
+    }
+
+    fn change(&self, indices: &mut [u32], rng: &mut Rng) -> Option<()> {
+        let (dimension, order) = rng.choice(&self.free)?;
+        let (index, count) = (&mut indices[*dimension], order.len());
+        // Good values are often far apart, such as the powers of two in a list of multiples, so most moves jump.
+        if rng.f64() < 0.75 {
+            *index = (*index + rng.u32(1..count as u32)) % count as u32;
+        } else {
+            let rank = order.iter().position(|at| at == index)?;
+            *index = order[if rank == 0 || (rank + 1 < count && rng.bool()) { rank + 1 } else { rank - 1 }];
+        }
+        Some(())
+    }
+}
