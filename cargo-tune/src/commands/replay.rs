@@ -51,9 +51,20 @@ impl Args {
         };
         evals.clamp(1, size)
     }
+
+    /// A recording takes hours of a device to make, and what is written here is only a part of one.
+    fn check_output(&self) -> Result<()> {
+        let Some(output) = self.output.as_ref().and_then(|output| output.canonicalize().ok()) else { return Ok(()) };
+        for input in self.warm.iter().chain([&self.file]) {
+            let same = input.canonicalize().is_ok_and(|input| input == output);
+            ensure!(!same, "--output would overwrite the input {}; choose another name", input.display());
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    args.check_output()?;
     let recorded = T4::read(&args.file)?;
     let recording = Recording::new(&recorded).with_context(|| args.file.display().to_string())?;
     let budget = args.budget(recording.size());

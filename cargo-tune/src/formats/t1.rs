@@ -22,6 +22,17 @@ const MAX_CONDITIONS: usize = 1000;
 #[serde(rename_all = "PascalCase", expecting = "an object with `ConfigurationSpace`")]
 struct File {
     configuration_space: Section,
+    /// Only its `ProblemSize` bears on the space, and a fault in the rest must not stop a count.
+    #[serde(default)]
+    kernel_specification: serde_json::Value,
+}
+
+impl File {
+    fn problem_size(&self) -> Option<(&'static str, Value)> {
+        let sizes = self.kernel_specification.get("ProblemSize")?.as_array()?;
+        let sizes = sizes.iter().map(|size| size.as_i64().map(Value::Int)).collect::<Option<_>>()?;
+        Some(("ProblemSize", Value::List(sizes)))
+    }
 }
 
 #[derive(Deserialize)]
@@ -94,10 +105,11 @@ struct Watch {
 impl ConfigurationSpace {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let file: File = json::read(path, "T1")?;
-        Self::new(file.configuration_space).with_context(|| path.display().to_string())
+        let problem_size = file.problem_size();
+        Self::new(file.configuration_space, problem_size.as_slice()).with_context(|| path.display().to_string())
     }
 
-    fn new(section: Section) -> Result<Self> {
+    fn new(section: Section, constants: &[(&str, Value)]) -> Result<Self> {
         let written = section.conditions.unwrap_or_default();
         ensure!(
             section.tuning_parameters.len() <= MAX_PARAMETERS,
@@ -111,14 +123,15 @@ impl ConfigurationSpace {
                 parameters.iter().all(|other| other.name != name),
                 "TuningParameters[{n}] repeats the name `{name}`"
             );
-            let values = declared.list().with_context(|| format!("TuningParameters[{n}].Values of `{name}`"))?;
+            let values =
+                declared.list(constants).with_context(|| format!("TuningParameters[{n}].Values of `{name}`"))?;
             parameters.push(Parameter { name, values });
         }
         let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
         let mut conditions = Vec::new();
         for (n, Condition { expression }) in written.iter().enumerate() {
-            let parsed =
-                Expression::parse(expression, &names).with_context(|| format!("Conditions[{n}].Expression"))?;
+            let parsed = Expression::parse(expression, &names, constants)
+                .with_context(|| format!("Conditions[{n}].Expression"))?;
             conditions
                 .extend(parsed.conjuncts().into_iter().map(|part| (format!("Conditions[{n}]: {expression}"), part)));
         }
@@ -181,9 +194,9 @@ impl Watch {
 
 impl Declaration {
     /// The values, without repeats.
-    fn list(&self) -> Result<Arc<[Value]>> {
+    fn list(&self, constants: &[(&str, Value)]) -> Result<Arc<[Value]>> {
         let nothing = Configuration { parameters: &[], indices: &[] };
-        let Value::List(values) = Expression::parse(&self.values, &[])?.eval(&nothing)? else {
+        let Value::List(values) = Expression::parse(&self.values, &[], constants)?.eval(&nothing)? else {
             bail!("expected a list, such as [1, 2, 4]");
         };
         ensure!(!values.is_empty(), "the list is empty");

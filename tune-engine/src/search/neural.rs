@@ -1,4 +1,4 @@
-//! `neural`: a network with one hidden layer, trained by gradient descent with momentum.
+//! `neural`: a network with one hidden layer of rectifiers, trained by gradient descent with momentum.
 
 use fastrand::Rng;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
@@ -28,7 +28,7 @@ impl Neural {
     }
 
     fn activations(&self, inputs: ArrayView2<f64>) -> Array2<f64> {
-        (inputs.dot(&self.inner) + &self.bias).mapv_into(f64::tanh)
+        (inputs.dot(&self.inner) + &self.bias).mapv_into(|sum| sum.max(0.0))
     }
 }
 
@@ -37,8 +37,8 @@ impl Regression for Neural {
         let (count, width) = inputs.dim();
         let mut weight = |fan_in: usize| (2.0 * rng.f64() - 1.0) / (fan_in.max(1) as f64).sqrt();
         self.scale = targets.std(0.0).max(1e-9);
-        self.inner = Array2::from_shape_simple_fn((width, self.hidden), || weight(width));
-        self.bias = Array1::from_shape_simple_fn(self.hidden, || weight(1));
+        self.inner = Array2::from_shape_simple_fn((width, self.hidden), || 2.0 * weight(width));
+        self.bias = Array1::from_shape_simple_fn(self.hidden, || 0.5 * weight(1));
         self.outer = Array1::from_shape_simple_fn(self.hidden, || weight(self.hidden));
         let mut velocity = (Array2::zeros(self.inner.dim()), Array1::zeros(self.hidden), Array1::zeros(self.hidden));
         // The curvature grows with the layer, and a fixed rate would diverge on a wide one.
@@ -48,7 +48,7 @@ impl Regression for Neural {
             let (batch, wanted) = (inputs.select(Axis(0), &rows), targets.select(Axis(0), &rows) / self.scale);
             let active = self.activations(batch.view());
             let error = (active.dot(&self.outer) - wanted) / rows.len() as f64;
-            let back = active.mapv(|a| 1.0 - a * a) * &self.outer * error.view().insert_axis(Axis(1));
+            let back = active.mapv(|a| f64::from(a > 0.0)) * &self.outer * error.view().insert_axis(Axis(1));
             velocity.0 = MOMENTUM * velocity.0 + batch.t().dot(&back) + DECAY * &self.inner;
             velocity.1 = MOMENTUM * velocity.1 + back.sum_axis(Axis(0));
             velocity.2 = MOMENTUM * velocity.2 + active.t().dot(&error) + DECAY * &self.outer;

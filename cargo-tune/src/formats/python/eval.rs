@@ -17,7 +17,7 @@ impl<S: Scope> Machine<'_, S> {
     pub fn eval(&mut self, node: &Node) -> Result<Value, Fault> {
         spend(self.steps, 1)?;
         match node {
-            Node::Constant(value) => Ok(value.clone()),
+            Node::Constant(value) => self.charged(value.clone()),
             Node::Name(name) => {
                 let value = self.scope.value(*name);
                 self.charged(value)

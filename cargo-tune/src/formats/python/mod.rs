@@ -32,10 +32,10 @@ pub(crate) trait Scope {
 pub(crate) struct Expression(Node);
 
 impl Expression {
-    /// Any name outside `names` is an error, and errors give the column.
-    pub(crate) fn parse(text: &str, names: &[&str]) -> Result<Self> {
+    /// `constants` stand for fixed values. Any other name outside `names` is an error, and errors give the column.
+    pub(crate) fn parse(text: &str, names: &[&str], constants: &[(&str, Value)]) -> Result<Self> {
         ensure!(text.len() <= MAX_BYTES, "the expression is over the limit of {MAX_BYTES} bytes");
-        Ok(Self(parser::parse(lexer::tokens(text)?, names)?))
+        Ok(Self(parser::parse(lexer::tokens(text)?, names, constants)?))
     }
 
     /// The names whose [`Scope::value`] is read, in ascending order.

@@ -12,8 +12,8 @@ use super::operators::{ARITHMETIC, Arithmetic, COMPARISONS, Comparison};
 const MAX_DEPTH: usize = 40;
 const KEYWORDS: [&str; 7] = ["and", "or", "not", "if", "else", "for", "in"];
 
-pub(super) fn parse(tokens: Vec<Token>, names: &[&str]) -> Result<Node> {
-    let mut parser = Parser { tokens, at: 0, depth: 0, names, locals: Vec::new() };
+pub(super) fn parse(tokens: Vec<Token>, names: &[&str], constants: &[(&str, Value)]) -> Result<Node> {
+    let mut parser = Parser { tokens, at: 0, depth: 0, names, constants, locals: Vec::new() };
     // Python reads `1, 2, 4` as a tuple.
     parser.parenthesised("")
 }
@@ -23,6 +23,7 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     names: &'a [&'a str],
+    constants: &'a [(&'a str, Value)],
     locals: Vec<&'a str>,
 }
 
@@ -151,6 +152,8 @@ impl<'a> Parser<'a> {
         }
         let local = self.locals.iter().rposition(|local| *local == word).map(Node::Local);
         let node = local.or_else(|| self.names.iter().position(|name| *name == word).map(Node::Name));
+        let constant = || self.constants.iter().find(|(name, _)| *name == word).map(|(_, value)| value.clone());
+        let node = node.or_else(|| constant().map(Node::Constant));
         let node = node.ok_or_else(|| self.error(format!("unknown name `{word}`")))?;
         self.at += 1;
         Ok(node)

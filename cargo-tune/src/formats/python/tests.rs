@@ -16,7 +16,7 @@ impl Scope for Example {
 }
 
 fn run(text: &str) -> String {
-    let value = Expression::parse(text, &["x", "Size"]).and_then(|parsed| Ok(parsed.eval(&Example)?));
+    let value = Expression::parse(text, &["x", "Size"], &[]).and_then(|parsed| Ok(parsed.eval(&Example)?));
     value.map_or_else(|error| format!("{error:#}"), |value| value.to_string())
 }
 
@@ -42,7 +42,7 @@ fn values_are_pythons() {
 #[test]
 fn a_parameter_alone_in_max_means_its_list() {
     assert_eq!(run("max(x) - x"), "3");
-    assert_eq!(Expression::parse("max(x) < Size[0]", &["x", "Size"]).unwrap().uses(), [1]);
+    assert_eq!(Expression::parse("max(x) < Size[0]", &["x", "Size"], &[]).unwrap().uses(), [1]);
 }
 
 #[test]
