@@ -13,7 +13,7 @@ use crate::space::{Point, Space};
 const SCORED: usize = 1500;
 const ROUNDS: usize = 3;
 /// The fewest predictions measured before fitting again.
-const MIN_QUEUE: usize = 16;
+const MIN_QUEUE: usize = 8;
 
 /// A model of centred log times. Rows are points and columns are features, in -1..1.
 pub(super) trait Regression: Send {
@@ -82,7 +82,7 @@ impl<R: Regression> Predicting<R> {
                 self.model.predict(self.inputs(points.iter()).view()).into_iter().zip(points).collect();
             scored.sort_by(|a, b| a.0.total_cmp(&b.0));
             seeds =
-                scored.into_iter().take(MIN_QUEUE.max(history.results().len() / 4)).map(|(_, point)| point).collect();
+                scored.into_iter().take(MIN_QUEUE.max(history.results().len() / 8)).map(|(_, point)| point).collect();
         }
         seeds.reverse();
         self.queue = seeds;
