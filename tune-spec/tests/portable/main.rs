@@ -3,6 +3,7 @@
 mod nvrtc;
 
 use nvrtc::Nvrtc;
+use tune_nvrtc::Code;
 use tune_spec::portable::{PRELUDE, to_cuda};
 
 const CONFORMANCE: &str = include_str!("conformance.cl");
@@ -13,7 +14,7 @@ const DEFINES: &str = "#define T float\n#define N 4\n#define TILE 8\n#define A 1
 #[test]
 fn the_conformance_kernel_compiles_without_warnings() {
     let Some(nvrtc) = Nvrtc::get() else { return };
-    for arch in ["sm_80", "sm_90"] {
+    for arch in [Code::Cubin(80), Code::Cubin(90)] {
         let (ptx, log) = nvrtc.compile(DEFINES, CONFORMANCE, arch).unwrap_or_else(|log| panic!("{log}"));
         assert_eq!(log, "");
         for expected in [".entry conformance(", ".maxntid 4", ".extern .shared", "bar.sync", "atom.shared", ".const "] {
@@ -46,7 +47,7 @@ fn the_conformance_kernel_computes_opencls_values() {
 fn vectors_stay_in_registers_and_load_whole() {
     let Some(nvrtc) = Nvrtc::get() else { return };
     let source = "kernel void k(global float4 *v) { float4 a = v[get_global_id(0)]; a.wx += a.yz; v[0] = a * 2; }";
-    let (ptx, _) = nvrtc.compile("#define x 3\n", source, "compute_80").unwrap();
+    let (ptx, _) = nvrtc.compile("#define x 3\n", source, Code::Ptx(80)).unwrap();
     assert!(ptx.contains("ld.global.v4") && ptx.contains("st.global.v4") && !ptx.contains(".local"), "{ptx}");
 }
 
@@ -56,7 +57,7 @@ fn what_would_change_meaning_does_not_compile() {
     let compile = |statement: &str| {
         let macros = "#define MAKE(type, list) (type)list";
         let source = format!("{macros}\n#line 70 \"mine.cl\"\nkernel void k(global int4 *v, int a) {{ {statement} }}");
-        nvrtc.compile("#define SPACE __local\n", &source, "compute_80")
+        nvrtc.compile("#define SPACE __local\n", &source, Code::Ptx(80))
     };
     compile("v->lo = v->hi;").unwrap();
     for statement in [

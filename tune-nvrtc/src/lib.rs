@@ -1,0 +1,11 @@
+//! Compiles CUDA source with NVRTC, which is loaded when it is first needed. No GPU or driver is involved.
+//!
+//! The runtime and the build helper share this crate and pin its exact version. Its items may change in any release.
+
+mod compiler;
+mod image;
+mod library;
+mod ptx;
+
+pub use compiler::{Code, Compiler, Output};
+pub use image::{Image, Kernel};
