@@ -193,7 +193,19 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
         let (name, element) = (&names[index], element_type(function, buffer.element));
         quote!(__tune::Source::<#element>::view(&*#name))
     });
-    let params = Ident::new("params", Span::mixed_site());
+    let order = |writes: bool| -> Vec<TokenStream> {
+        let wanted = function.buffers().filter(|(_, buffer)| writes == (buffer.access != Access::In));
+        let one = |(index, buffer): (usize, &tune_spec::function::BufferArg)| {
+            let (name, element) = (&names[index], element_type(function, buffer.element));
+            match writes {
+                true => quote!(__tune::Source::<#element>::order_write(&mut *#name);),
+                false => quote!(__tune::Source::<#element>::order_read(&*#name);),
+            }
+        };
+        wanted.map(one).collect()
+    };
+    let (reads, writes) = (order(false), order(true));
+    let [params, result] = ["params", "result"].map(|name| Ident::new(name, Span::mixed_site()));
     let (safety, safety_doc) = match function.is_unsafe {
         true => (quote!(unsafe), format!("# Safety\nAs for `{}`.", function.ident)),
         false => Default::default(),
@@ -201,8 +213,12 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     quote! {
         #[inline]
         pub(super) unsafe fn launch #bounds(#queue: &::tune_runtime::Queue, #params: Option<&[i64]>, #(#names: #all_types),*) -> ::tune_runtime::Result<()> {
+            #(#writes)*
             // SAFETY: the buffers are borrowed as the signature says, and the caller vouches for the plan.
-            unsafe { __tune::launch(#queue, #call, #params, [#(#views),*]) }
+            let #result = unsafe { __tune::launch(#queue, #call, #params, [#(#views),*]) };
+            #(#reads)*
+            #(#writes)*
+            #result
         }
 
         /// Launches with the given constants, under the same checks as any launch.

@@ -25,6 +25,14 @@ pub trait Output<T>: Input<T> {}
 pub unsafe trait Source<T> {
     /// Where the elements are.
     fn view(&self) -> View;
+
+    /// Called after work that reads the elements is enqueued, for a buffer whose owner orders its uses across streams.
+    #[inline]
+    fn order_read(&self) {}
+
+    /// Likewise, both before and after work that writes them.
+    #[inline]
+    fn order_write(&mut self) {}
 }
 
 /// A borrowed range of device memory.
@@ -82,8 +90,8 @@ impl<T: Element> Buffer<T> {
 
     /// Some of the elements, with no copy.
     ///
-    /// OpenCL lets a slice begin only at a multiple of the device's alignment, commonly 128 to 512 bytes. The error
-    /// for any other start gives the number.
+    /// OpenCL lets a slice begin only at a multiple of the device's alignment, commonly 128 to 512 bytes; on CUDA
+    /// it is 16. The error for any other start gives the number.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Slice<'_, T>> {
         let refuse = |why: fmt::Arguments| Err(Error::new(ErrorKind::Argument, why));
         let start = match range.start_bound() {
@@ -158,20 +166,30 @@ impl<T: Element> Output<T> for SliceMut<'_, T> {}
 
 /// A signature that says `&Buffer<T>` leads callers to expect deref coercion, which a trait bound does not give.
 macro_rules! pointers {
-    ($($pointer:ty),*) => {$(
+    ($($pointer:ty $(: $write:ident)?),*) => {$(
         // SAFETY: borrowing the pointer borrows what it points to.
         unsafe impl<T, B: Input<T> + ?Sized> Source<T> for $pointer {
             #[inline]
             fn view(&self) -> View {
                 B::view(self)
             }
+
+            #[inline]
+            fn order_read(&self) {
+                B::order_read(self);
+            }
+
+            $(#[inline]
+            fn $write(&mut self) {
+                B::$write(self);
+            })?
         }
 
         impl<T, B: Input<T> + ?Sized> Input<T> for $pointer {}
     )*};
 }
 
-pointers!(&B, &mut B, Box<B>, std::rc::Rc<B>, std::sync::Arc<B>);
+pointers!(&B, &mut B: order_write, Box<B>: order_write, std::rc::Rc<B>, std::sync::Arc<B>);
 
 impl<T, B: Output<T> + ?Sized> Output<T> for &mut B {}
 impl<T, B: Output<T> + ?Sized> Output<T> for Box<B> {}

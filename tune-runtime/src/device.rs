@@ -80,12 +80,15 @@ impl Device {
     /// any case. It may begin with `opencl:` or `cuda:`, or be only the back end. An empty one matches all.
     pub fn find(selector: &str) -> Result<Self> {
         let all = Self::all();
+        let note = || backend::cuda_problem().map(|why| format!("\nnote: CUDA was skipped: {why}")).unwrap_or_default();
         if all.is_empty() {
-            return Err(Error::new(ErrorKind::NoDevice, format_args!("no device was found\nhelp: {}", backend::CURE)));
+            let message = format!("no device was found{}\nhelp: {}", note(), backend::CURE);
+            return Err(Error::new(ErrorKind::NoDevice, message));
         }
         select(&all, selector).cloned().ok_or_else(|| {
             let names: Vec<String> = all.iter().map(|device| format!("`{device}`")).collect();
-            let message = format!("no device matches `{selector}`\nhelp: the devices here are {}", names.join(", "));
+            let (note, names) = (note(), names.join(", "));
+            let message = format!("no device matches `{selector}`{note}\nhelp: the devices here are {names}");
             Error::new(ErrorKind::NoDevice, message)
         })
     }

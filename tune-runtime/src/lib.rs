@@ -33,6 +33,9 @@ pub use launch::table::Table;
 pub use queue::Queue;
 pub use tune_macros::tunable;
 
+/// The version of `cudarc` whose streams and buffers this crate accepts.
+#[cfg(feature = "cuda")]
+pub use cudarc;
 /// The version of `ocl` whose queues and buffers this crate accepts.
 #[cfg(feature = "opencl")]
 pub use ocl;

@@ -73,6 +73,7 @@ impl Queue {
 
     /// Copies `values` to the start of the buffer.
     pub fn write<T: Element>(&self, buffer: &mut (impl Output<T> + ?Sized), values: &[T]) -> Result<()> {
+        buffer.order_write();
         let view = self.holding(Source::view(buffer), values)?;
         // SAFETY: `holding` checked the context and the size.
         view.map_or(Ok(()), |view| unsafe { self.stream().write(view.handle, 0, bytes_of(values)) })

@@ -1,16 +1,20 @@
 //! What a back end provides. Everything above this module is the same for all of them.
 
+#[cfg(feature = "cuda")]
+mod cuda;
 #[cfg(feature = "opencl")]
 mod opencl;
 
 use crate::element::Bits;
-use crate::{Backend, Device, DeviceKind, Result};
+use crate::{Backend, Device, DeviceKind, Error, ErrorKind, Result};
 use std::any::Any;
 use std::time::Duration;
 
 /// What to do when there is no device.
 pub(crate) const CURE: &str = if cfg!(feature = "opencl") {
     "install a driver for your GPU, or `pocl-opencl-icd` to run on the CPU; `cargo tune doctor` says more"
+} else if cfg!(feature = "cuda") {
+    "install NVIDIA's driver, and check `CUDA_VISIBLE_DEVICES`; `cargo tune doctor` says more"
 } else {
     "turn on tune-runtime's feature `opencl` or `cuda`"
 };
@@ -21,7 +25,17 @@ pub(crate) fn devices() -> Vec<Device> {
     let mut all = Vec::new();
     #[cfg(feature = "opencl")]
     all.extend(opencl::devices());
+    #[cfg(feature = "cuda")]
+    all.extend(cuda::devices().unwrap_or_default());
     all
+}
+
+/// Why CUDA, if it is enabled, was skipped.
+pub fn cuda_problem() -> Option<Error> {
+    #[cfg(feature = "cuda")]
+    return cuda::devices().err();
+    #[cfg(not(feature = "cuda"))]
+    None
 }
 
 /// What a driver says about a device.
@@ -92,6 +106,11 @@ pub trait Stream: Any + Send + Sync {
     /// Compiles `source`. The plan may launch any of `kernels`, and names one by its position there.
     /// One that this configuration's `#if`s leave out is no error. The error is `ErrorKind::Compile`, with the log.
     fn compile(&self, source: &str, options: &str, kernels: &[&str]) -> Result<Box<dyn Program>>;
+    /// Loads what was compiled earlier with these `options` and `kernels`. `binary` must be undamaged: drivers crash on
+    /// one that is not.
+    unsafe fn load(&self, _binary: &[u8], _options: &str, _kernels: &[&str]) -> Result<Box<dyn Program>> {
+        Err(Error::new(ErrorKind::Compile, "this back end takes only source"))
+    }
     /// Waits for all enqueued work.
     fn finish(&self) -> Result<()>;
     /// Calls `enqueue`, waits, and gives the device's time from the start of the first command to the end of the last.
@@ -102,6 +121,12 @@ pub trait Stream: Any + Send + Sync {
 pub trait Program: Send {
     /// What a kernel allows; `None` if the program does not have it.
     fn limits(&self, kernel: usize) -> Option<&Limits>;
+
+    /// What [`Stream::load`] takes, if only the driver can make that. Where [`Info::compiles_at_launch`], it has
+    /// machine code only for the launches made so far.
+    fn binary(&self) -> Option<Vec<u8>> {
+        None
+    }
 
     /// Enqueues a kernel that [`limits`](Program::limits) knows, with a geometry that is within them and not empty.
     ///

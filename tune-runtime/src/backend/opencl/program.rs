@@ -26,6 +26,19 @@ impl ClProgram {
         Self::build(commands, program, options, kernels)
     }
 
+    /// # Safety
+    /// `binary` is whole, and is this driver's.
+    pub unsafe fn load(commands: &Arc<Commands>, binary: &[u8], options: &str, kernels: &[&str]) -> Result<Self> {
+        let (context, device) = (commands.context.raw, commands.device.0);
+        // SAFETY: one device is named and passed, with its binary and that one's length. The call gives a new reference.
+        let program = unsafe {
+            Owned::create("clCreateProgramWithBinary", clReleaseProgram, |code| {
+                clCreateProgramWithBinary(context, 1, &device, &binary.len(), &binary.as_ptr(), null_mut(), code)
+            })
+        }?;
+        Self::build(commands, program, options, kernels)
+    }
+
     fn build(commands: &Arc<Commands>, program: Owned, options: &str, kernels: &[&str]) -> Result<Self> {
         let device = commands.device.0;
         let options = CString::new(options).map_err(|cause| Error::new(ErrorKind::Compile, cause))?;
@@ -72,6 +85,23 @@ impl ClProgram {
 impl Program for ClProgram {
     fn limits(&self, kernel: usize) -> Option<&Limits> {
         self.kernels.get(kernel)?.as_ref().map(|(_, limits)| limits)
+    }
+
+    fn binary(&self) -> Option<Vec<u8>> {
+        // SAFETY: the program is live, and `list` passes room for as many bytes as it names.
+        let sizes = status::list(|room, out, size| unsafe {
+            clGetProgramInfo(self.program.raw, CL_PROGRAM_BINARY_SIZES, room, out, size)
+        });
+        // An application's own context may have several devices.
+        let [size @ 1..] = sizes[..] else { return None };
+        let mut binary = vec![0u8; size];
+        let mut list = [binary.as_mut_ptr()];
+        // SAFETY: the list has one pointer for the one device, to as many bytes as the driver asked for.
+        let code = unsafe {
+            let (room, out) = (size_of_val(&list), list.as_mut_ptr().cast());
+            clGetProgramInfo(self.program.raw, CL_PROGRAM_BINARIES, room, out, null_mut())
+        };
+        (code == 0).then_some(binary)
     }
 
     unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()> {

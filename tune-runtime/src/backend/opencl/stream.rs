@@ -134,6 +134,11 @@ impl Stream for ClStream {
         Ok(Box::new(ClProgram::compile(&self.0, source, options, kernels)?))
     }
 
+    unsafe fn load(&self, binary: &[u8], options: &str, kernels: &[&str]) -> Result<Box<dyn Program>> {
+        // SAFETY: the caller's promise is passed on.
+        Ok(Box::new(unsafe { ClProgram::load(&self.0, binary, options, kernels) }?))
+    }
+
     fn finish(&self) -> Result<()> {
         // SAFETY: the queue is live.
         check("clFinish", unsafe { clFinish(self.0.queue.raw) })

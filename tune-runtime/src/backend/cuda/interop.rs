@@ -1,0 +1,68 @@
+//! An application's own cudarc streams and buffers.
+
+use super::device::CuDevice;
+use super::stream::{CuStream, identity};
+use crate::backend::Handle;
+use crate::buffer::{Source, View};
+use crate::{Element, Error, ErrorKind, Input, Output, Queue, Result};
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use std::sync::Arc;
+
+/// `CU_STREAM_PER_THREAD` in `cuda.h`.
+const PER_THREAD: usize = 2;
+
+impl Queue {
+    /// Launches on a stream that the application made with cudarc. That stream's `CudaSlice`s and their views can
+    /// then be passed to launch functions as they are. cudarc's ordering between streams also covers these launches.
+    ///
+    /// Keep the result: it holds the compiled kernels.
+    pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
+        if stream.cu_stream().addr() == PER_THREAD {
+            let message = "the per-thread stream is another one on each thread, and a queue is shared between threads\n\
+                           help: use `new_stream` or `default_stream`";
+            return Err(Error::new(ErrorKind::Argument, message));
+        }
+        let device = CuDevice::get(stream.context().ordinal())?;
+        Ok(Self::from_stream(device.clone().describe(), Box::new(CuStream::new(Arc::clone(stream), device))))
+    }
+}
+
+/// Asking cudarc for a pointer makes the stream wait for other streams' conflicting work, and dropping what comes
+/// with it makes theirs wait for all that is on this one so far.
+fn view<T>(buffer: &impl DevicePtr<T>) -> View {
+    let address = buffer.device_ptr(buffer.stream()).0 as usize;
+    // All of a context's memory is one address space.
+    let (allocation, offset) = (0, address);
+    View { context: identity(buffer.stream()), handle: Handle(address), bytes: buffer.num_bytes(), allocation, offset }
+}
+
+fn order_write<T>(buffer: &mut impl DevicePtrMut<T>) {
+    let stream = Arc::clone(DeviceSlice::stream(buffer));
+    drop(buffer.device_ptr_mut(&stream));
+}
+
+macro_rules! inputs {
+    ($($buffer:ty $(: $write:ident)?),*) => {$(
+        // SAFETY: cudarc gives the address, the size and the stream, and the borrow keeps the memory alive.
+        unsafe impl<T: Element> Source<T> for $buffer {
+            fn view(&self) -> View {
+                view(self)
+            }
+
+            fn order_read(&self) {
+                view(self);
+            }
+
+            $(fn $write(&mut self) {
+                $write(self);
+            })?
+        }
+
+        impl<T: Element> Input<T> for $buffer {}
+    )*};
+}
+
+inputs!(CudaSlice<T>: order_write, CudaViewMut<'_, T>: order_write, CudaView<'_, T>);
+
+impl<T: Element> Output<T> for CudaSlice<T> {}
+impl<T: Element> Output<T> for CudaViewMut<'_, T> {}

@@ -1,0 +1,45 @@
+//! Runs a test in a process of its own whose CUDA driver is `driver.c`.
+#![allow(clippy::disallowed_methods)]
+
+use std::process::Command;
+use std::{env, fs, thread};
+
+/// Runs the calling test again with the stand-in and these settings of it; there, `test` is called.
+pub fn with_driver(settings: &[(&str, &str)], test: impl FnOnce()) {
+    if env::var_os("STANDIN_LOG").is_some() {
+        if settings.iter().all(|(name, value)| env::var(name).as_deref() == Ok(value)) {
+            test();
+        }
+        return;
+    }
+    let nvrtc = match tune_nvrtc::Compiler::any() {
+        Ok(compiler) => compiler.version(),
+        Err(why) if env::var_os("CI").is_none() => return eprintln!("skipped: {why}"),
+        Err(why) => panic!("{why}"),
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let (source, library) = (folder.path().join("driver.c"), folder.path().join("libcuda.so.1"));
+    fs::write(&source, include_str!("driver.c")).unwrap();
+    assert!(Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&library, &source]).status().unwrap().success());
+    std::os::unix::fs::symlink(&library, folder.path().join("libcuda.so")).unwrap();
+    let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let path = env::join_paths([folder.path().to_owned()].into_iter().chain(env::split_paths(&inherited))).unwrap();
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap()])
+        .env("LD_LIBRARY_PATH", path)
+        .env("STANDIN_LOG", folder.path().join("log"))
+        .env("STANDIN_VERSION", format!("{}000", &nvrtc[..2]))
+        .envs(settings.iter().copied())
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && text.contains("1 passed"), "{}\n{text}", output.status);
+}
+
+/// The lines that the stand-in has recorded since the last call.
+pub fn recorded() -> Vec<String> {
+    let path = env::var_os("STANDIN_LOG").unwrap();
+    let text = fs::read_to_string(&path).unwrap_or_default();
+    fs::write(path, "").unwrap();
+    text.lines().map(str::to_owned).collect()
+}
