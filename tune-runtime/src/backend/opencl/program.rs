@@ -93,7 +93,7 @@ impl Program for ClProgram {
             clGetProgramInfo(self.program.raw, CL_PROGRAM_BINARY_SIZES, room, out, size)
         });
         // An application's own context may have several devices.
-        let [size @ 1..] = sizes[..] else { return None };
+        let [size @ (1..)] = sizes[..] else { return None };
         let mut binary = vec![0u8; size];
         let mut list = [binary.as_mut_ptr()];
         // SAFETY: the list has one pointer for the one device, to as many bytes as the driver asked for.
