@@ -3,9 +3,11 @@
 //! This crate is shared by the macro, the build helper and `cargo tune`, which pin its exact version. Programs do not
 //! depend on it, and its items may change in any release.
 
+pub mod cache;
 pub mod config;
 pub mod eval;
 pub mod expr;
+pub mod fingerprint;
 pub mod function;
 pub mod interpret;
 pub mod limits;
@@ -13,6 +15,8 @@ pub mod nearest;
 pub mod parse;
 pub mod plan;
 pub mod portable;
+pub mod problem;
 mod show;
+pub mod source;
 pub mod strategy;
 pub mod types;
