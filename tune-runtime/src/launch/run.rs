@@ -150,8 +150,8 @@ impl<'a> Run<'a> {
     /// `copy!`, of as much as both declare.
     pub fn copy(&mut self, to: Slot, from: Slot) -> Result<(), Stop> {
         match (&self.mode, to.bytes.min(from.bytes)) {
-            // SAFETY: `live` was promised both slots, and that one which is written is distinct.
             (Mode::Live { stream, .. }, bytes @ 1..) => {
+                // SAFETY: `live` was promised both slots, and that one which is written is distinct.
                 Ok(unsafe { stream.copy((to.handle, 0), (from.handle, 0), bytes) }?)
             }
             _ => Ok(()),

@@ -1,0 +1,80 @@
+//! Keeps everything else off the device while one worker times a kernel.
+
+use super::os;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+/// On a CPU device compiling disturbs timing too. Waiting for the compilers would leave cores idle, so there the
+/// other workers are paused instead.
+#[derive(Default)]
+pub struct Gate {
+    is_cpu: bool,
+    lock: RwLock<()>,
+    workers: Mutex<Vec<u32>>,
+    /// The worker for whose sake the rest are paused; 0 if none.
+    timer: AtomicU32,
+}
+
+/// Held while timing.
+pub struct Quiet<'a> {
+    gate: &'a Gate,
+    paused: Vec<u32>,
+    _exclusive: RwLockWriteGuard<'a, ()>,
+}
+
+impl Gate {
+    pub fn new(is_cpu: bool) -> Self {
+        Self { is_cpu, ..Self::default() }
+    }
+
+    fn pauses(&self) -> bool {
+        self.is_cpu && os::CAN_PAUSE
+    }
+
+    pub(super) fn workers(&self) -> std::sync::MutexGuard<'_, Vec<u32>> {
+        self.workers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Held while the tuner itself computes. A thread holds one guard of this gate at a time.
+    pub fn computing(&self) -> RwLockReadGuard<'_, ()> {
+        self.lock.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Held while a worker uses the device for anything but timing.
+    pub fn running(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        (!self.pauses()).then(|| self.computing())
+    }
+
+    /// Held while a worker compiles.
+    pub fn compiling(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        self.is_cpu.then(|| self.running()).flatten()
+    }
+
+    /// Gives `worker` the device to itself.
+    pub fn quiet(&self, worker: u32) -> Quiet<'_> {
+        let exclusive = self.lock.write().unwrap_or_else(PoisonError::into_inner);
+        let mut paused = Vec::new();
+        if self.pauses() {
+            self.timer.store(worker, Ordering::SeqCst);
+            let workers = self.workers();
+            paused.extend(workers.iter().filter(|other| **other != worker));
+            paused.iter().for_each(|other| os::pause(*other, true));
+        }
+        Quiet { gate: self, paused, _exclusive: exclusive }
+    }
+
+    pub(super) fn is_paused(&self, worker: u32) -> bool {
+        ![0, worker].contains(&self.timer.load(Ordering::SeqCst))
+    }
+}
+
+impl Drop for Quiet<'_> {
+    fn drop(&mut self) {
+        self.gate
+            .workers()
+            .iter()
+            .filter(|worker| self.paused.contains(worker))
+            .for_each(|worker| os::pause(*worker, false));
+        self.gate.timer.store(0, Ordering::SeqCst);
+    }
+}

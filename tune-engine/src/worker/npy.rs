@@ -1,0 +1,138 @@
+//! Reads a buffer's contents from a `.npy` file.
+
+use super::protocol::Bytes;
+use crate::plan::with_number;
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+use tune_spec::eval::cast;
+use tune_spec::expr::Value;
+use tune_spec::types::Number;
+
+/// The first `count` numbers in row-major order, whatever the file's own type, byte order and layout.
+pub fn read(path: &Path, number: Number, count: usize) -> Result<Bytes, String> {
+    let mut file = File::open(path).map_err(|cause| format!("cannot be read: {cause}"))?;
+    let header = NpyHeader::from_reader(&mut file).map_err(|cause| {
+        format!("is not a `.npy` file: {cause}\nhelp: write it with `numpy.save`, and fetch it if Git LFS holds it")
+    })?;
+    let (stored, is_swapped) = stored_type(&header, number)?;
+    let held = header.shape().iter().fold(1u64, |product, side| product.saturating_mul(*side));
+    if held < count as u64 {
+        return Err(format!("holds {held} numbers, and the buffer's `#[len]` needs {count}"));
+    }
+    let left = file
+        .metadata()
+        .and_then(|found| Ok(found.len() - file.stream_position()?))
+        .map_err(|cause| cause.to_string())?;
+    if left / (stored.size() as u64) < held {
+        return Err(format!("is cut short: its header promises {held} numbers"));
+    }
+    let mut raw = Bytes::zeroed(held as usize * stored.size());
+    file.read_exact(raw.get_mut()).map_err(|cause| format!("cannot be read: {cause}"))?;
+    if is_swapped {
+        raw.get_mut::<u8>().chunks_mut(stored.size()).for_each(<[u8]>::reverse);
+    }
+    let in_order = header.order() == Order::C;
+    let mut data = Bytes::zeroed(count * number.size());
+    if in_order && stored == number {
+        data.get_mut().copy_from_slice(&raw.bytes()[..count * number.size()]);
+        return Ok(data);
+    }
+    for index in 0..count {
+        let at = if in_order { index } else { position(&header, index as u64) };
+        let value = with_number!(stored, T => match raw.get::<T>()[at] {
+            float if stored.is_float() => Some(Value::Float(float as f64)),
+            int => i64::try_from(int as i128).ok().map(Value::Int),
+        });
+        let bits = match value.and_then(|value| cast(value, number)) {
+            Some(value) => crate::plan::bits(value, number),
+            None => return Err(format!("has a value at position {index} that does not fit `{}`", number.name())),
+        };
+        data.get_mut::<u8>()[index * number.size()..][..number.size()].copy_from_slice(bits.as_bytes());
+    }
+    Ok(data)
+}
+
+/// Where the file keeps the number that is at `index` in row-major order.
+fn position(header: &NpyHeader, mut index: u64) -> usize {
+    let along = |(side, stride): (&u64, &u64)| {
+        let step = index % side;
+        index /= side;
+        step * stride
+    };
+    header.shape().iter().zip(header.strides()).rev().map(along).sum::<u64>() as usize
+}
+
+fn stored_type(header: &NpyHeader, wanted: Number) -> Result<(Number, bool), String> {
+    let found = match header.dtype() {
+        DType::Plain(ty) => {
+            let letter = match ty.type_char() {
+                TypeChar::Int => "i",
+                TypeChar::Uint | TypeChar::Bool => "u",
+                TypeChar::Float if wanted.is_float() => "f",
+                _ => "",
+            };
+            let is_swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&ty.endianness());
+            Number::from_name(&format!("{letter}{}", ty.size_field().saturating_mul(8)))
+                .map(|number| (number, is_swapped))
+        }
+        _ => None,
+    };
+    found.ok_or_else(|| {
+        let (stored, wanted) = (header.dtype().descr(), wanted.name());
+        format!("holds the type {stored}, which does not convert to `{wanted}`\nhelp: convert it with `astype` before saving")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(
+        descr: &str,
+        fortran: &str,
+        shape: &str,
+        data: &[u8],
+        number: Number,
+        count: usize,
+    ) -> Result<Bytes, String> {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(
+            &file,
+            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
+        )
+        .unwrap();
+        read(file.path(), number, count)
+    }
+
+    #[test]
+    fn every_way_of_saving_one_array_gives_the_same_numbers() {
+        let plain = [1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0];
+        let files = [
+            ("<f4", "False", "(6,)", plain.map(f32::to_le_bytes).concat()),
+            (">f4", "False", "(2, 3)", plain.map(f32::to_be_bytes).concat()),
+            ("<f8", "False", "(3, 2)", plain.map(|value| f64::from(value).to_le_bytes()).concat()),
+            ("<i8", "True", "(2, 3)", [1i64, 4, 2, 5, 3, 6].map(i64::to_le_bytes).concat()),
+            ("|u1", "False", "(7,)", vec![1, 2, 3, 4, 5, 6, 7]),
+        ];
+        for (descr, fortran, shape, data) in files {
+            assert_eq!(load(descr, fortran, shape, &data, Number::F32, 6).unwrap().get::<f32>(), plain, "{descr}");
+        }
+    }
+
+    #[test]
+    fn an_unusable_file_is_refused_with_the_cause() {
+        for (descr, shape, data, cause) in [
+            ("<u4", "(1,)", &[0u8; 4][..], "holds 1 numbers"),
+            ("<u4", "(1000000000000,)", &[0; 8], "cut short"),
+            ("<f4", "(2,)", &[0; 8], "does not convert to `u32`"),
+            ("<i4", "(2,)", &[0, 0, 0, 0, 255, 255, 255, 255], "position 1"),
+            ("<u4", "(2,", &[0; 8], "not a `.npy` file"),
+        ] {
+            let message = load(descr, "False", shape, data, Number::U32, 2).err().unwrap();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}
