@@ -65,6 +65,7 @@ fn a_malformed_file_gets_the_place_and_the_cause() {
     let x = ("x", "int", "[1, 2]");
     for (text, expected) in [
         ("{\n\"ConfigurationSpace\": {,".to_owned(), "line 2 column 24"),
+        ("{\"General\": NaN}".to_owned(), "JSON does not allow \"NaN}\" here"),
         ("{}".to_owned(), "missing field `ConfigurationSpace`"),
         (problem(&[("x", "long", "[1]")], &[]).to_string(), "TuningParameters[0].Type: unknown variant `long`"),
         (problem(&[x, ("y", "uint", "[-1]")], &[]).to_string(), "[1].Values of `y`: -1 is not of the type `uint`"),

@@ -9,6 +9,7 @@ use tune_engine::space::{Dimension, Point, Space, SpaceBuilder};
 const STRATEGIES: [&str; 7] = ["auto", "full", "random", "annealing", "pso", "linear", "neural"];
 
 type Results = Vec<(Point, Option<f64>)>;
+type Kernel = dyn Fn(&Point) -> Option<f64>;
 
 fn grid(dimensions: usize, size: u32) -> SpaceBuilder {
     let dimension = |d| Dimension::numbers(format!("P{d}"), (0..size).map(|n| f64::from(1 << n)).collect());
@@ -55,7 +56,7 @@ fn mean_over_seeds(measure: impl Fn(u64) -> f64) -> f64 {
 #[test]
 fn every_point_is_proposed_once_whatever_the_times() {
     let space = small();
-    let times: [&dyn Fn(&Point) -> Option<f64>; 5] =
+    let times: [&Kernel; 5] =
         [&bowl(1), &|_| None, &|_| Some(0.0), &|point| (point.indices()[0] == 3).then_some(2.0), &|point| {
             Some([f64::NAN, f64::MAX, 1e-300, -1.0][point.indices()[1] as usize])
         }];
@@ -153,7 +154,7 @@ fn the_validation_error_tells_a_pattern_from_noise() {
             ))
         };
     for strategy in ["linear(samples = 50)", "neural(samples = 50)"] {
-        let error = |time: &dyn Fn(&Point) -> Option<f64>| {
+        let error = |time: &Kernel| {
             let mut search = start(&space, strategy, 0, 51);
             run(&mut search, 51, 1, time);
             let note = search.note().unwrap();

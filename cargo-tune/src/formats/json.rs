@@ -34,9 +34,18 @@ fn read_text(path: &Path) -> Result<String> {
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     let mut parser = serde_json::Deserializer::from_str(text);
-    let value = serde_path_to_error::deserialize(&mut parser).map_err(|error| anyhow!("{error}"))?;
-    parser.end()?;
+    let value = serde_path_to_error::deserialize(&mut parser)
+        .map_err(|error| anyhow!("{error}{}", found(text, error.inner())))?;
+    parser.end().map_err(|error| anyhow!("{error}{}", found(text, &error)))?;
     Ok(value)
+}
+
+/// Quotes the text at a syntax error, since "expected value" does not say that a comment or a `NaN` is to blame.
+fn found(text: &str, error: &serde_json::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).filter(|_| error.is_syntax());
+    let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
+    rest.map(|rest| format!(": JSON does not allow {:?} here", rest.chars().take(24).collect::<String>()))
+        .unwrap_or_default()
 }
 
 pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<()> {

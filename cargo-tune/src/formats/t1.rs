@@ -79,8 +79,8 @@ pub(crate) struct Configuration<'a> {
 }
 
 impl Scope for Configuration<'_> {
-    fn value(&self, name: usize) -> Value {
-        self.parameters[name].values[self.indices[name] as usize].clone()
+    fn value(&self, name: usize) -> &Value {
+        &self.parameters[name].values[self.indices[name] as usize]
     }
 
     fn values(&self, name: usize) -> Value {

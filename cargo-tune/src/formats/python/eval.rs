@@ -18,10 +18,7 @@ impl<S: Scope> Machine<'_, S> {
         spend(self.steps, 1)?;
         match node {
             Node::Constant(value) => self.charged(value.clone()),
-            Node::Name(name) => {
-                let value = self.scope.value(*name);
-                self.charged(value)
-            }
+            Node::Name(name) => self.charged(self.scope.value(*name).clone()),
             Node::Arithmetic(first, rest) => self.arithmetic(first, rest),
             _ => self.compound(node),
         }

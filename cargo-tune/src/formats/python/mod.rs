@@ -3,6 +3,7 @@
 mod ast;
 mod eval;
 mod functions;
+mod integer;
 mod lexer;
 mod operators;
 mod parser;
@@ -22,7 +23,7 @@ const MAX_BYTES: usize = 100_000;
 
 /// Gives meaning to the names an expression was parsed with, by their position.
 pub(crate) trait Scope {
-    fn value(&self, name: usize) -> Value;
+    fn value(&self, name: usize) -> &Value;
 
     /// What the name means alone inside `max`, `min`, `sum` or `len`: for a parameter, its whole list.
     fn values(&self, name: usize) -> Value;
@@ -61,6 +62,12 @@ impl Expression {
 
     /// Evaluates, taking the work done off `steps`.
     pub(crate) fn eval_within(&self, scope: &impl Scope, steps: &mut u64) -> Result<Value, Fault> {
+        let mut spent = 0;
+        let shortcut = integer::compare(&self.0, scope, &mut spent);
+        value::spend(steps, spent)?;
+        if let Some(holds) = shortcut {
+            return Ok(Value::Bool(holds));
+        }
         eval::Machine { scope, steps, locals: Vec::new() }.eval(&self.0)
     }
 }

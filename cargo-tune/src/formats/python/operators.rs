@@ -54,7 +54,7 @@ impl Arithmetic {
     }
 
     #[inline]
-    fn on_integers(self, a: i64, b: i64) -> Result<Value, Fault> {
+    pub fn on_integers(self, a: i64, b: i64) -> Result<Value, Fault> {
         let remainder =
             || a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest });
         let result = match self {

@@ -3,20 +3,25 @@
 use super::*;
 
 /// `x` is a parameter at 6 out of `[2, 6, 9]`, and `Size` is a list.
-struct Example;
+struct Example([Value; 2]);
+
+fn list(items: &[i64]) -> Value {
+    Value::List(items.iter().copied().map(Value::Int).collect())
+}
 
 impl Scope for Example {
-    fn value(&self, name: usize) -> Value {
-        if name == 0 { Value::Int(6) } else { self.values(name) }
+    fn value(&self, name: usize) -> &Value {
+        &self.0[name]
     }
 
     fn values(&self, name: usize) -> Value {
-        Value::List([&[2, 6, 9][..], &[640, 480]][name].iter().copied().map(Value::Int).collect())
+        if name == 0 { list(&[2, 6, 9]) } else { self.0[name].clone() }
     }
 }
 
 fn run(text: &str) -> String {
-    let value = Expression::parse(text, &["x", "Size"], &[]).and_then(|parsed| Ok(parsed.eval(&Example)?));
+    let scope = Example([Value::Int(6), list(&[640, 480])]);
+    let value = Expression::parse(text, &["x", "Size"], &[]).and_then(|parsed| Ok(parsed.eval(&scope)?));
     value.map_or_else(|error| format!("{error:#}"), |value| value.to_string())
 }
 
@@ -36,6 +41,18 @@ fn values_are_pythons() {
         ("[int(-2.5), round(2.5), math.ceil(x / 4), 1e-1, 0x10, 1_000]", "[-2, 2, 2, 0.1, 16, 1000]"),
     ] {
         assert_eq!(run(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn the_integer_shortcut_changes_no_result() {
+    let operators = ["+", "-", "*", "/", "//", "%", "**", "<<", "&", "<", "==", "!=", ">=", "in"];
+    for (a, b) in operators.iter().flat_map(|a| operators.map(|b| (a, b))) {
+        for middle in ["0", "-4", "x", "2.5", "2**62"] {
+            // Inside a list, a comparison takes the long way.
+            let text = format!("x {a} {middle} {b} 3 > 1");
+            assert_eq!(run(&text), run(&format!("[{text}][0]")), "{text}");
+        }
     }
 }
 
