@@ -2,41 +2,67 @@
 
 mod commands;
 mod formats;
-
-use std::process::ExitCode;
+mod project;
+mod shell;
+mod store;
+mod winners;
+mod workspace;
 
 use clap::Parser;
+use std::process::ExitCode;
 
+/// Tune a package's kernels on this machine's device, and write the results to `tuning/`
 #[derive(Parser)]
-#[command(bin_name = "cargo")]
-enum Cargo {
+#[command(name = "cargo-tune", bin_name = "cargo tune", version, subcommand_value_name = "COMMAND")]
+struct Cli {
     #[command(subcommand)]
-    Tune(Command),
+    command: Option<Command>,
+    #[command(flatten)]
+    tune: commands::tune::Args,
+    #[command(flatten)]
+    selection: workspace::Selection,
+    #[command(flatten)]
+    shell: shell::Args,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// List the libraries found or missing
+    Check(commands::check::Args),
+    Show(commands::show::Args),
+    Prune(commands::prune::Args),
+    /// Empty the journal of measurements, which all projects share
+    Clean,
+    /// List the devices, best first
+    Devices,
+    /// List the libraries and devices found or missing, and the cure
     Doctor,
     Replay(commands::replay::Args),
     Space(commands::space::Args),
 }
 
 fn main() -> ExitCode {
-    let Cargo::Tune(command) = Cargo::parse();
-    let result = match command {
-        Command::Doctor => {
-            print!("{}", commands::doctor::libraries(false));
-            Ok(())
-        }
+    tune_engine::serve_if_worker();
+    // Cargo passes its subcommand's name first. On a machine without Cargo there is none.
+    let arguments = std::env::args_os().enumerate().filter(|(at, argument)| *at != 1 || argument != "tune");
+    let cli = Cli::parse_from(arguments.map(|(_, argument)| argument));
+    shell::configure(&cli.shell);
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => shell::fail(&error),
+    }
+}
+
+fn run(Cli { command, tune, selection, .. }: Cli) -> anyhow::Result<()> {
+    let Some(command) = command else { return commands::tune::run(&tune, &selection) };
+    anyhow::ensure!(tune == Default::default(), "the flags before the command are for tuning; put its own after it");
+    match command {
+        Command::Check(args) => commands::check::run(&args, &selection),
+        Command::Show(args) => commands::show::run(&args, &selection),
+        Command::Prune(args) => commands::prune::run(&args, &selection),
+        Command::Clean => commands::clean::run(),
+        Command::Devices => commands::devices::run(),
+        Command::Doctor => commands::doctor::run(),
         Command::Replay(args) => commands::replay::run(args),
         Command::Space(args) => commands::space::run(args),
-    };
-    result.map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    }
 }

@@ -162,9 +162,12 @@ fn select<'a>(all: &'a [Device], selector: &str) -> Option<&'a Device> {
     let wanted = if backend.is_some() { tail.trim() } else { &selector };
     let among = || all.iter().filter(|device| backend.is_none_or(|backend| backend == device.backend()));
     let normal = normal_name(wanted);
+    let is_called = |device: &Device| {
+        [wanted.to_owned(), format!("{}-{wanted}", device.backend())].contains(&device.id()) || device.0.name == normal
+    };
     let by_position = wanted.parse().ok().and_then(|position| among().nth(position));
     by_position
-        .or_else(|| among().find(|device| device.id() == wanted || device.0.name == normal))
+        .or_else(|| among().find(|device| is_called(device)))
         .or_else(|| among().find(|device| device.kind().to_string() == wanted))
         // A lone digit is a position, not a piece of a model number.
         .or_else(|| among().find(|device| wanted.len() != 1 && device.name().to_lowercase().contains(wanted)))

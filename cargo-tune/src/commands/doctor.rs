@@ -2,14 +2,21 @@
 
 use std::path::Path;
 
+use tune_engine::device::Device;
 use tune_sdk::cuda::{self, Nvrtc};
 use tune_sdk::{Error, Found, System, opencl};
 
-/// A report on this machine's vendor libraries. `verbose` adds every place that was tried in vain.
-pub(crate) fn libraries(verbose: bool) -> String {
-    report(&System::host(), verbose)
+use crate::shell;
+
+pub(crate) fn run() -> anyhow::Result<()> {
+    let devices = match Device::find("") {
+        Ok(_) => Device::all().iter().map(|device| format!("found    device: {device}\n")).collect(),
+        Err(error) => format!("missing  a device: {}\n", error.to_string().replace('\n', "\n         ")),
+    };
+    Ok(shell::print((report(&System::host(), shell::is_verbose()) + &devices).trim_end())?)
 }
 
+/// A report on the vendor libraries. `verbose` adds every place that was tried in vain.
 fn report(system: &System, verbose: bool) -> String {
     let library = |found: Found, name| paths(found.library(name));
     let nvrtc = Nvrtc::find_on(system, &[13, 12]);

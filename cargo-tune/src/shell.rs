@@ -1,0 +1,111 @@
+//! What the command says, in Cargo's manner: results on standard output, all else on standard error.
+
+use clap::ColorChoice;
+use console::style;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Args {
+    /// Say more, such as why each configuration was rejected
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// Print only results, warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", env = "CARGO_TERM_COLOR", default_value_t, hide_env = true)]
+    color: ColorChoice,
+}
+
+/// The error of a run that the user stopped.
+#[derive(Debug)]
+pub(crate) struct Interrupted;
+
+impl Interrupted {
+    /// What a shell reports for Ctrl-C.
+    pub(crate) const STATUS: u8 = 130;
+}
+
+impl Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("interrupted; the best so far is kept, and the same command goes on from here")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub(crate) fn configure(args: &Args) {
+    IS_QUIET.store(args.quiet, Ordering::Relaxed);
+    IS_VERBOSE.store(args.verbose, Ordering::Relaxed);
+    if args.color != ColorChoice::Auto {
+        console::set_colors_enabled_stderr(args.color == ColorChoice::Always);
+    }
+}
+
+pub(crate) fn is_quiet() -> bool {
+    IS_QUIET.load(Ordering::Relaxed)
+}
+
+pub(crate) fn is_verbose() -> bool {
+    IS_VERBOSE.load(Ordering::Relaxed)
+}
+
+/// A closed standard error is no reason to stop tuning.
+fn say(line: fmt::Arguments) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub(crate) fn status(verb: &str, text: impl Display) {
+    if !is_quiet() {
+        say(format_args!("{:>12} {text}", style(verb).for_stderr().green().bold()));
+    }
+}
+
+pub(crate) fn warn(text: impl Display) {
+    say(format_args!("{}: {text}", style("warning").for_stderr().yellow().bold()));
+}
+
+pub(crate) fn error(text: impl Display) {
+    say(format_args!("{}: {text}", style("error").for_stderr().red().bold()));
+}
+
+/// Prints a result. A reader that has seen enough, as `head` does, is not an error.
+pub(crate) fn print(text: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{text}").or_else(|cause| match cause.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(cause),
+    })
+}
+
+/// Reports the error that ends the command.
+pub(crate) fn fail(cause: &anyhow::Error) -> ExitCode {
+    error(format_args!("{cause:#}"));
+    if cause.is::<Interrupted>() { Interrupted::STATUS.into() } else { ExitCode::FAILURE }
+}
+
+/// A table without rules.
+pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+/// `1 entry`, `2 entries`.
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// A time with three or four figures.
+pub(crate) fn time(nanoseconds: u64) -> String {
+    let places = 2 - nanoseconds.max(1).ilog10().min(11) as usize % 3;
+    format!("{:.*?}", if nanoseconds < 1000 { 0 } else { places }, std::time::Duration::from_nanos(nanoseconds))
+}
