@@ -1,0 +1,8 @@
+//! Real temporary packages that depend on this checkout, and the commands that a user runs in them.
+
+mod outcome;
+mod project;
+pub mod samples;
+
+pub use outcome::{Outcome, Run};
+pub use project::{Project, cargo_tune, repository, target_folder};

@@ -1,0 +1,42 @@
+//! Small packages that many tests start from.
+
+use crate::Project;
+
+/// The kernel of [`scale`], in `kernels/scale.cl`.
+pub const SCALE_KERNEL: &str = r#"#include "factor.h"
+__kernel void scale(uint n, __global const float *x, __global float *y) {
+    size_t i = get_global_id(0);
+    if (i < n) y[i] = FACTOR * x[i];
+}
+"#;
+
+/// The `src/main.rs` of [`scale`]. It checks one launch, and prints `explain`.
+pub const SCALE_MAIN: &str = r#"use tune_runtime::{Buffer, Queue, Result, tunable};
+
+#[tunable(
+    opencl = "kernels/scale.cl",
+    params(GROUP = [16, 64]),
+    workload(n = 4096),
+)]
+fn scale(queue: &Queue, n: u32, #[len(n)] x: &Buffer<f32>, #[len(n)] #[out] y: &mut Buffer<f32>) -> Result<()> {
+    // SAFETY: the kernel takes these types, and stays below n.
+    unsafe { launch!(scale(n, x, y), global = n, local = GROUP) }
+}
+
+fn main() -> Result<()> {
+    let queue = Queue::open()?;
+    let (x, mut y) = (queue.upload(&[1.5f32; 100])?, queue.upload(&[0.0f32; 100])?);
+    scale(&queue, 100, &x, &mut y)?;
+    assert_eq!(queue.download(&y)?, [3.0; 100]);
+    println!("{}", scale_tuning::explain(&queue, 100)?);
+    Ok(())
+}
+"#;
+
+/// A program with one function, `scale`, that has two configurations and includes `kernels/factor.h`.
+pub fn scale(name: &str) -> Project {
+    let project = Project::new(name);
+    project.write("src/main.rs", SCALE_MAIN).write("kernels/scale.cl", SCALE_KERNEL);
+    project.write("kernels/factor.h", "#define FACTOR 2.0f\n");
+    project
+}
