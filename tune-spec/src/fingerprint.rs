@@ -5,10 +5,10 @@
 //! cannot see, such as those of arguments, are encoded by position.
 
 use crate::expr::{Expr, Kind, Value};
-use crate::function::{Access, ArgKind, Fill, Function, ParamKind, Workload};
+use crate::function::{Access, ArgKind, Fill, Function, Kernels, ParamKind, Workload};
 use crate::plan::{Launch, Operand, Statement};
 use crate::problem::{Problem, Unit};
-use crate::types::{Backend, Element, Type};
+use crate::types::{Element, Type};
 use std::fmt::{Display, Write};
 use std::path::Path;
 
@@ -124,7 +124,7 @@ impl<'a> Encoder<'a> {
         let (function, backend) = (&unit.function, self.problem.backend);
         self.word(&unit.source.digest);
         if let Some(kernels) = function.kernels_for(backend) {
-            self.word(kernels.portable && backend == Backend::Cuda);
+            self.word(kernels.is_translated());
             self.list("options", &kernels.options, |this, option| _ = this.text(option));
         }
         self.list("types", function.generics.iter().enumerate(), |this, (index, generic)| {
@@ -147,6 +147,9 @@ impl<'a> Encoder<'a> {
         self.block(&function.plan.statements);
         if with_space {
             self.space(function);
+        } else if function.kernels_for(backend).is_some_and(Kernels::is_translated) {
+            // A release that mends the prelude keeps caches fresh, but must not be told that a candidate is wrong.
+            self.word(digest(self.problem.program(unit).0.as_bytes()));
         }
     }
 

@@ -117,6 +117,13 @@ pub struct Kernels {
     pub options: Vec<String>,
 }
 
+impl Kernels {
+    /// Whether the files are OpenCL C that is compiled as CUDA.
+    pub fn is_translated(&self) -> bool {
+        self.portable && self.backend == Backend::Cuda
+    }
+}
+
 /// A tuned parameter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Param {

@@ -13,6 +13,7 @@ mod tokens;
 use std::fmt;
 use std::ops::Range;
 
+use crate::types::Number;
 use macros::Macros;
 use tokens::{Source, Token};
 
@@ -23,6 +24,37 @@ pub const PRELUDE: &str = include_str!("portable.cuh");
 pub const NVRTC_OPTIONS: [&str; 2] = ["--std=c++17", "--device-as-default-execution-space"];
 
 const ELEMENTS: [&str; 10] = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
+
+// NVRTC takes both from its host: `long` has 32 bits on Windows, and `char` is unsigned on Arm.
+const CHECK_LONG: &str = " static_assert(sizeof(long) == 8, \"long is not portable here: it has 32 bits\");";
+const CHECK_CHAR: &str = " static_assert(char(-1) < 0, \"char is not portable here: write signed char\");";
+
+/// [`PRELUDE`], for a function whose type parameters are `instance`.
+pub fn prelude(instance: &[Number]) -> String {
+    let check = |number: &Number| match number {
+        Number::I64 | Number::U64 => CHECK_LONG,
+        Number::I8 => CHECK_CHAR,
+        _ => "",
+    };
+    format!("{PRELUDE}{}\n", instance.iter().map(check).collect::<String>())
+}
+
+/// NVRTC's options for a portable kernel. One list may serve both back ends, so OpenCL's own are translated.
+pub fn options(given: &[String]) -> String {
+    let translate = |option| match option {
+        "-cl-fast-relaxed-math" => Some("--use_fast_math"),
+        "-cl-denorms-are-zero" => Some("--ftz=true"),
+        // These only permit what NVRTC does anyway or has no switch for.
+        "-cl-mad-enable"
+        | "-cl-no-signed-zeros"
+        | "-cl-finite-math-only"
+        | "-cl-unsafe-math-optimizations"
+        | "-cl-fp32-correctly-rounded-divide-sqrt" => None,
+        _ => Some(option).filter(|option: &&str| !option.starts_with("-cl-std=")),
+    };
+    let given = given.iter().flat_map(|option| option.split_whitespace()).filter_map(translate);
+    NVRTC_OPTIONS.into_iter().chain(given).collect::<Vec<_>>().join(" ")
+}
 
 /// A construct whose meaning in CUDA cannot be made the same as in OpenCL.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,7 +133,6 @@ fn declarations(source: &Source<'_>) -> String {
             }
         }
     }
-    // NVRTC takes both from its host: `long` has 32 bits on Windows, and `char` is unsigned on Arm.
     let uses = |element| {
         names.iter().enumerate().any(|(i, name)| {
             let name = name.trim_start_matches("convert_").trim_start_matches("as_");
@@ -110,10 +141,10 @@ fn declarations(source: &Source<'_>) -> String {
         })
     };
     if uses("long") || uses("ulong") {
-        text += " static_assert(sizeof(long) == 8, \"long is not portable here: it has 32 bits\");";
+        text += CHECK_LONG;
     }
     if uses("char") {
-        text += " static_assert(char(-1) < 0, \"char is not portable here: write signed char\");";
+        text += CHECK_CHAR;
     }
     text
 }

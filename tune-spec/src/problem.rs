@@ -164,7 +164,10 @@ impl Problem {
 
     /// The program and the compiler's options for `unit`, which is the subject or the reference.
     pub fn program(&self, unit: &Unit) -> (String, String) {
-        let options = unit.function.kernels_for(self.backend).map(|kernels| kernels.options.join(" "));
+        let options = unit.function.kernels_for(self.backend).map(|kernels| match kernels.is_translated() {
+            true => crate::portable::options(&kernels.options),
+            false => kernels.options.join(" "),
+        });
         (unit.source.program(&unit.function, self.backend, &self.instance), options.unwrap_or_default())
     }
 }

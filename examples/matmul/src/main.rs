@@ -6,7 +6,7 @@ use tune_runtime::{Buffer, Queue, Result, tunable};
 
 /// `c = a * b`, where `a` is `m` by `k` and `b` is `k` by `n`.
 #[tunable(
-    opencl = "kernels/matmul.cl",
+    portable = "kernels/matmul.cl",
     params(
         GROUP_X = pow2(2..=32),
         GROUP_Y = pow2(2..=32),
@@ -41,7 +41,7 @@ pub fn matmul(
 }
 
 /// The reference that every configuration of [`matmul`] is compared with.
-#[tunable(opencl = "kernels/naive.cl")]
+#[tunable(portable = "kernels/naive.cl")]
 pub fn naive(
     queue: &Queue,
     m: u32,

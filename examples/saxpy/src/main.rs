@@ -3,7 +3,7 @@
 use tune_runtime::{Buffer, Queue, Result, tunable};
 
 #[tunable(
-    opencl = "kernels/saxpy.cl",
+    portable = "kernels/saxpy.cl",
     params(GROUP = pow2(32..=1024), PER_ITEM = [1, 2, 4, 8]),
     require(GROUP * PER_ITEM <= 4096),
     workload(n = 1 << 12, a = 2.0),

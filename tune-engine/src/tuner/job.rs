@@ -59,6 +59,7 @@ impl<'a> Job<'a> {
         if !rig.device.info().has_f64 && numbers.any(|number| number == Number::F64) {
             return Err(Error::Unable("the device has no `f64`".into()));
         }
+        rig.device.adapter().find_compiler().map_err(|why| Error::Unable(why.to_string()))?;
         let strategy =
             task.search.strategy.as_deref().map(str::parse).transpose().map_err(mistake)?.unwrap_or_default();
         let (has_results, cases, warned) = Default::default();

@@ -69,6 +69,11 @@ pub struct Info {
 pub trait Adapter: Send + Sync {
     /// Opens a stream. Only one that is `timed` need support [`Stream::time`].
     fn open(&self, timed: bool) -> Result<Box<dyn Stream>>;
+
+    /// Fails if no source can be compiled, since the compiler is not part of the driver and is missing.
+    fn find_compiler(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// How kernels refer to memory: a `cl_mem` or a device address.

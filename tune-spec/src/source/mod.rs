@@ -4,6 +4,7 @@ mod directives;
 mod paste;
 
 use crate::function::{Function, Kernels, Site};
+use crate::portable;
 use crate::problem::{Files, Mistake};
 use crate::types::{Backend, Number};
 use serde::{Deserialize, Serialize};
@@ -15,9 +16,10 @@ const SENTINEL: &str = "0x7E5EED";
 /// A function's kernels for one back end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
-    /// The files joined, with includes pasted in and `#line` marks that lead back to them.
+    /// The files joined, with includes pasted in and `#line` marks that lead back to them. For CUDA, portable ones
+    /// are translated.
     pub text: String,
-    /// A hash of the same, apart from paths, indentation, blank lines and line endings.
+    /// A hash of the files as written, apart from paths, indentation, blank lines and line endings.
     pub digest: String,
 }
 
@@ -33,17 +35,28 @@ impl Source {
         for path in &kernels.files {
             paste.file(path).map_err(|message| Mistake { site: Site::Path(path.clone()), message })?;
         }
-        Ok(paste.finish())
+        let mut source = paste.finish();
+        if kernels.is_translated() {
+            source.text = portable::to_cuda(&source.text).map_err(|error| {
+                let named = kernels.files.iter().find(|path| error.file.as_ref() == Some(path));
+                let site = named.or(kernels.files.first()).map_or(Site::Function, |path| Site::Path(path.clone()));
+                let cure = "if the kernel need not run on CUDA, name it with `opencl =` instead of `portable =`";
+                Mistake { site, message: format!("{error}\nhelp: {cure}") }
+            })?;
+        }
+        Ok(source)
     }
 
     /// The program for one instance. It lacks only a `#define TUNE_VALUE_<name>` for each constant.
     pub fn program(&self, function: &Function, backend: Backend, instance: &[Number]) -> String {
-        let mut program = String::new();
+        let is_translated = function.kernels_for(backend).is_some_and(Kernels::is_translated);
+        let mut program = if is_translated { portable::prelude(instance) } else { String::new() };
+        let language = if is_translated { Backend::OpenCl } else { backend };
         if backend == Backend::OpenCl && instance.contains(&Number::F64) {
             program += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
         }
         for (generic, number) in function.generics.iter().zip(instance) {
-            let _ = writeln!(program, "#define TUNE_VALUE_{} {}", generic.name, number.kernel_name(backend));
+            let _ = writeln!(program, "#define TUNE_VALUE_{} {}", generic.name, number.kernel_name(language));
         }
         let names = function.macro_names();
         names.iter().for_each(|name| _ = writeln!(program, "#define {name} TUNE_VALUE_{name}"));

@@ -3,9 +3,10 @@
 use super::driver::{Driver, check};
 use super::stream::CuStream;
 use crate::backend::{Adapter, Info, Stream};
-use crate::{Backend, Device, DeviceKind, Result};
+use crate::{Backend, Device, DeviceKind, Error, ErrorKind, Result};
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::{CudaContext, result};
+use tune_nvrtc::Compiler;
 
 /// A kernel that loads `float4`s faults on an address that is not a multiple of this, and whether a kernel does so
 /// may depend on the constants chosen.
@@ -33,7 +34,7 @@ impl CuDevice {
             // SAFETY: the device came from `cuDeviceGet`.
             check("cuDeviceGetAttribute", unsafe { result::device::get_attribute(device, name) }).map(|n| n as usize)
         };
-        let sides = |[x, y, z]: [_; 3]| Ok::<_, crate::Error>([number(x)?, number(y)?, number(z)?]);
+        let sides = |[x, y, z]: [_; 3]| Ok::<_, Error>([number(x)?, number(y)?, number(z)?]);
         let major = number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let architecture = (major * 10 + number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32;
         let info = Info {
@@ -65,6 +66,10 @@ impl CuDevice {
         Ok(Self { ordinal, architecture, info })
     }
 
+    pub fn compiler(&self) -> Result<&'static Compiler> {
+        Compiler::for_device(Driver::get()?.major, self.architecture).map_err(|why| Error::new(ErrorKind::Compile, why))
+    }
+
     pub fn describe(self) -> Device {
         Device::new(self.info.clone(), Box::new(self))
     }
@@ -74,5 +79,9 @@ impl Adapter for CuDevice {
     fn open(&self, _timed: bool) -> Result<Box<dyn Stream>> {
         let context = check("cuDevicePrimaryCtxRetain", CudaContext::new(self.ordinal))?;
         Ok(Box::new(CuStream::new(check("cuStreamCreate", context.new_stream())?, self.clone())))
+    }
+
+    fn find_compiler(&self) -> Result<()> {
+        self.compiler().map(drop)
     }
 }

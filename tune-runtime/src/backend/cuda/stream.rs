@@ -10,7 +10,7 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUstream};
 use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, result};
 use std::sync::Arc;
 use std::time::Duration;
-use tune_nvrtc::{Compiler, Image};
+use tune_nvrtc::Image;
 
 pub struct CuStream(Arc<Commands>);
 
@@ -118,9 +118,7 @@ impl Stream for CuStream {
     }
 
     fn compile(&self, source: &str, options: &str, kernels: &[&str]) -> Result<Box<dyn Program>> {
-        let architecture = self.0.device.architecture;
-        let compiler = Compiler::for_device(Driver::get()?.major, architecture)
-            .map_err(|why| Error::new(ErrorKind::Compile, why))?;
+        let (architecture, compiler) = (self.0.device.architecture, self.0.device.compiler()?);
         let output = compiler
             .compile(source, options, kernels, compiler.code_for(architecture))
             .map_err(|log| Error::new(ErrorKind::Compile, log))?;
