@@ -19,6 +19,11 @@ impl Progress {
         Self::new(label, ProgressDrawTarget::stderr())
     }
 
+    /// A bar that is not drawn, for its message alone.
+    pub fn hidden(label: &str) -> Self {
+        Self::new(label, ProgressDrawTarget::hidden())
+    }
+
     /// A bar on the process's terminal, if it has one. Cargo hides what a build script prints.
     pub fn on_terminal(label: &str) -> Self {
         #[cfg(unix)]
@@ -27,7 +32,7 @@ impl Progress {
         {
             return Self::new(label, ProgressDrawTarget::term(console::Term::read_write_pair(read, write), 5));
         }
-        Self::new(label, ProgressDrawTarget::hidden())
+        Self::hidden(label)
     }
 
     /// The bar, to print around it or to see what it says.

@@ -58,7 +58,8 @@ impl Home {
     pub fn lock(&self, device: &Device, twin: usize, mut waiting: impl FnMut() -> bool) -> io::Result<Option<File>> {
         // Every CPU device runs on the same cores, and a GPU is the same under both back ends.
         let name = if device.kind == DeviceKind::Cpu { "cpu".to_owned() } else { format!("{}-{twin}", device.name) };
-        let file = self.lock_file(&name)?;
+        // The nodes of a cluster share their users' home folders.
+        let file = self.lock_file(&format!("{name}-{}", crate::pool::os::host_tag()))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),
@@ -75,6 +76,12 @@ impl Home {
     pub fn journal<R>(&self, device: &Device, key: &str) -> Journal<R> {
         let name = tune_spec::fingerprint::digest(format!("journal 1 {key} {}", device.driver).as_bytes());
         Journal { path: self.journals().join(format!("{}-{name}.jsonl", device.id())), record: PhantomData }
+    }
+
+    /// How many records the journal holds.
+    pub fn records(&self) -> usize {
+        let files = fs::read_dir(self.journals()).into_iter().flatten().flatten();
+        files.flat_map(|file| fs::read(file.path())).flatten().filter(|byte| *byte == b'\n').count()
     }
 
     /// Removes the oldest journal files until the rest fit in `limit` bytes, and gives the bytes freed.

@@ -89,6 +89,9 @@ pub struct Entry {
     pub default_ns: Option<u64>,
     /// How many configurations were tried.
     pub tried: u64,
+    /// How many entries with this fingerprint it has replaced. In a merge the higher revision stands.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub revision: u32,
     /// The next best, verified as the winner was, with their times.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub runners_up: BTreeMap<String, u64>,
@@ -98,6 +101,10 @@ pub struct Entry {
     /// Configurations that were rejected, among those that a launch could fall back on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rejected: BTreeMap<String, Fault>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl Entry {

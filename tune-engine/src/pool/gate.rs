@@ -4,6 +4,9 @@ use super::os;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+/// When devices tune side by side, the compilers of the others would disturb the timing of a CPU.
+static HOST: RwLock<()> = RwLock::new(());
+
 /// On a CPU device compiling disturbs timing too. Waiting for the compilers would leave cores idle, so there the
 /// other workers are paused instead.
 #[derive(Default)]
@@ -20,6 +23,7 @@ pub struct Quiet<'a> {
     gate: &'a Gate,
     paused: Vec<u32>,
     _exclusive: RwLockWriteGuard<'a, ()>,
+    _host: Option<RwLockWriteGuard<'a, ()>>,
 }
 
 impl Gate {
@@ -47,12 +51,13 @@ impl Gate {
 
     /// Held while a worker compiles.
     pub fn compiling(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        self.is_cpu.then(|| self.running()).flatten()
+        if self.is_cpu { self.running() } else { Some(HOST.read().unwrap_or_else(PoisonError::into_inner)) }
     }
 
     /// Gives `worker` the device to itself.
     pub fn quiet(&self, worker: u32) -> Quiet<'_> {
         let exclusive = self.lock.write().unwrap_or_else(PoisonError::into_inner);
+        let host = self.is_cpu.then(|| HOST.write().unwrap_or_else(PoisonError::into_inner));
         let mut paused = Vec::new();
         if self.pauses() {
             self.timer.store(worker, Ordering::SeqCst);
@@ -60,7 +65,7 @@ impl Gate {
             paused.extend(workers.iter().filter(|other| **other != worker));
             paused.iter().for_each(|other| os::pause(*other, true));
         }
-        Quiet { gate: self, paused, _exclusive: exclusive }
+        Quiet { gate: self, paused, _exclusive: exclusive, _host: host }
     }
 
     pub(super) fn is_paused(&self, worker: u32) -> bool {

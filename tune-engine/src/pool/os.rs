@@ -62,6 +62,20 @@ pub fn kill(worker: &mut Child) {
     let _ = worker.kill();
 }
 
+/// A short digest of this machine's name.
+pub fn host_tag() -> String {
+    #[cfg(unix)]
+    let name = {
+        let mut name = [0u8; 256];
+        // SAFETY: the call writes at most as many bytes as it is told.
+        unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
+        name
+    };
+    #[cfg(not(unix))]
+    let name = std::env::var("COMPUTERNAME").unwrap_or_default().into_bytes();
+    tune_spec::fingerprint::digest(&name)[..8].to_owned()
+}
+
 /// Ends a worker from inside, without the exit handlers in which a busy driver would hang.
 pub fn exit_at_once() -> ! {
     #[cfg(unix)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use crate::space::{Cursor, Point, Space};
+use crate::tuner::Shard;
 
 /// Draws that hit taken points before the space is considered nearly used up.
 const DRAWS: usize = 256;
@@ -19,11 +20,20 @@ pub struct History {
     pending: Vec<Point>,
     taken: HashSet<Point>,
     best: Option<(Point, f64)>,
+    pub(super) shard: Option<Shard>,
 }
 
 impl History {
     pub(super) fn new(space: Arc<Space>, planned_evals: Option<usize>) -> Self {
-        Self { space, planned_evals, results: Vec::new(), pending: Vec::new(), taken: HashSet::new(), best: None }
+        Self {
+            space,
+            planned_evals,
+            results: Vec::new(),
+            pending: Vec::new(),
+            taken: HashSet::new(),
+            best: None,
+            shard: None,
+        }
     }
 
     /// The space being searched.
@@ -46,9 +56,9 @@ impl History {
         &self.pending
     }
 
-    /// Whether `point` is pending or has a result.
+    /// Whether `point` is pending, has a result, or is left to another shard.
     pub fn is_taken(&self, point: &Point) -> bool {
-        self.taken.contains(point)
+        self.shard.is_some_and(|shard| !shard.owns(point.indices())) || self.taken.contains(point)
     }
 
     /// The fastest result.

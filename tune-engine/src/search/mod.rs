@@ -106,6 +106,11 @@ impl Search {
         }
     }
 
+    /// Proposes only the points of one shard.
+    pub(crate) fn keep_to(&mut self, shard: crate::tuner::Shard) {
+        self.history.shard = Some(shard);
+    }
+
     /// A valid point that has been neither asked for nor told, or `None` when none is left.
     ///
     /// Ask several times before telling to get a batch.

@@ -300,6 +300,7 @@ impl Judge<'_, '_> {
             spread_ns: standing.spread.round() as u64,
             samples: standing.samples as u32,
             default_ns: self.default.as_ref().and_then(time),
+            revision: 0,
             tried: ledger.sheets[sheet].outcomes.len() as u64,
             runners_up: podium[1..].iter().filter_map(|(config, _)| timed(config)).collect(),
             timed: others.iter().filter_map(timed).collect(),

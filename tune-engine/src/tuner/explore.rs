@@ -4,7 +4,7 @@
 use super::job::Job;
 use super::ledger::{Ledger, point};
 use super::station::{Failure, Station};
-use super::{Error, Event, Outcome, locked, on_each};
+use super::{Error, Event, Outcome, Part, locked, on_each};
 use crate::plan::Call;
 use crate::search::Search;
 use std::collections::{BTreeSet, VecDeque};
@@ -111,6 +111,15 @@ impl<'a> Board<'a> {
         let share = options.fraction.map(|fraction| (count.unwrap_or(u64::MAX) as f64 * fraction).ceil() as u64);
         let is_open_ended = options.seconds.is_some() || job.strategy.method() == Method::Full;
         let evals = [options.evals, share].into_iter().flatten().min().or((!is_open_ended).then_some(DEFAULT_EVALS));
+        let (evals, count) = match job.part {
+            Part::Whole => (evals, count),
+            // Shards are not quite equal, so a budget that covers the space is not divided.
+            Part::Shard(shard) => (
+                evals.filter(|evals| count.is_none_or(|count| *evals < count)).map(|evals| shard.share_of(evals)),
+                count.map(|count| shard.share_of(count).max(1)),
+            ),
+            Part::Finals(_) => (Some(0), count),
+        };
         // A search that may run out of time must not plan on seeing everything.
         let in_time = job.search_time_left().map(|left| {
             let estimate = (left.as_secs_f64() * workers as f64 / SECONDS_PER_EVAL) as u64;
@@ -118,7 +127,8 @@ impl<'a> Board<'a> {
         });
         let planned =
             [evals, in_time].into_iter().flatten().min().map(|planned| planned.try_into().unwrap_or(usize::MAX));
-        let searches = (0..ledger.sheets.len()).map(|sheet| search(job, ledger, sheet, planned)).collect();
+        let searched = if let Part::Finals(_) = job.part { 0 } else { ledger.sheets.len() };
+        let searches = (0..searched).map(|sheet| search(job, ledger, sheet, planned)).collect();
         let default = job.function().default_config(&job.problem().instance).ok().map(|config| (config, true));
         let queue = default.into_iter().chain(rivals(job).into_iter().map(|config| (config, false))).collect();
         let (in_flight, started) = (Default::default(), Instant::now());
@@ -146,7 +156,7 @@ impl<'a> Board<'a> {
                 return Err(Error::Stopped);
             }
             let Some((config, is_paid)) = self.queue.pop_front().or_else(|| self.propose()) else { break };
-            if self.in_flight.0.contains(&config) {
+            if self.in_flight.0.contains(&config) || !self.job.owns(&config) {
                 continue;
             }
             let sheets = self.admit(&config);
@@ -233,6 +243,9 @@ fn search(job: &Job, ledger: &Ledger, index: usize, planned: Option<usize>) -> S
     let (sheet, seed) = (&ledger.sheets[index], job.task.search.seed.unwrap_or(0));
     let mut search =
         Search::new(Arc::clone(&sheet.lane.space), &job.strategy, seed.wrapping_add(index as u64), planned);
+    if let Part::Shard(shard) = job.part {
+        search.keep_to(shard);
+    }
     for (_, entry) in cached(job)
         .into_iter()
         .filter(|(_, entry)| !job.task.is_fresh || entry.fingerprint != sheet.fingerprint)

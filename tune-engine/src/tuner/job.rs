@@ -2,12 +2,13 @@
 
 use super::oracle::Oracle;
 use super::station::Failure;
-use super::{Error, Event, Rig, Task, locked};
+use super::{Error, Event, Part, Rig, Task, locked};
 use crate::worker::protocol::Inputs;
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
+use tune_spec::config::Config;
 use tune_spec::function::{Function, Site};
 use tune_spec::problem::{Mistake, Problem};
 use tune_spec::strategy::StrategySpec;
@@ -27,6 +28,7 @@ const SLACK: Duration = Duration::from_secs(10);
 pub struct Job<'a> {
     pub rig: &'a Rig,
     pub task: &'a Task<'a>,
+    pub part: Part<'a>,
     /// Tells workers one job from the next.
     pub number: u64,
     pub strategy: StrategySpec,
@@ -51,6 +53,7 @@ impl<'a> Job<'a> {
     pub fn new(
         rig: &'a Rig,
         task: &'a Task<'a>,
+        part: Part<'a>,
         number: u64,
         events: &'a (dyn Fn(Event) + Sync),
     ) -> Result<Self, Error> {
@@ -63,7 +66,7 @@ impl<'a> Job<'a> {
         let strategy =
             task.search.strategy.as_deref().map(str::parse).transpose().map_err(mistake)?.unwrap_or_default();
         let (has_results, cases, warned) = Default::default();
-        Ok(Self { rig, task, number, strategy, started: Instant::now(), has_results, cases, warned, events })
+        Ok(Self { rig, task, part, number, strategy, started: Instant::now(), has_results, cases, warned, events })
     }
 
     pub fn problem(&self) -> &'a Problem {
@@ -72,6 +75,11 @@ impl<'a> Job<'a> {
 
     pub fn function(&self) -> &'a Function {
         self.task.problem.function()
+    }
+
+    /// Whether a configuration is this job's to measure, and not another shard's.
+    pub fn owns(&self, config: &Config) -> bool {
+        !matches!(self.part, Part::Shard(shard) if !shard.owns(&config.0))
     }
 
     pub fn emit(&self, event: Event) {
@@ -126,7 +134,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn search_time_left(&self) -> Option<Duration> {
-        self.budget().map(|budget| budget.mul_f64(SEARCH_SHARE).saturating_sub(self.started.elapsed()))
+        let share = if let Part::Shard(_) = self.part { 1.0 } else { SEARCH_SHARE };
+        self.budget().map(|budget| budget.mul_f64(share).saturating_sub(self.started.elapsed()))
     }
 
     pub fn is_interrupted(&self) -> bool {

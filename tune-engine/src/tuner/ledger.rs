@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::oracle::Lane;
-use super::{Outcome, Rejection};
+use super::{Findings, Outcome, Part, Rejection};
 use crate::journal::{Home, Journal};
 use crate::space::Point;
 use serde::{Deserialize, Serialize};
@@ -102,11 +102,34 @@ impl Ledger {
                     .config_from_text(&trial.config)
                     .filter(|config| !is_outdated && lane.space.contains(&point(config)));
                 if let Some(config) = config {
-                    ledger.note(index, &config, trial.outcome, trial.search == ledger.search);
+                    ledger.note(index, &config, trial.outcome, trial.search == ledger.search && job.owns(&config));
                 }
             }
         }
+        if let Part::Finals(findings) = job.part {
+            (0..ledger.sheets.len()).for_each(|sheet| ledger.adopt(job, sheet, findings));
+        }
         ledger
+    }
+
+    /// Takes in what shards found. A time of this machine's own stands, but not against a fault seen elsewhere.
+    fn adopt(&mut self, job: &Job, sheet: usize, findings: &Findings) {
+        for (text, outcome) in findings.get(&self.sheets[sheet].fingerprint).into_iter().flatten() {
+            let Some(config) = job.function().config_from_text(text) else { continue };
+            let is_harmful = matches!(outcome, Outcome::Rejected(rejection) if rejection.fault.is_harmful());
+            if self.sheets[sheet].lacks(&config) || is_harmful && self.time(sheet, &config).is_some() {
+                self.record(job, sheet, &config, outcome.clone(), false);
+            }
+        }
+    }
+
+    /// What is known of the configurations that `job` owns.
+    pub fn findings(&self, job: &Job) -> Findings {
+        let of_sheet = |sheet: &Sheet| {
+            let owned = sheet.outcomes.iter().filter(|(config, _)| job.owns(config));
+            owned.map(|(config, outcome)| (job.function().config_text(config), outcome.clone())).collect()
+        };
+        self.sheets.iter().map(|sheet| (sheet.fingerprint.clone(), of_sheet(sheet))).collect()
     }
 
     fn note(&mut self, sheet: usize, config: &Config, outcome: Outcome, is_paid: bool) {

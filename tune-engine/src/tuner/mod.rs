@@ -7,11 +7,13 @@ mod ledger;
 mod oracle;
 mod probes;
 mod report;
+mod shard;
 mod spaces;
 mod station;
 
 pub use ledger::{Trial, trials};
 pub use report::{Error, Event, Outcome, Rejection, Report};
+pub use shard::{Findings, Shard};
 
 use crate::journal::{Home, SIZE_LIMIT};
 use crate::pool::{Gate, WorkerCommand};
@@ -60,6 +62,17 @@ pub struct Task<'a> {
     pub most_rivals: usize,
     /// Whether to forget what the journal holds.
     pub is_fresh: bool,
+}
+
+/// How much of a task to do.
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    /// The search and the finals.
+    Whole,
+    /// One shard of the search, which gives findings and no entries.
+    Shard(Shard),
+    /// The finals, among these findings, the journal's and the winners of other devices.
+    Finals(&'a Findings),
 }
 
 /// A device, held for measuring, and its workers.
@@ -113,8 +126,13 @@ impl Tuner {
 
     /// Tunes.
     pub fn tune(&mut self, task: &Task, events: &(dyn Fn(Event) + Sync)) -> Result<Report, Error> {
+        self.tune_part(task, Part::Whole, events)
+    }
+
+    /// Does a part of what [`Tuner::tune`] does.
+    pub fn tune_part(&mut self, task: &Task, part: Part, events: &(dyn Fn(Event) + Sync)) -> Result<Report, Error> {
         self.jobs_begun += 1;
-        let job = Job::new(&self.rig, task, self.jobs_begun, events)?;
+        let job = Job::new(&self.rig, task, part, self.jobs_begun, events)?;
         let affordable = (WORKERS_BYTES / job.bytes_per_worker().max(1)).max(1) as usize;
         self.seats.iter_mut().skip(affordable).for_each(|seat| *seat = Seat::default());
         let mut stations: Vec<Station> =
@@ -122,8 +140,11 @@ impl Tuner {
         let lanes = oracle::solve_workloads(&job, &mut stations)?;
         let mut ledger = ledger::Ledger::open(&job, lanes);
         let is_complete = explore::explore(&job, &mut ledger, &mut stations)?;
-        let entries = conclude::conclude(&job, &mut ledger, &mut stations[0])?;
-        Ok(Report { entries, is_complete, measured: ledger.measured, rejections: ledger.rejections(&job) })
+        let (entries, findings) = match part {
+            Part::Shard(_) => (Vec::new(), ledger.findings(&job)),
+            _ => (conclude::conclude(&job, &mut ledger, &mut stations[0])?, Findings::new()),
+        };
+        Ok(Report { entries, findings, is_complete, measured: ledger.measured, rejections: ledger.rejections(&job) })
     }
 }
 

@@ -59,6 +59,8 @@ impl Outcome {
 pub struct Report {
     /// One for each workload that the device can run.
     pub entries: Vec<Entry>,
+    /// What a shard measured, now or in an earlier run.
+    pub findings: super::Findings,
     /// Whether the search ran to its end, rather than out of time.
     pub is_complete: bool,
     /// How many configurations were measured now, and not read from the journal.
