@@ -29,16 +29,28 @@ pub fn run(config: &Config) -> Result<(), Error> {
     let read = |tunable| Item { tunable, results: cached(&package, tunable, mode) };
     let mut items: Vec<Item> = package.functions.iter().map(read).collect();
     let why_untuned = if mode == Mode::Auto { tune(config, &mut items, &out)? } else { None };
+    println!("cargo::rustc-check-cfg=cfg(tune_error, values(any()))");
     for Item { tunable, results } in items {
         let results =
             results.and_then(|results| coverage(tunable, &results, mode, why_untuned.as_deref()).map(|()| results));
-        let text = results.map_or_else(|mistake| table::error(&mistake), |results| table::table(tunable, &results));
         let variable = tunable.function.table_variable();
         let path = out.join(format!("{}-{}.rs", tunable.function.name, &variable[variable.len() - 8..]));
+        let text = match results {
+            Ok(results) => table::table(tunable, &results),
+            Err(mistake) => raise(&mistake, &variable, &path).map(|()| table::EMPTY.into())?,
+        };
         cargo::write(&path, text.as_bytes())?;
         println!("cargo::rustc-env={variable}={}", path.display());
     }
     Ok(())
+}
+
+/// Turns on the `compile_error!` that the macro put at the mistake's token. Its message lies beside the table.
+fn raise(mistake: &Mistake, variable: &str, table: &std::path::Path) -> Result<(), Error> {
+    for site in [&Site::Function, &mistake.site] {
+        println!("cargo::rustc-cfg=tune_error={:?}", site.cfg_value(variable));
+    }
+    cargo::write(&table.with_extension("rs.error"), mistake.message.as_bytes())
 }
 
 fn cached(package: &Package, tunable: &Tunable, mode: Mode) -> Result<Vec<Results>, Mistake> {

@@ -7,22 +7,20 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use tune_spec::cache::{Device, Results};
 use tune_spec::eval::Env;
-use tune_spec::problem::{Mistake, Problem};
+use tune_spec::problem::Problem;
 
 /// Devices that `explain` names for a group before it counts the rest.
 const NAMED_DEVICES: usize = 3;
 
-/// A table that makes the compiler report `mistake`.
-pub fn error(mistake: &Mistake) -> String {
-    format!("__tune::Tuning {{ error: Some(({:?}, {:?})), targets: &[] }}\n", mistake.site.label(), mistake.message)
-}
+/// The table of a function with a mistake in it.
+pub const EMPTY: &str = "__tune::Tuning { targets: &[] }\n";
 
 pub fn table(tunable: &Tunable, cache: &[Results]) -> String {
     let targets = tunable
         .problems()
         .iter()
         .map(|(problem, fingerprints)| target(problem, &rank::groups(problem, fingerprints, cache)));
-    format!("__tune::Tuning {{ error: None, targets: &[\n{}] }}\n", targets.collect::<String>())
+    format!("__tune::Tuning {{ targets: &[\n{}] }}\n", targets.collect::<String>())
 }
 
 /// The configurations that a target names, numbered as they come.

@@ -40,3 +40,9 @@ pub fn scale(name: &str) -> Project {
     project.write("kernels/factor.h", "#define FACTOR 2.0f\n");
     project
 }
+
+/// A `.npy` file of one dimension.
+pub fn npy<const SIZE: usize>(kind: &str, elements: &[[u8; SIZE]]) -> Vec<u8> {
+    let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({},), }}", elements.len());
+    [&b"\x93NUMPY\x01\x00\x76\x00"[..], format!("{header:117}\n").as_bytes(), elements.as_flattened()].concat()
+}

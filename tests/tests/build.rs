@@ -88,10 +88,10 @@ fn two_builds_at_once_measure_each_configuration_once() {
     let projects = [scale("twin-a"), scale("twin-b")];
     let home = projects[0].home();
     // Cargo runs one build at a time in a target folder, so the second is the other tuner.
-    let mut other = projects[1].tune("").env("TUNE_HOME", &home).spawn().unwrap();
-    let mut third = projects[1].tune("").env("TUNE_HOME", &home).spawn().unwrap();
-    explained(&projects[0], &[]).1.says("tuned on this device");
-    assert!(other.wait().unwrap().success() && third.wait().unwrap().success());
+    std::thread::scope(|scope| {
+        (0..2).for_each(|_| _ = scope.spawn(|| projects[1].tune("").env("TUNE_HOME", &home).ok()));
+        explained(&projects[0], &[]).1.says("tuned on this device");
+    });
     assert_eq!(projects[0].journal().len(), 2);
     projects[1].tune("check").ok();
 }

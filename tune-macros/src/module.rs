@@ -4,6 +4,7 @@ use crate::expr::{compile, element_type, field, number_type};
 use crate::wrapper::{arg_names, buffer_type, module_name};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
+use std::collections::BTreeMap;
 use tune_spec::expr::Expr;
 use tune_spec::function::{Access, ArgKind, Function, ParamKind};
 use tune_spec::parse::Parsed;
@@ -16,7 +17,7 @@ pub fn module(parsed: &Parsed) -> TokenStream {
         [tuning(parsed), table(function), crate::params::params(function), call(function), entry_points(parsed)];
     quote! {
         #[doc = #doc]
-        #[allow(unused, unreachable_pub, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #[allow(unused, unexpected_cfgs, unreachable_pub, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         pub(crate) mod #name {
             use ::tune_runtime::__private as __tune;
             #(#parts)*
@@ -30,27 +31,21 @@ fn tuning(parsed: &Parsed) -> TokenStream {
     let missing = format!(
         "the build script made no table for `{}`\n\
          help: add `tune-build` to [build-dependencies], and call `tune_build::run();` from `main` in build.rs\n\
-         help: it finds `#[tunable]` only where it is written out in the package's own files: not through `macro_rules!`, \
-         `cfg_attr` or a renamed import",
+         help: it finds `#[tunable]` only where it is written out in the package's own files: not through a macro's \
+         arguments, `cfg_attr` or a renamed import",
         parsed.function.ident
     );
     let included = quote_spanned!(parsed.item.sig.ident.span()=> ::core::env!(#variable, #missing));
-    let mut seen = Vec::new();
-    let checks = parsed
-        .sites
-        .iter()
-        .filter(|(site, _)| {
-            !seen.contains(&site) && {
-                seen.push(site);
-                true
-            }
-        })
-        .map(|(site, span)| {
-            let label = site.label();
-            let raise = quote_spanned!(*span=> ::core::panic!("{}", message));
-            let message = Ident::new("message", *span);
-            quote!(const _: () = if let Some(#message) = TUNING.error_at(#label) { #raise };)
-        });
+    // The first span of each site.
+    let sites: BTreeMap<_, _> =
+        parsed.sites.iter().rev().map(|(site, span)| (site.cfg_value(&variable), *span)).collect();
+    let checks = sites.iter().map(|(value, span)| {
+        // The function's own value is set with every other.
+        let finer = sites.keys().filter(|other| *value == variable && **other != variable);
+        let message = quote!(::core::include_str!(::core::concat!(::core::env!(#variable), ".error")));
+        let raise = quote_spanned!(*span=> ::core::compile_error! { #message });
+        quote!(#[cfg(all(tune_error = #value, not(any(#(tune_error = #finer),*))))] #raise)
+    });
     quote! {
         const TUNING: __tune::Tuning = ::core::include!(#included);
         #(#checks)*

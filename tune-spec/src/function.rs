@@ -271,12 +271,12 @@ pub enum Site {
 }
 
 impl Site {
-    /// The text by which generated code tells sites apart.
-    pub fn label(&self) -> String {
+    /// The value of `cfg(tune_error)` that raises an error here, in the function whose table has this `variable`.
+    pub fn cfg_value(&self, variable: &str) -> String {
         match self {
-            Self::Function => "function".into(),
-            Self::Reference => "reference".into(),
-            Self::Path(path) => format!("path {path}"),
+            Self::Function => variable.into(),
+            Self::Reference => format!("{variable} reference"),
+            Self::Path(path) => format!("{variable} {}", crate::fingerprint::digest(path.as_bytes())),
         }
     }
 }

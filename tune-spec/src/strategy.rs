@@ -132,7 +132,7 @@ impl FromStr for StrategySpec {
         let name = name.trim();
         let Some(method) = Method::ALL.into_iter().find(|method| method.name() == name) else {
             let names = Method::ALL.map(Method::name).join(", ");
-            return Err(StrategyError(format!("unknown strategy `{name}`; the strategies are {names}")));
+            return Err(StrategyError(format!("unknown strategy `{name}`\nhelp: the strategies are {names}")));
         };
         let Some(settings) = rest.trim_end().strip_suffix(')') else {
             return Err(StrategyError(format!("the settings of `{name}` must end with `)`")));

@@ -54,19 +54,7 @@ pub struct BufferArg {
 
 /// What the build script writes.
 pub struct Tuning {
-    /// A mistake that only the build script could find: where in the attribute it is, and the message.
-    pub error: Option<(&'static str, &'static str)>,
     pub targets: &'static [Target],
-}
-
-impl Tuning {
-    /// The message of the error at `site`, if there is one.
-    pub const fn error_at(&self, site: &str) -> Option<&'static str> {
-        match self.error {
-            Some((at, message)) if same(at, site) => Some(message),
-            _ => None,
-        }
-    }
 }
 
 /// `==` for constants.
