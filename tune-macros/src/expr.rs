@@ -52,6 +52,10 @@ pub fn compile(function: &Function, expr: &Expr) -> TokenStream {
             let name = format_ident!("{}", property.name());
             quote!((device.#name as i64))
         }
+        Expr::SizeOf(ty) => {
+            let ty = number_type(function, *ty);
+            quote!((size_of::<#ty>() as i64))
+        }
         Expr::Cast(inner, ty) => {
             let (inner, ty) = (compile(inner), number_type(function, *ty));
             quote!(__tune::ops::cast::<#ty>(#inner)?)

@@ -76,6 +76,7 @@ impl Env<'_> {
             Expr::Device(Property::LocalMemory) => Value::Int(self.device.local_memory),
             Expr::Device(Property::ComputeUnits) => Value::Int(self.device.compute_units),
             Expr::Device(Property::IsGpu) => Value::Bool(self.device.is_gpu),
+            Expr::SizeOf(ty) => Value::Int(ty.resolve(self.instance).size() as i64),
             Expr::Cast(inner, ty) => cast(self.value(inner)?, ty.resolve(self.instance))?,
             Expr::Widen(inner, Kind::Float) => cast(self.value(inner)?, Number::F64)?,
             Expr::Widen(inner, _) => self.value(inner)?,

@@ -66,6 +66,8 @@ pub enum Expr {
     Local(usize),
     /// A property of the device.
     Device(Property),
+    /// The bytes in a number of this type.
+    SizeOf(Type),
     /// A checked conversion. The result has the named type, not a [`Kind`].
     Cast(Box<Expr>, Type),
     /// Brings an [`Expr::Arg`] or [`Expr::Cast`] to the type that arithmetic uses. Nobody writes this.

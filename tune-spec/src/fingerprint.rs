@@ -110,6 +110,7 @@ impl<'a> Encoder<'a> {
             Expr::Arg(index) => self.word("arg").word(index),
             Expr::Local(index) => self.word("local").word(index),
             Expr::Device(property) => self.word("device").word(property.name()),
+            Expr::SizeOf(ty) => self.word("size_of").ty(*ty),
             Expr::Cast(inner, ty) => self.word("as").ty(*ty).expr(inner),
             Expr::Widen(inner, Kind::Float) => self.word("widen").expr(inner),
             Expr::Widen(inner, _) => self.expr(inner),

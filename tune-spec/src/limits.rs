@@ -9,6 +9,8 @@ pub const PARAMS: usize = 64;
 pub const VALUES: usize = 4096;
 /// Combinations in `types(..)`.
 pub const INSTANCES: usize = 100;
+/// Arguments of one launch that choose between buffers. Each doubles the generated code.
+pub const BUFFER_CHOICES: usize = 4;
 /// Loop trips in one tuning run of a plan, over all its loops.
 pub const TRIPS: u64 = 65_536;
 /// Bytes in all the buffers of one workload.

@@ -48,6 +48,7 @@ impl Function {
             Expr::Arg(index) => (self.args[*index].name.clone(), POSTFIX),
             Expr::Local(_) => ("_".to_owned(), POSTFIX),
             Expr::Device(property) => (format!("device.{}", property.name()), POSTFIX),
+            Expr::SizeOf(ty) => (format!("size_of::<{}>()", self.show_type(*ty)), POSTFIX),
             Expr::Cast(inner, ty) => (format!("{} as {}", show(inner, CAST), self.show_type(*ty)), CAST),
             Expr::Unary(op @ (Unary::Neg | Unary::Not), inner) => {
                 (format!("{}{}", op.name(), show(inner, PREFIX)), PREFIX)

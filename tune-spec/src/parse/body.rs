@@ -200,7 +200,7 @@ impl Body<'_> {
     fn invocation(&mut self, call: &Macro) -> Result<Statement> {
         let name = call.path.get_ident().map(ToString::to_string).unwrap_or_default();
         let usage = match name.as_str() {
-            "launch" => return self.launch(call).map(Statement::Launch),
+            "launch" => return self.launch(call),
             "scratch" => return Err(error(call, "this buffer has no name", "write `let name = scratch!(f32, len);`")),
             "fill" => "fill!(buffer, value)",
             "copy" => "copy!(to, from)",

@@ -1,6 +1,6 @@
 //! Checks the types of an expression and lowers it.
 
-use super::scope::{Place, Scope, Typed};
+use super::scope::{Place, Scope, Typed, type_name};
 use super::{bare, error, listed, plain_name, string};
 use crate::eval::cast;
 use crate::expr::{Binary, Expr, Kind, Property, Unary, Value};
@@ -75,6 +75,7 @@ impl Scope<'_> {
                 self.binary(op, &binary.left, &binary.right, depth)
             }
             syn::Expr::MethodCall(call) => self.method(call, depth),
+            syn::Expr::Call(call) => self.size_of(sized_type(call).ok_or_else(|| unsupported(expr))?),
             syn::Expr::Cast(cast) => {
                 let ty = self.number_type(&cast.ty)?;
                 Ok(self.widen(self.typed(&cast.expr, depth)?.narrow(ty), ty))
@@ -132,6 +133,22 @@ impl Scope<'_> {
         };
         let kind = if number.is_float() { Kind::Float } else { Kind::Int };
         Some(Typed { expr: Expr::Literal(value), kind, ty: Some(Type::Number(number)) })
+    }
+
+    fn size_of(&self, written: &syn::Type) -> Result<Typed> {
+        let name = type_name(written).unwrap_or_default();
+        if matches!(self.place, Place::Constant | Place::Derived)
+            && self.function.generics.iter().any(|generic| generic.name == name)
+        {
+            let cure = format!("use it in `require(..)` or in the body; a kernel has `sizeof({name})`");
+            return Err(error(written, format!("the size of `{name}` cannot be used here"), cure));
+        }
+        match self.number_type(written)? {
+            Type::Number(number) if !number.is_portable() => {
+                Err(error(written, format!("`{name}` has no fixed size"), "name a type such as `u64`"))
+            }
+            ty => Ok(Typed::new(Expr::SizeOf(ty), Kind::Int)),
+        }
     }
 
     fn property(&self, field: &syn::ExprField) -> Result<Typed> {
@@ -222,6 +239,17 @@ impl Scope<'_> {
             [syn::Stmt::Expr(value, None)] => self.typed(value, depth),
             _ => Err(error(block, "a block that gives a value holds one expression", "move the rest before it")),
         }
+    }
+}
+
+/// The `T` of `size_of::<T>()`.
+fn sized_type(call: &syn::ExprCall) -> Option<&syn::Type> {
+    let syn::Expr::Path(path) = &*call.func else { return None };
+    let last = path.path.segments.last().filter(|last| last.ident == "size_of" && call.args.is_empty())?;
+    let syn::PathArguments::AngleBracketed(inside) = &last.arguments else { return None };
+    match inside.args.first()? {
+        syn::GenericArgument::Type(ty) if inside.args.len() == 1 => Some(ty),
+        _ => None,
     }
 }
 

@@ -2,16 +2,32 @@
 
 use super::attribute::{Item, check_names, separated};
 use super::body::Body;
-use super::{error, one_or_many};
+use super::{bare, error, one_or_many};
 use crate::expr::{Expr, Kind};
-use crate::plan::{Launch, Operand};
+use crate::limits;
+use crate::plan::{Launch, Operand, Statement};
 use crate::types::Type;
 use syn::{Macro, Result};
 
 const USAGE: &str = "write `launch!(kernel(arguments), global = .., local = ..)`";
 
+/// A kernel's argument that is another buffer when a test fails.
+struct Choice {
+    operand: usize,
+    test: Expr,
+    otherwise: usize,
+}
+
+/// A launch for each way that the choices can go.
+fn branch(launch: Launch, choices: &[Choice]) -> Statement {
+    let Some((choice, rest)) = choices.split_first() else { return Statement::Launch(launch) };
+    let mut other = launch.clone();
+    other.operands[choice.operand] = Operand::Buffer(choice.otherwise);
+    Statement::If { test: choice.test.clone(), yes: vec![branch(launch, rest)], no: vec![branch(other, rest)] }
+}
+
 impl Body<'_> {
-    pub(super) fn launch(&mut self, call: &Macro) -> Result<Launch> {
+    pub(super) fn launch(&mut self, call: &Macro) -> Result<Statement> {
         if !self.in_unsafe {
             let cure = "wrap it in `unsafe { .. }`: you vouch for the kernel's argument types and bounds";
             return Err(error(&call.path, "`launch!` is unsafe", cure));
@@ -43,13 +59,43 @@ impl Body<'_> {
         let symbols =
             setting("symbols").map_or(Ok(Vec::new()), |item| item.list()?.iter().map(symbol).collect::<Result<_>>())?;
         let shared = setting("shared").map(|item| self.scope.of_kind(item.value()?, Kind::Int)).transpose()?;
-        let operands = kernel.list()?.iter().map(|expr| self.operand(expr)).collect::<Result<_>>()?;
+        let (mut operands, mut choices) = (Vec::new(), Vec::new());
+        for written in kernel.list()? {
+            let Some((test, yes, no)) = self.choice_of_buffers(&written)? else {
+                operands.push(self.operand(&written)?);
+                continue;
+            };
+            if choices.len() == limits::BUFFER_CHOICES {
+                let what = format!("more than {} arguments choose between buffers", limits::BUFFER_CHOICES);
+                return Err(error(&written, what, "put an `if` around the launch"));
+            }
+            choices.push(Choice { operand: operands.len(), test, otherwise: no });
+            operands.push(Operand::Buffer(yes));
+        }
         let kernels = &mut self.plan.kernels;
         let kernel = kernels.iter().position(|known| *known == kernel.key()).unwrap_or_else(|| {
             kernels.push(kernel.key());
             kernels.len() - 1
         });
-        Ok(Launch { kernel, operands, extent, in_groups, local, shared, symbols })
+        Ok(branch(Launch { kernel, operands, extent, in_groups, local, shared, symbols }, &choices))
+    }
+
+    /// The test and the two slots of `if test { one } else { other }`, if that is what this is.
+    fn choice_of_buffers(&self, written: &syn::Expr) -> Result<Option<(Expr, usize, usize)>> {
+        let syn::Expr::If(choice) = bare(written) else { return Ok(None) };
+        let slot = |block: &syn::Block| match &block.stmts[..] {
+            [syn::Stmt::Expr(value, None)] => self.scope.buffer(value).map(|(slot, _)| slot),
+            _ => None,
+        };
+        let Some(yes) = slot(&choice.then_branch) else { return Ok(None) };
+        let no = match choice.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+            Some(syn::Expr::Block(otherwise)) => slot(&otherwise.block),
+            _ => None,
+        };
+        let no = no.filter(|no| self.plan.slots[*no] == self.plan.slots[yes]).ok_or_else(|| {
+            error(written, "this `if` needs two buffers of one type", "write `if test { one } else { other }`")
+        })?;
+        Ok(Some((self.scope.of_kind(&choice.cond, Kind::Bool)?, yes, no)))
     }
 
     fn sizes(&self, item: &Item) -> Result<Vec<Expr>> {

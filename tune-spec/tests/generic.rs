@@ -1,0 +1,52 @@
+//! What generic pipelines need of the language: `size_of`, and a choice between buffers.
+
+use tune_spec::eval::Env;
+use tune_spec::function::Function;
+use tune_spec::interpret::{Actual, Step};
+use tune_spec::{expr::Value, types::Number};
+
+fn parse(options: &str, body: &str) -> Result<Function, String> {
+    let attribute = format!("opencl = \"k.cl\", types(T = [f32, f64]), {options}");
+    let item = format!(
+        "unsafe fn f<T>(queue: &Queue, p: bool, q: bool, #[len(1)] x: &Buffer<T>, #[len(1)] y: &mut Buffer<T>) \
+         -> Result<()> {{ {body} }}"
+    );
+    let parsed = tune_spec::parse::parse(attribute.parse().unwrap(), item.parse().unwrap());
+    parsed.map(|parsed| parsed.function).map_err(|error| error.to_string())
+}
+
+#[test]
+fn size_of_follows_the_type() {
+    let function = parse("require(size_of::<T>() * size_of::<u16>() == 8)", "").unwrap();
+    let holds = |number| Env { instance: &[number], ..Env::default() }.holds(&function.requires[0]);
+    assert_eq!((holds(Number::F32), holds(Number::F64)), (true, false));
+    assert_eq!(function.show(&function.requires[0]), "size_of::<T>() * size_of::<u16>() == 8");
+}
+
+#[test]
+fn size_of_is_refused_where_it_has_no_one_value() {
+    assert!(parse("define(BYTES = size_of::<T>())", "").unwrap_err().contains("the size of `T` cannot be used here"));
+    assert!(parse("require(size_of::<usize>() == 8)", "").unwrap_err().contains("`usize` has no fixed size"));
+}
+
+#[test]
+fn each_argument_chooses_its_own_buffer() {
+    let body = "let s = scratch!(T, 1); launch!(k(if p { s } else { x }, if q { x } else { y }), global = 1)";
+    let function = parse("", body).unwrap();
+    for (p, q, want) in [(true, true, [2, 0]), (true, false, [2, 1]), (false, true, [0, 0]), (false, false, [0, 1])] {
+        let env = Env { args: &[Value::Bool(p), Value::Bool(q)], instance: &[Number::F32], ..Env::default() };
+        let steps = function.plan.steps(env, 2).unwrap();
+        let [Step::Scratch { .. }, Step::Launch(call)] = &steps[..] else { panic!("expected one launch") };
+        assert!(matches!(call.operands[..], [Actual::Buffer(a), Actual::Buffer(b)] if [a, b] == want));
+    }
+}
+
+#[test]
+fn a_bad_choice_of_buffers_is_refused() {
+    let refusal =
+        |args: &str| parse("", &format!("let s = scratch!(u8, 1); launch!(k({args}), global = 1)")).unwrap_err();
+    for args in ["if p { x } else { s }", "if p { x } else { 1 }", "if p { x }"] {
+        assert!(refusal(args).contains("needs two buffers of one type"), "{args}");
+    }
+    assert!(refusal(&"if p { x } else { y }, ".repeat(5)).contains("more than 4 arguments"));
+}
