@@ -56,11 +56,15 @@ impl Grant {
     }
 }
 
+pub fn timeout() -> Result<Option<Duration>, Error> {
+    cargo::text("TUNE_TIMEOUT").map(|text| crate::config::seconds("TUNE_TIMEOUT", &text)).transpose()
+}
+
 /// Adds what is tuned to `items`. If something stays untuned for a reason that holds for all, gives that.
 pub fn tune(items: &mut [Item], budget: Duration, out: &Path) -> Result<Option<String>, Error> {
     DRIVER_VARIABLES.iter().for_each(|name| _ = cargo::variable(name));
     let (selector, home) = (cargo::text("TUNE_DEVICE"), Home::locate(cargo::variable("TUNE_HOME").as_deref()));
-    let timeout = cargo::text("TUNE_TIMEOUT").map(|text| crate::config::seconds("TUNE_TIMEOUT", &text)).transpose()?;
+    let timeout = timeout()?;
     if !items.iter().any(|item| item.tunable.is_tuned()) {
         return Ok(None);
     }

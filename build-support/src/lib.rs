@@ -22,6 +22,7 @@ mod cache;
 mod cargo;
 mod cfg;
 mod config;
+mod embed;
 mod package;
 #[cfg(feature = "_engine")]
 mod progress;

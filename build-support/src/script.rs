@@ -2,7 +2,7 @@
 
 use crate::cache::{Cache, FOLDER};
 use crate::package::{Package, Tunable};
-use crate::{Config, Error, Mode, cargo, cfg, table};
+use crate::{Config, Error, Mode, cargo, cfg, embed, table};
 use std::path::PathBuf;
 use std::time::Duration;
 use tune_spec::cache::Results;
@@ -29,6 +29,7 @@ pub fn run(config: &Config) -> Result<(), Error> {
     let read = |tunable| Item { tunable, results: cached(&package, tunable, mode) };
     let mut items: Vec<Item> = package.functions.iter().map(read).collect();
     let why_untuned = if mode == Mode::Auto { tune(config, &mut items, &out)? } else { None };
+    let binaries = embed::binaries(&items, mode == Mode::Auto && why_no_device()?.is_none(), &out)?;
     println!("cargo::rustc-check-cfg=cfg(tune_error, values(any()))");
     for Item { tunable, results } in items {
         let results =
@@ -36,7 +37,7 @@ pub fn run(config: &Config) -> Result<(), Error> {
         let variable = tunable.function.table_variable();
         let path = out.join(format!("{}-{}.rs", tunable.function.name, &variable[variable.len() - 8..]));
         let text = match results {
-            Ok(results) => table::table(tunable, &results),
+            Ok(results) => table::table(tunable, &results, &binaries),
             Err(mistake) => raise(&mistake, &variable, &path).map(|()| table::EMPTY.into())?,
         };
         cargo::write(&path, text.as_bytes())?;
@@ -63,6 +64,14 @@ fn cached(package: &Package, tunable: &Tunable, mode: Mode) -> Result<Vec<Result
         .map_err(|message| Mistake { site: Site::Function, message })
 }
 
+/// Why this machine's devices have nothing to do with the program, if that is so.
+fn why_no_device() -> Result<Option<&'static str>, Error> {
+    if cargo::variable("DOCS_RS").is_some() {
+        return Ok(Some("this is docs.rs"));
+    }
+    Ok((cargo::given("TARGET")? != cargo::given("HOST")?).then_some("this build is for another target"))
+}
+
 /// Tunes what the cache lacks. If that cannot be done here, says why.
 fn tune(config: &Config, items: &mut [Item], out: &std::path::Path) -> Result<Option<String>, Error> {
     let by_profile =
@@ -72,11 +81,8 @@ fn tune(config: &Config, items: &mut [Item], out: &std::path::Path) -> Result<Op
         (None, Some(seconds)) => crate::config::seconds("`Config::seconds`", &seconds.to_string())?,
         (None, None) => by_profile,
     };
-    if cargo::variable("DOCS_RS").is_some() {
-        return Ok(Some("this is docs.rs".into()));
-    }
-    if cargo::given("TARGET")? != cargo::given("HOST")? {
-        return Ok(Some("this build is for another target".into()));
+    if let Some(why) = why_no_device()? {
+        return Ok(Some(why.into()));
     }
     #[cfg(feature = "_engine")]
     return crate::budget::tune(items, budget, out);

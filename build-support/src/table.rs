@@ -1,11 +1,13 @@
 //! Writes the table that the macro includes: a `Tuning` from the runtime's hidden module, as a Rust expression.
 //! All text goes through `{:?}`, which makes any string a literal.
 
+use crate::embed::{self, Binary};
 use crate::package::Tunable;
 use crate::rank::{self, Group, Scope};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use tune_spec::cache::{Device, Results};
+use tune_spec::config::Config;
 use tune_spec::eval::Env;
 use tune_spec::problem::Problem;
 
@@ -15,11 +17,12 @@ const NAMED_DEVICES: usize = 3;
 /// The table of a function with a mistake in it.
 pub const EMPTY: &str = "__tune::Tuning { targets: &[] }\n";
 
-pub fn table(tunable: &Tunable, cache: &[Results]) -> String {
+pub fn table(tunable: &Tunable, cache: &[Results], binaries: &[Binary]) -> String {
     let targets = tunable
         .problems()
         .iter()
-        .map(|(problem, fingerprints)| target(problem, &rank::groups(problem, fingerprints, cache)));
+        .filter(|(problem, _)| !embed::is_left_out(problem.backend))
+        .map(|(problem, fingerprints)| target(problem, &rank::groups(problem, fingerprints, cache), binaries));
     format!("__tune::Tuning {{ targets: &[\n{}] }}\n", targets.collect::<String>())
 }
 
@@ -45,14 +48,18 @@ impl<'a> Configs<'a> {
     }
 }
 
-fn target(problem: &Problem, groups: &[Group]) -> String {
+/// Parsing checked the first instance. Should another have no valid configuration, a launch will say so.
+pub fn default_config(problem: &Problem) -> Config {
+    let function = problem.function();
+    let default = function.default_config(&problem.instance);
+    default.or_else(|_| function.default_config(&function.instances()[0])).unwrap_or_default()
+}
+
+fn target(problem: &Problem, groups: &[Group], binaries: &[Binary]) -> String {
     let (function, instance) = (problem.function(), &problem.instance);
-    // Parsing checked the first instance. Should another have no valid configuration, a launch will say so.
-    let default = function
-        .default_config(instance)
-        .or_else(|_| function.default_config(&function.instances()[0]))
-        .unwrap_or_default();
-    let default = function.config_text(&default);
+    let default = function.config_text(&default_config(problem));
+    let binaries = binaries.iter().filter(|binary| std::ptr::eq(binary.problem, problem));
+    let binaries: Vec<_> = binaries.map(|binary| (function.config_text(&binary.config), binary)).collect();
     let mut configs = Configs { problem, numbers: BTreeMap::new(), values: Vec::new() };
     configs.number(&default);
     let head = |workload| {
@@ -81,12 +88,18 @@ fn target(problem: &Problem, groups: &[Group]) -> String {
         }
         body += "] },\n";
     }
+    let mut compiled = String::new();
+    for (config, Binary { fit, file, .. }) in &binaries {
+        let Some(config) = configs.number(config) else { continue };
+        let sealed = format!("::core::include_bytes!({file:?})");
+        let _ = writeln!(compiled, "__tune::Binary {{ config: {config}, fit: __tune::Fit::{fit}, sealed: {sealed} }},");
+    }
     let (source, options) = problem.program(&problem.subject);
     let types: Vec<&str> = instance.iter().map(|number| number.name()).collect();
     let configs: String = configs.values.iter().map(|values| format!("&{values:?}, ")).collect();
     format!(
         "__tune::Target {{\ntypes: &{types:?},\nbackend: ::tune_runtime::Backend::{:?},\nsource: {source:?},\noptions: {options:?},\n\
-         configs: &[{configs}],\ngroups: &[\n{body}],\n}},\n",
+         configs: &[{configs}],\ngroups: &[\n{body}],\nbinaries: &[\n{compiled}],\n}},\n",
         problem.backend
     )
 }

@@ -84,28 +84,39 @@ impl Home {
         files.flat_map(|file| fs::read(file.path())).flatten().filter(|byte| *byte == b'\n').count()
     }
 
-    /// Removes the oldest journal files until the rest fit in `limit` bytes, and gives the bytes freed.
-    pub fn trim(&self, limit: u64) -> io::Result<u64> {
-        let entries = match fs::read_dir(self.journals()) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(0),
-            entries => entries?,
-        };
-        let describe = |entry: fs::DirEntry| {
-            let found =
-                entry.metadata().ok().filter(|_| entry.path().extension().is_some_and(|ending| ending == "jsonl"))?;
-            Some((found.modified().ok()?, found.len(), entry.path()))
-        };
-        let mut files: Vec<_> = entries.flatten().filter_map(describe).collect();
-        files.sort();
-        let (total, mut freed) = (files.iter().map(|(_, bytes, _)| bytes).sum::<u64>(), 0);
-        for (_, bytes, path) in files {
-            if total - freed > limit || limit == 0 {
-                fs::remove_file(path)?;
-                freed += bytes;
-            }
-        }
-        Ok(freed)
+    /// Where the driver's binary with this key is kept.
+    pub fn binary(&self, key: &str) -> PathBuf {
+        self.0.join("binaries").join(key).with_extension("bin")
     }
+
+    /// Removes the oldest files until the rest fit in `limit` bytes, and gives the bytes freed. Binaries are quicker
+    /// to make again than measurements, and get at most a quarter.
+    pub fn trim(&self, limit: u64) -> io::Result<u64> {
+        let (kept, freed) = trim(&self.0.join("binaries"), "bin", limit / 4)?;
+        Ok(freed + trim(&self.journals(), "jsonl", limit - kept)?.1)
+    }
+}
+
+/// Trims the files in `folder` that have this extension, and gives the bytes kept and the bytes freed.
+fn trim(folder: &Path, extension: &str, limit: u64) -> io::Result<(u64, u64)> {
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok((0, 0)),
+        entries => entries?,
+    };
+    let describe = |entry: fs::DirEntry| {
+        let found = entry.metadata().ok().filter(|_| entry.path().extension().is_some_and(|own| own == extension))?;
+        Some((found.modified().ok()?, found.len(), entry.path()))
+    };
+    let mut files: Vec<_> = entries.flatten().filter_map(describe).collect();
+    files.sort();
+    let (total, mut freed) = (files.iter().map(|(_, bytes, _)| bytes).sum::<u64>(), 0);
+    for (_, bytes, path) in files {
+        if total - freed > limit || limit == 0 {
+            fs::remove_file(path)?;
+            freed += bytes;
+        }
+    }
+    Ok((total - freed, freed))
 }
 
 /// One file of the journal: a JSON record on each line.
@@ -190,5 +201,17 @@ mod tests {
         assert!(!home.journals().join("old.jsonl").exists() && home.journals().join("middle.jsonl").exists());
         assert_eq!(home.trim(0).unwrap(), 200);
         assert!(home.journals().join("notes.txt").exists());
+    }
+
+    #[test]
+    fn binaries_count_against_the_limit_and_take_only_a_quarter_of_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, _) = Home(folder.path().into()).or_spare(folder.path());
+        fs::create_dir(folder.path().join("binaries")).unwrap();
+        ["a", "b", "c"].iter().for_each(|key| fs::write(home.binary(key), [0; 100]).unwrap());
+        fs::write(home.journals().join("a.jsonl"), [0; 600]).unwrap();
+        assert_eq!(home.trim(800).unwrap(), 100);
+        assert_eq!(home.trim(699).unwrap(), 100 + 600);
+        assert_eq!(home.trim(0).unwrap(), 100);
     }
 }

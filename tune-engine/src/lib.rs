@@ -8,6 +8,8 @@ mod worker;
 
 // These serve `tune-build` and `cargo tune`, which pin this crate's exact version.
 #[doc(hidden)]
+pub mod binary;
+#[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
 pub mod journal;

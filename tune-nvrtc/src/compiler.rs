@@ -110,6 +110,11 @@ impl Compiler {
         format!("{major}.{minor}")
     }
 
+    /// The options that lead it to the toolkit's headers.
+    pub fn includes(&self) -> &[String] {
+        &self.includes
+    }
+
     /// The architectures it compiles for, oldest first.
     pub fn architectures(&self) -> &[u32] {
         &self.architectures

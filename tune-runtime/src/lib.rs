@@ -28,7 +28,7 @@ pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use device::{Backend, Device, DeviceKind};
 pub use element::{Element, Scalar};
 pub use error::{Error, ErrorKind, Result};
-pub use launch::explain::{Explanation, Match};
+pub use launch::explain::{Explanation, Form, Match};
 pub use launch::table::Table;
 pub use queue::Queue;
 pub use tune_macros::tunable;
@@ -49,6 +49,7 @@ pub mod __private {
     pub use crate::element::{Bits, Number};
     pub use crate::identity::{Identity, normal_name};
     pub use crate::launch::call::{Call, explain, launch, warm_up};
+    pub use crate::launch::embedded::{Binary, Fit};
     pub use crate::launch::ops;
     pub use crate::launch::run::{Launch, Refusal, Run, Slot, Stop, header};
     pub use crate::launch::table::*;

@@ -1,5 +1,6 @@
 //! A function with all that it refers to, ready to be fingerprinted and tuned.
 
+use crate::config::Config;
 use crate::function::{Access, ArgKind, Function, Site};
 use crate::source::Source;
 use crate::types::{Backend, Number};
@@ -169,6 +170,22 @@ impl Problem {
             false => kernels.options.join(" "),
         });
         (unit.source.program(&unit.function, self.backend, &self.instance), options.unwrap_or_default())
+    }
+
+    /// The same for one configuration, with the lines before it that the runtime also writes.
+    pub fn candidate(&self, unit: &Unit, config: &Config) -> (String, String) {
+        let (function, (source, options)) = (&unit.function, self.program(unit));
+        let line = |(index, value): (usize, i64)| {
+            let text = function.params.get(index).map_or_else(|| value.to_string(), |param| param.macro_text(value));
+            format!("#define TUNE_VALUE_{} {text}\n", function.constant_name(index))
+        };
+        let header: String = function.partial_constants(&config.0).0.into_iter().enumerate().map(line).collect();
+        (header + &source, options)
+    }
+
+    /// Whether a buffer holds `f64`, which not every device has.
+    pub fn uses_f64(&self) -> bool {
+        self.function().plan.slots.iter().any(|element| element.ty.resolve(&self.instance) == Number::F64)
     }
 }
 

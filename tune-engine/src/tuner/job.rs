@@ -12,7 +12,6 @@ use tune_spec::config::Config;
 use tune_spec::function::{Function, Site};
 use tune_spec::problem::{Mistake, Problem};
 use tune_spec::strategy::StrategySpec;
-use tune_spec::types::Number;
 
 /// The share of a time budget that goes to the search. The finals get the rest.
 const SEARCH_SHARE: f64 = 0.75;
@@ -57,9 +56,7 @@ impl<'a> Job<'a> {
         number: u64,
         events: &'a (dyn Fn(Event) + Sync),
     ) -> Result<Self, Error> {
-        let problem = task.problem;
-        let mut numbers = problem.function().plan.slots.iter().map(|element| element.ty.resolve(&problem.instance));
-        if !rig.device.info().has_f64 && numbers.any(|number| number == Number::F64) {
+        if !rig.device.info().has_f64 && task.problem.uses_f64() {
             return Err(Error::Unable("the device has no `f64`".into()));
         }
         rig.device.adapter().find_compiler().map_err(|why| Error::Unable(why.to_string()))?;

@@ -1,13 +1,13 @@
 //! A worker's device, with the programs and cases of the problem at hand.
 
 use super::case::{Case, crashed};
-use super::protocol::{Bytes, Reply, Request};
+use super::protocol::{Bytes, Inputs, Reply, Request};
 use crate::plan::Call;
 use crate::tuner::Rejection;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
-use tune_runtime::__private::{Bits, Handle, Memory, Program, Run, Stream, header};
+use tune_runtime::__private::{Bits, Handle, Memory, Program, Run, Stream};
 use tune_runtime::{Device, DeviceKind};
 use tune_spec::cache::Fault;
 use tune_spec::config::Config;
@@ -67,6 +67,9 @@ impl Bench {
                 case.expect(&answer, outputs.clone());
                 return Ok((Reply::Solved(answer), outputs));
             }
+            Request::Binary(config, launches) => {
+                return Ok((Reply::Done, self.binary(problem, &config, launches)?.into_iter().collect()));
+            }
             Request::Time(case, config, launches) => {
                 return Ok((Reply::Nanos(self.time(problem, &config, case, launches)?.as_nanos() as u64), Vec::new()));
             }
@@ -81,15 +84,7 @@ impl Bench {
             Some(entry) => entry,
             None => {
                 let unit = unit(problem, is_reference);
-                let (function, (source, options)) = (&unit.function, problem.program(unit));
-                let (constants, _) = function.partial_constants(&config.0);
-                let text = |(index, value): (usize, &i64)| {
-                    (
-                        function.constant_name(index),
-                        function.params.get(index).map_or_else(|| value.to_string(), |param| param.macro_text(*value)),
-                    )
-                };
-                let source = header(constants.iter().enumerate().map(text)) + &source;
+                let (function, (source, options)) = (&unit.function, problem.candidate(unit, config));
                 let kernels: Vec<&str> = function.plan.kernels.iter().map(String::as_str).collect();
                 let program = self.stream.compile(&source, &options, &kernels);
                 (
@@ -173,6 +168,23 @@ impl Bench {
             total += self.launch(&call, &memory, 1)?;
         }
         Ok(total)
+    }
+
+    fn binary(&mut self, problem: &Problem, config: &Config, launches: Vec<Inputs>) -> Result<Option<Bytes>, Reply> {
+        self.compile(problem, false, config)?;
+        for inputs in launches {
+            self.cases = BTreeMap::from([(0, Case::new(&*self.stream, problem, inputs)?)]);
+            match self.run_checked(problem, false, config, 0) {
+                // Another device's winner may not fit this one, and a program then passes over it too.
+                Ok(_) | Err(Reply::Rejected(Rejection { fault: Fault::Limit, .. })) => {}
+                Err(reply) => return Err(reply),
+            }
+        }
+        Ok(self.programs[0].2.binary().map(|binary| {
+            let mut bytes = Bytes::zeroed(binary.len());
+            bytes.get_mut().copy_from_slice(&binary);
+            bytes
+        }))
     }
 
     /// Without this, a workload that fits in the cache would be timed at a speed that a program seldom sees.

@@ -77,6 +77,8 @@ pub enum Request {
     Check(usize, Config),
     /// Runs this many times and gives the total.
     Time(usize, Config, u32),
+    /// Launches once with each of these, and gives the driver's binary if it has one.
+    Binary(Config, Vec<Inputs>),
 }
 
 #[derive(Serialize, Deserialize)]

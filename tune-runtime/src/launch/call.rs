@@ -206,6 +206,7 @@ fn words(chooser: &Chooser, queue: &Queue, choice: Choice, passed: &[Reason]) ->
         (Match::Default, None) => write!(text, "not tuned: the default"),
         (_, None) => write!(text, "not tuned: a last resort, the least demanding configuration that is valid"),
     };
+    let _ = write!(text, "\n  {}", chooser.candidates[choice.candidate].origin);
     for reason in passed {
         let _ = write!(text, "\n  an earlier choice was passed over: {}", chooser.describe(reason));
     }
@@ -228,6 +229,7 @@ pub fn explain<P>(queue: &Queue, call: &dyn Call, params: fn(&[i64]) -> P) -> Re
         matched: choice.matched,
         workload: choice.row.map(|(_, case, _)| case.workload),
         time: choice.row.filter(|_| choice.matched == Match::Device).map(|(.., time)| Duration::from_nanos(time)),
+        form: chooser.candidates[choice.candidate].origin.form,
         text: words(chooser, queue, choice, &passed),
     })
 }

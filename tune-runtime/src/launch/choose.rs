@@ -1,6 +1,7 @@
 //! Chooses the configuration for a call: the first that is valid for the device and the arguments, and that compiles.
 
 use super::call::Call;
+use super::embedded::{self, Origin};
 use super::explain::Match;
 use super::last_resort::Walk;
 use super::run::{Refusal, Run, Slot, Stop, header};
@@ -32,6 +33,7 @@ pub struct Candidate {
     /// The parameters, then the `define`s; `None` if one of those has no value.
     pub constants: Option<Vec<i64>>,
     pub program: Option<Result<Box<dyn Program>>>,
+    pub origin: Origin,
     is_faulty: bool,
 }
 
@@ -95,7 +97,12 @@ impl Chooser {
             return *known;
         }
         self.by_values.insert(values.to_vec(), self.candidates.len());
-        self.candidates.push(Candidate { constants: self.derive(values), program: None, is_faulty: false });
+        self.candidates.push(Candidate {
+            constants: self.derive(values),
+            program: None,
+            origin: Origin::default(),
+            is_faulty: false,
+        });
         self.candidates.len() - 1
     }
 
@@ -209,7 +216,8 @@ impl Chooser {
             Some(Err(_)) => self.suits(queue, call, buffers, constants, None).and(Err(Reason::Compile(index))),
             None => {
                 self.suits(queue, call, buffers, constants, None)?;
-                self.candidates[index].program = Some(self.compile(queue, constants));
+                let (program, origin) = self.compile(queue, index, constants);
+                (self.candidates[index].program, self.candidates[index].origin) = (Some(program), origin);
                 self.check(queue, call, buffers, index)
             }
         }
@@ -237,12 +245,18 @@ impl Chooser {
     }
 
     #[cold]
-    fn compile(&self, queue: &Queue, constants: &[i64]) -> Result<Box<dyn Program>> {
+    fn compile(&self, queue: &Queue, index: usize, constants: &[i64]) -> (Result<Box<dyn Program>>, Origin) {
         let Function { params, defines, kernels, .. } = self.function;
+        let binaries = self.target.binaries.iter().filter(|binary| binary.config == index);
+        let origin = match embedded::load(queue, binaries, self.target.options, kernels) {
+            (Some(program), origin) => return (Ok(program), origin),
+            (None, origin) => origin,
+        };
         let derived = defines.iter().zip(&constants[params.len()..]).map(|(name, value)| (*name, value.to_string()));
         let header =
             header(params.iter().zip(constants).map(|(param, value)| (param.name, param.text(*value))).chain(derived));
-        queue.stream().compile(&(header + self.target.source), self.target.options, kernels)
+        let program = queue.stream().compile(&(header + self.target.source), self.target.options, kernels);
+        (program.map_err(|log| origin.annotate(log)), origin)
     }
 
     pub fn describe(&self, reason: &Reason) -> String {

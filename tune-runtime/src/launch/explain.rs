@@ -19,6 +19,19 @@ pub enum Match {
     LastResort,
 }
 
+/// The form in which a kernel reached the driver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Form {
+    /// Source, which was compiled when the program first needed it.
+    #[default]
+    Source,
+    /// A CUBIN or an OpenCL driver's binary that the build embedded.
+    Binary,
+    /// PTX that the build embedded, and that the CUDA driver compiled.
+    Ptx,
+}
+
 /// The constants that a call gets, and why. `P` is the function's `Params`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -31,6 +44,8 @@ pub struct Explanation<P> {
     pub workload: Option<&'static str>,
     /// What that workload took when it was tuned, if that was on this device.
     pub time: Option<Duration>,
+    /// Whether the kernel had to be compiled.
+    pub form: Form,
     pub(crate) text: String,
 }
 

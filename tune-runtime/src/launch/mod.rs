@@ -2,6 +2,7 @@
 
 pub mod call;
 mod choose;
+pub mod embedded;
 pub mod explain;
 mod last_resort;
 pub mod ops;

@@ -78,6 +78,8 @@ pub struct Target {
     pub configs: &'static [&'static [i64]],
     /// In the order they are tried.
     pub groups: &'static [Group],
+    /// Best first.
+    pub binaries: &'static [super::embedded::Binary],
 }
 
 /// The results that apply to some devices.

@@ -1,0 +1,103 @@
+//! Code that the build compiled, so that a program need not. Whatever is amiss with it, the source is used instead.
+#![allow(missing_docs)]
+
+use super::explain::Form;
+use crate::backend::{Info, Program};
+use crate::{Error, Queue};
+use std::fmt;
+
+/// One configuration, compiled.
+pub struct Binary {
+    /// Its position among the target's.
+    pub config: usize,
+    pub fit: Fit,
+    /// What [`Stream::load`](crate::backend::Stream::load) takes, and then its CRC-32, least significant byte first.
+    pub sealed: &'static [u8],
+}
+
+/// The devices that can load a [`Binary`]. `cuda` is the compiler's major version, and 80 stands for `sm_80`.
+#[derive(Clone, Copy, Debug)]
+pub enum Fit {
+    Device { name: &'static str, driver: &'static str },
+    Cubin { architecture: u32, cuda: u32 },
+    Ptx { architecture: u32, cuda: u32 },
+}
+
+impl Fit {
+    fn suits(self, device: &Info) -> bool {
+        let number = |text: Option<&str>| text.and_then(|text| text.parse().ok()).unwrap_or(0);
+        let (own, newest): (u32, u32) =
+            (number(device.architecture.strip_prefix("sm_")), number(device.driver.split('.').next()));
+        match self {
+            Self::Device { name, driver } => device.name == name && device.driver == driver,
+            // Machine code also runs on the later minor versions of its architecture.
+            Self::Cubin { architecture, cuda } => {
+                cuda <= newest && architecture <= own && own / 10 == architecture / 10
+            }
+            Self::Ptx { architecture, cuda } => cuda <= newest && architecture <= own,
+        }
+    }
+}
+
+impl fmt::Display for Fit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Device { name, driver } => write!(f, "{name} with driver {driver}"),
+            Self::Cubin { architecture, cuda } => write!(f, "sm_{architecture} with CUDA {cuda} or later"),
+            Self::Ptx { cuda, .. } => write!(f, "CUDA {cuda} or later"),
+        }
+    }
+}
+
+/// Where a program came from.
+#[derive(Default)]
+pub struct Origin {
+    pub form: Form,
+    /// Why embedded code was not used, if there was any.
+    pub setback: Option<String>,
+}
+
+impl Origin {
+    /// Adds to a failure to compile the source why that was tried at all.
+    pub fn annotate(&self, log: Error) -> Error {
+        match &self.setback {
+            Some(setback) => Error::new(log.kind(), format_args!("{log}\nnote: {setback}")),
+            None => log,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.form {
+            Form::Source => "compiled from source",
+            Form::Binary => "loaded from an embedded binary",
+            Form::Ptx => "loaded from embedded PTX, which the driver compiles",
+        })?;
+        self.setback.iter().try_for_each(|setback| write!(f, ": {setback}"))
+    }
+}
+
+/// Loads the first of `binaries`, which are all of one configuration and best first, that the device takes.
+pub fn load<'a>(
+    queue: &Queue,
+    binaries: impl Iterator<Item = &'a Binary>,
+    options: &str,
+    kernels: &[&str],
+) -> (Option<Box<dyn Program>>, Origin) {
+    let (suitable, others): (Vec<&Binary>, _) = binaries.partition(|binary| binary.fit.suits(queue.device().info()));
+    let mut setback = others.last().map(|other| format!("the embedded code is for {}", other.fit));
+    for Binary { fit, sealed, .. } in suitable {
+        let whole = sealed.split_last_chunk().filter(|(code, sum)| crc32fast::hash(code).to_le_bytes() == **sum);
+        // SAFETY: the code is undamaged, and was compiled for this device with these options and kernels.
+        match whole.map(|(code, _)| unsafe { queue.stream().load(code, options, kernels) }) {
+            Some(Ok(program)) => {
+                let form = if let Fit::Ptx { .. } = fit { Form::Ptx } else { Form::Binary };
+                return (Some(program), Origin { form, setback: None });
+            }
+            Some(Err(cause)) => setback = Some(format!("the driver refused the embedded code ({cause})")),
+            None => setback = Some("the embedded code is damaged".into()),
+        }
+    }
+    (None, Origin { form: Form::Source, setback })
+}
