@@ -1,0 +1,82 @@
+//! The OpenCL driver's binaries that a build embeds, and every way back to the source.
+
+use std::fs;
+use std::path::PathBuf;
+use tune_tests::{Outcome, Project, Run, samples::scale};
+
+const BINARY: &str = "loaded from an embedded binary";
+const SOURCE: &str = "compiled from source";
+
+#[track_caller]
+fn run(project: &Project) -> Outcome {
+    project.command(project.program()).ok()
+}
+
+/// The one binary in `TUNE_HOME`.
+#[track_caller]
+fn kept(project: &Project) -> PathBuf {
+    let files: Vec<_> =
+        fs::read_dir(project.home().join("binaries")).unwrap().map(|file| file.unwrap().path()).collect();
+    <[_; 1]>::try_from(files).unwrap()[0].clone()
+}
+
+#[test]
+fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
+    let project = scale("binary-kept");
+    project.tune("").ok();
+    fs::remove_dir_all(project.home()).unwrap();
+    project.cargo("build").ok().lacks("warning");
+    run(&project).says("tuned on this device").says(BINARY);
+    assert!(project.journal().is_empty());
+
+    // PoCL leaves a kernel's intermediate form in its cache when it generates code, and unpacks none from a binary.
+    let driver_cache = project.root().join("pocl");
+    let mut first_run = project.command(project.program());
+    first_run.env("POCL_CACHE_DIR", &driver_cache).env("POCL_DEBUG", "llvm").ok().says(BINARY).lacks("llvm_codegen");
+
+    // A build in another mode leaves no binary in its own folder, so the next one can have it only from TUNE_HOME.
+    let forget = || project.cargo("build").env("TUNE_MODE", "offline").ok();
+    let made = fs::metadata(kept(&project)).unwrap().modified().unwrap();
+    forget();
+    run(&project).says("tuned on this device").says(SOURCE);
+    project.cargo("build").ok();
+    run(&project).says(BINARY);
+    assert_eq!(fs::metadata(kept(&project)).unwrap().modified().unwrap(), made);
+
+    let whole = fs::read(kept(&project)).unwrap();
+    let cut = &whole[..whole.len() / 2];
+    fs::write(kept(&project), cut).unwrap();
+    forget();
+    project.cargo("build").ok().lacks("warning");
+    run(&project).says(BINARY);
+    assert!(fs::read(kept(&project)).unwrap().len() > cut.len());
+}
+
+#[test]
+fn another_device_or_damage_in_the_program_leads_to_the_source() {
+    let project = scale("binary-misfit");
+    project.edit("src/main.rs", "GROUP = [16, 64]", "GROUP = [16]").cargo("build").ok();
+    run(&project).says(BINARY);
+
+    // PoCL's other CPU driver borrows the constants, but is not given the code.
+    let other = project.command(project.program()).env("POCL_DEVICES", "basic").ok();
+    other.says("not tuned on this device").says(SOURCE).says("the embedded code is for pthread-");
+
+    let (binary, mut program) = (fs::read(kept(&project)).unwrap(), fs::read(project.program()).unwrap());
+    let start = program.windows(binary.len()).position(|bytes| bytes == binary).unwrap();
+    program[start + binary.len() / 2] ^= 1;
+    fs::write(project.root().join("bytes"), program).unwrap();
+    // A file that this process wrote may still be open in another test's child, and could then not be run.
+    project.command("install").args(["bytes", "damaged"]).ok();
+    project.command(project.root().join("damaged")).ok().says(SOURCE).says("the embedded code is damaged");
+}
+
+#[test]
+fn a_kernel_that_does_not_compile_is_a_warning_with_the_log() {
+    let project = scale("binary-broken");
+    project.edit("src/main.rs", "    workload(n = 4096),\n", "").edit("src/main.rs", "[16, 64]", "[16]");
+    project.cargo("build").ok();
+    run(&project).says("the default").says(BINARY);
+    project.edit("kernels/scale.cl", "x[i]", "z[i]");
+    project.cargo("build").ok().says("cannot compile `scale` [GROUP=16] for opencl:").says("kernels/scale.cl:4");
+}
