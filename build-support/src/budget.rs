@@ -187,6 +187,7 @@ impl Spender {
                 cache,
                 most_rivals: RIVALS,
                 is_fresh: false,
+                space: None,
             };
             let report = tuner.tune(&task, &events);
             let spent = started.elapsed().as_secs_f64();

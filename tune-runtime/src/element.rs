@@ -16,12 +16,14 @@ pub unsafe trait Plain {}
 unsafe impl<T: Scalar, const N: usize> Plain for [T; N] {}
 impl<T: Scalar, const N: usize> Element for [T; N] {}
 
-pub(crate) fn bytes_of<T: Element>(values: &[T]) -> &[u8] {
+/// The bytes of some elements.
+pub fn bytes_of<T: Element>(values: &[T]) -> &[u8] {
     // SAFETY: `T` has no padding, so every byte is initialised.
     unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
 }
 
-pub(crate) fn bytes_of_mut<T: Element>(values: &mut [T]) -> &mut [u8] {
+/// The same, to write.
+pub fn bytes_of_mut<T: Element>(values: &mut [T]) -> &mut [u8] {
     // SAFETY: `T` has no padding, and any bytes written make a value of it.
     unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }

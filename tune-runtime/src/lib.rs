@@ -46,7 +46,7 @@ pub use ocl;
 pub mod __private {
     pub use crate::backend::*;
     pub use crate::buffer::{Source, View};
-    pub use crate::element::{Bits, Number};
+    pub use crate::element::{Bits, Number, bytes_of, bytes_of_mut};
     pub use crate::identity::{Identity, normal_name};
     pub use crate::launch::call::{Call, explain, launch, warm_up};
     pub use crate::launch::embedded::{Binary, Fit};

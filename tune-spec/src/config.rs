@@ -39,6 +39,13 @@ impl Param {
     }
 }
 
+/// Whether a string can be a parameter's value. It becomes the body of a macro, which must not swallow the lines
+/// after it.
+pub fn is_macro_text(text: &str) -> bool {
+    !text.contains(|c: char| c.is_control() || c == '"' || c == '\\')
+        && !["/*", "//", "??/"].iter().any(|mark| text.contains(mark))
+}
+
 fn unquote(text: &str) -> Option<&str> {
     text.strip_prefix('"')?.strip_suffix('"')
 }

@@ -24,13 +24,15 @@ pub struct Files {
     root: PathBuf,
     /// The paths that were read or looked for, whether or not they exist.
     pub seen: BTreeSet<PathBuf>,
+    /// Texts that are read in the place of the files at these paths.
+    pub given: BTreeMap<String, String>,
     digests: BTreeMap<String, String>,
 }
 
 impl Files {
     /// Reads from the package at `root`.
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), seen: BTreeSet::new(), digests: BTreeMap::new() }
+        Self { root: root.to_owned(), seen: BTreeSet::new(), given: BTreeMap::new(), digests: BTreeMap::new() }
     }
 
     fn locate(&mut self, path: &str) -> PathBuf {
@@ -67,6 +69,9 @@ impl Files {
     }
 
     pub(crate) fn read(&mut self, path: &str, limit: u64) -> Result<Vec<u8>, String> {
+        if let Some(text) = self.given.get(path) {
+            return Ok(text.clone().into_bytes());
+        }
         std::fs::read(self.open(path, limit)?).map_err(|cause| format!("cannot read `{path}`: {cause}"))
     }
 

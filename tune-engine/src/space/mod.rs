@@ -33,7 +33,7 @@ pub(crate) use points::Cursor;
 
 use group::{Group, Members};
 
-type Test = Arc<dyn Fn(&[u32]) -> bool + Send + Sync>;
+pub(crate) type Test = Arc<dyn Fn(&[u32]) -> bool + Send + Sync>;
 
 /// The valid combinations of some parameters' values. Never empty.
 pub struct Space {

@@ -53,6 +53,7 @@ pub struct Ledger {
     /// Those that this search has paid for, now or in an earlier run.
     pub paid: BTreeSet<Config>,
     pub measured: u64,
+    pub written: Vec<Trial>,
     search: String,
 }
 
@@ -87,7 +88,8 @@ impl Ledger {
             }
         };
         let sheets = lanes.into_iter().map(sheet).collect();
-        let mut ledger = Self { sheets, banned: BTreeMap::new(), paid: BTreeSet::new(), measured: 0, search };
+        let mut ledger =
+            Self { sheets, banned: BTreeMap::new(), paid: BTreeSet::new(), measured: 0, written: Vec::new(), search };
         for index in 0..ledger.sheets.len() {
             let sheet = &ledger.sheets[index];
             if job.task.is_fresh {
@@ -164,7 +166,8 @@ impl Ledger {
         if let Err(warning) = journal(&self.sheets[sheet]).append(&trial) {
             job.warn(warning);
         }
-        self.note(sheet, config, trial.outcome, is_paid);
+        self.note(sheet, config, trial.outcome.clone(), is_paid);
+        self.written.push(trial);
     }
 
     /// Records a measurement.

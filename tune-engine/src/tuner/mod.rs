@@ -14,9 +14,11 @@ mod station;
 pub use ledger::{Trial, trials};
 pub use report::{Error, Event, Outcome, Rejection, Report};
 pub use shard::{Findings, Shard};
+pub(crate) use spaces::dimension;
 
 use crate::journal::{Home, SIZE_LIMIT};
 use crate::pool::{Gate, WorkerCommand};
+use crate::space::Space;
 use job::Job;
 use station::{Seat, Station};
 use std::fs::File;
@@ -62,6 +64,8 @@ pub struct Task<'a> {
     pub most_rivals: usize,
     /// Whether to forget what the journal holds.
     pub is_fresh: bool,
+    /// The valid configurations, if something other than `require` decides them.
+    pub space: Option<Arc<Space>>,
 }
 
 /// How much of a task to do.
@@ -144,7 +148,8 @@ impl Tuner {
             Part::Shard(_) => (Vec::new(), ledger.findings(&job)),
             _ => (conclude::conclude(&job, &mut ledger, &mut stations[0])?, Findings::new()),
         };
-        Ok(Report { entries, findings, is_complete, measured: ledger.measured, rejections: ledger.rejections(&job) })
+        let rejections = ledger.rejections(&job);
+        Ok(Report { entries, findings, is_complete, measured: ledger.measured, rejections, trials: ledger.written })
     }
 }
 

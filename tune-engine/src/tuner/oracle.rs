@@ -44,7 +44,7 @@ pub struct Lane {
 
 /// The rejection is that of the default configuration, or of the reference's.
 pub fn solve(station: &mut Station, case: &Case) -> Result<Oracle, Failure> {
-    let (problem, device) = (station.job.problem(), &station.job.rig.device);
+    let (task, problem, device) = (station.job.task, station.job.problem(), &station.job.rig.device);
     let outputs = problem.function().buffers().filter(|(_, buffer)| buffer.access != Access::In).count();
     if case
         .inputs
@@ -61,7 +61,7 @@ pub fn solve(station: &mut Station, case: &Case) -> Result<Oracle, Failure> {
         function.nearest_valid(&Known { launches: std::slice::from_ref(args), instance, device: Some(properties) }).ok()
     };
     let least = || {
-        let space = spaces::space(unit, instance, args, properties).ok();
+        let space = spaces::space(task, unit, args, properties).ok();
         space
             .iter()
             .flat_map(|space| space.points().take(STAND_INS))
@@ -99,13 +99,9 @@ pub fn solve_workloads(job: &Job, stations: &mut [Station]) -> Result<Vec<Lane>,
     let (problem, function) = (job.problem(), job.function());
     let spaced = |&workload: &usize| {
         let case = job.workload_case(workload);
-        let space = spaces::space(
-            &problem.subject,
-            &problem.instance,
-            &case.inputs.args,
-            crate::device::properties(&job.rig.device),
-        );
-        (workload, case, space.map(Arc::new).map_err(|cause| Error::Unable(cause.to_string())))
+        let space =
+            spaces::space(job.task, &problem.subject, &case.inputs.args, crate::device::properties(&job.rig.device));
+        (workload, case, space.map_err(|cause| Error::Unable(cause.to_string())))
     };
     let workloads: Vec<_> = job.task.workloads.iter().map(spaced).collect();
     let cases: Vec<_> = workloads.iter().filter(|(.., space)| space.is_ok()).map(|(_, case, _)| case).collect();

@@ -67,6 +67,8 @@ pub struct Report {
     pub measured: u64,
     /// The rejected configurations.
     pub rejections: Vec<(String, Rejection)>,
+    /// What was added to the journal, in order.
+    pub trials: Vec<super::Trial>,
 }
 
 /// Something to show while tuning goes on.

@@ -140,12 +140,9 @@ fn values(scope: &Scope, written: &Expr) -> Result<(ParamKind, Vec<i64>)> {
     Ok((if is_bool { ParamKind::Bool } else { ParamKind::Int }, values))
 }
 
-/// A string becomes the body of a macro, which must not swallow the lines after it.
 fn choice(part: &Expr) -> Result<String> {
     let text = string(part).ok_or_else(|| error(part, "this list mixes strings with other values", FORMS))?;
-    if text.contains(|c: char| c.is_control() || c == '"' || c == '\\')
-        || ["/*", "//", "??/"].iter().any(|mark| text.contains(mark))
-    {
+    if !crate::config::is_macro_text(&text) {
         return Err(error(
             part,
             "this string cannot be the text of a macro",

@@ -142,6 +142,7 @@ impl Run<'_> {
             cache: &cache.results,
             most_rivals: usize::MAX,
             is_fresh: self.args.fresh,
+            space: None,
         };
         let display = Display::new(&problem.label());
         let report = tuner.tune(&task, &|event| display.show(&event));
