@@ -1,6 +1,7 @@
 //! Real temporary packages that depend on this checkout, and the commands that a user runs in them.
 
 mod outcome;
+pub mod plans;
 pub mod processes;
 mod project;
 pub mod samples;

@@ -1,0 +1,163 @@
+//! Seeded random launch functions that use every statement and operator of the language.
+
+use fastrand::Rng;
+
+/// The arguments that every generated function takes, apart from the queue and the buffers `x`, `y` and `z`.
+pub const SCALARS: &str = "n: u32, k: i32, w: i64, a: f32, flag: bool";
+
+/// A writer of source text.
+pub struct Plans {
+    rng: Rng,
+    /// The integers in scope.
+    names: Vec<String>,
+    /// The writable buffers in scope.
+    buffers: Vec<String>,
+}
+
+impl Plans {
+    /// The same seed gives the same text.
+    pub fn new(seed: u64) -> Self {
+        let names = ["n", "k", "w", "A", "B", "D", "device.compute_units"].map(String::from).into();
+        Self { rng: Rng::with_seed(seed), names, buffers: vec!["y".into(), "z".into()] }
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    /// The options of a function's attribute, and the function.
+    pub fn function(&mut self, name: &str) -> (String, String) {
+        let options = format!(
+            "opencl = \"empty.cl\", params(A = [1, 2, 7], B = [-3, 0, 4], ON = bool, S = [\"p\", \"q\"]), \
+             define(D = A * 3 - B), require(n != {})",
+            self.rng.u32(..9)
+        );
+        let function = format!(
+            "pub unsafe fn {name}(queue: &Queue, {SCALARS}, #[len(n.min(8))] x: &Buffer<f32>, \
+             #[len(8)] y: &mut Buffer<f32>, #[len(6)] #[out] z: &mut Buffer<f32>) -> Result<()> {{ {} Ok(()) }}",
+            self.block(2)
+        );
+        (options, function)
+    }
+
+    /// An integer expression.
+    pub fn int(&mut self, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else {
+            return if self.rng.u8(..3) == 0 { self.rng.i64(0..9).to_string() } else { self.pick(&self.names.clone()) };
+        };
+        let (a, b) = (self.int(depth), self.int(depth));
+        match self.rng.u8(..14) {
+            0..=3 => format!("({a} {} {b})", self.pick(&["+", "-", "*", "&", "|", "^"])),
+            4 => format!("({a} {} {})", self.pick(&["/", "%"]), self.mostly_small(&b)),
+            5 => format!("({a} {} {})", self.pick(&["<<", ">>"]), self.mostly_small(&b)),
+            6 => format!("({a}).{}({b})", self.pick(&["min", "max"])),
+            7 => format!("({a}).{}({})", self.pick(&["div_ceil", "next_multiple_of", "pow"]), self.mostly_small(&b)),
+            8 => format!("({}).{}()", self.mostly_small(&a), self.pick(&["ilog2", "next_power_of_two"])),
+            9 => self.pick(&[format!("(-{a})"), format!("(!{a})"), format!("({a}).abs()")]),
+            10 => format!("(if {} {{ {a} }} else {{ {b} }})", self.test(depth)),
+            11 => format!("({} as {})", self.mostly_small(&a), self.pick(&["u8", "i16", "u32", "i64", "usize"])),
+            12 => format!("({} as i32)", self.float(depth)),
+            _ => format!("({} as u32)", self.test(depth)),
+        }
+    }
+
+    /// Keeps most plans from ending at their first division or cast.
+    fn mostly_small(&mut self, int: &str) -> String {
+        if self.rng.u8(..8) == 0 { int.to_owned() } else { format!("(({int} & 3) + 1)") }
+    }
+
+    fn size(&mut self) -> String {
+        let int = self.int(2);
+        self.mostly_small(&int)
+    }
+
+    fn float(&mut self, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else { return self.pick(&["a", "0.1", "2.5f32", "(k as f32)"]).into() };
+        let (a, b) = (self.float(depth), self.float(depth));
+        match self.rng.u8(..5) {
+            0..=1 => format!("({a} {} {b})", self.pick(&["+", "-", "*", "/", "%"])),
+            2 => format!("({a}).{}(-{b})", self.pick(&["min", "max"])),
+            3 => format!("({} as {})", self.int(depth), self.pick(&["f32", "f64"])),
+            _ => format!("({a} as f32).abs()"),
+        }
+    }
+
+    fn test(&mut self, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else {
+            return self.pick(&["flag", "ON", "(S == \"q\")", "(S != \"q\")", "(!device.is_gpu)"]).into();
+        };
+        let comparison = self.pick(&["==", "!=", "<", "<=", ">", ">="]);
+        match self.rng.u8(..6) {
+            0..=1 => format!("({} {comparison} {})", self.int(depth), self.int(depth)),
+            2 => format!("({} {comparison} {})", self.float(depth), self.float(depth)),
+            3 => format!(
+                "({} {} !{})",
+                self.test(depth),
+                self.pick(&["&&", "||", "^", "&", "|", "=="]),
+                self.test(depth)
+            ),
+            4 => format!("({}).is_multiple_of({})", self.int(depth), self.int(depth)),
+            _ => format!("({}).is_power_of_two()", self.int(depth)),
+        }
+    }
+
+    fn block(&mut self, depth: u32) -> String {
+        let outer = (self.names.len(), self.buffers.len());
+        let text = (0..self.rng.u8(2..5)).map(|_| self.statement(depth)).collect();
+        self.names.truncate(outer.0);
+        self.buffers.truncate(outer.1);
+        text
+    }
+
+    fn statement(&mut self, depth: u32) -> String {
+        let first = self.rng.usize(..self.buffers.len());
+        let second = (first + self.rng.usize(1..self.buffers.len())) % self.buffers.len();
+        let (first, second) = (self.buffers[first].clone(), self.buffers[second].clone());
+        // Few names, so that some hide others.
+        let name = format!("v{}", self.rng.u8(..3));
+        match self.rng.u8(if depth > 0 { 0..14 } else { 0..10 }) {
+            0 => {
+                let text = format!("let {name} = {};", self.int(2));
+                self.names.push(name);
+                text
+            }
+            1 => {
+                let name = format!("s{}", self.buffers.len());
+                self.buffers.push(name.clone());
+                format!("let {name} = scratch!(f32, {});", self.size())
+            }
+            2 => format!("fill!({first}, {})?;", self.float(1)),
+            3 => format!("copy!({first}, {})?;", self.pick(&[&*second, "x"])),
+            4 => format!("swap!({first}, {second});"),
+            5..=8 => self.launch(&first),
+            9 => format!("if {} && {} {{ return Ok(()); }}", self.test(1), self.test(0)),
+            10..=11 => {
+                format!("if {} {{ {} }} else {{ {} }}", self.test(2), self.block(depth - 1), self.block(depth - 1))
+            }
+            _ => {
+                let range = format!("({} % 3 {} {} % 7)", self.int(1), self.pick(&["..", "..="]), self.int(1));
+                let step = format!(".step_by({})", self.size());
+                let range = range + self.pick(&["", &step]) + self.pick(&["", ".rev()"]);
+                self.names.push(name.clone());
+                let body = self.block(depth - 1);
+                self.names.pop();
+                format!("for {name} in {range} {{ {body} }}")
+            }
+        }
+    }
+
+    fn launch(&mut self, buffer: &str) -> String {
+        let sides = self.rng.usize(1..=3);
+        let mut sizes = || (0..sides).map(|_| self.size()).collect::<Vec<_>>().join(", ");
+        let (extent, local) = (sizes(), sizes());
+        let geometry = match self.rng.u8(..4) {
+            0 => format!("global = [{extent}]"),
+            1 => format!("groups = [{extent}], local = [{local}]"),
+            2 => format!("global = [{extent}], local = [{local}], shared = {}", self.size()),
+            _ => format!("global = [{extent}], local = [{local}]"),
+        };
+        let (kernel, int, float) = (self.pick(&["one", "two"]), self.int(3), self.float(2));
+        let float_type = self.pick(&["f32", "f64"]);
+        format!("launch!({kernel}(n, a, x, {buffer}, {int} as i64, {float} as {float_type}), {geometry})?;")
+    }
+}
