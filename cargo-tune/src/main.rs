@@ -2,6 +2,7 @@
 
 mod commands;
 mod formats;
+mod measured;
 mod project;
 mod shell;
 mod store;
@@ -27,6 +28,7 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Init(commands::init::Args),
     Check(commands::check::Args),
     Show(commands::show::Args),
     Prune(commands::prune::Args),
@@ -36,6 +38,9 @@ enum Command {
     Devices,
     /// List the libraries and devices found or missing, and the cure
     Doctor,
+    Report(commands::report::Args),
+    Export(commands::export::Args),
+    T1(commands::t1::Args),
     Replay(commands::replay::Args),
     Space(commands::space::Args),
 }
@@ -62,6 +67,10 @@ fn run(Cli { command, tune, selection, .. }: Cli) -> anyhow::Result<()> {
         Command::Clean => commands::clean::run(),
         Command::Devices => commands::devices::run(),
         Command::Doctor => commands::doctor::run(),
+        Command::Init(args) => commands::init::run(&args, &selection),
+        Command::Report(args) => commands::report::run(&args, &selection),
+        Command::Export(args) => commands::export::run(&args, &selection),
+        Command::T1(args) => commands::t1::run(&args),
         Command::Replay(args) => commands::replay::run(args),
         Command::Space(args) => commands::space::run(args),
     }

@@ -12,6 +12,11 @@ const HEADER: &str = "# Written by `cargo tune`. Commit this file, and do not ed
 /// Replaces a file by rename, so that a reader sees the old contents or the new, and a failure leaves the old.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
     let write = || {
+        // A rename would put a file in the place of a link, or of `/dev/stdout`.
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return std::fs::write(path, contents);
+        }
         let folder = Path::new(".").join(path).with_file_name("");
         std::fs::create_dir_all(&folder)?;
         let mut builder = tempfile::Builder::new();

@@ -94,6 +94,11 @@ impl Selection {
     }
 }
 
+/// What the package at `root` can inherit from its workspace.
+pub(crate) fn dependencies(root: &Path) -> Result<toml::Table> {
+    Ok(workspace_of(root)?.1.dependencies)
+}
+
 fn read(folder: &Path) -> Result<Manifest> {
     let path = folder.join(MANIFEST);
     let parse = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(&path)?)?);

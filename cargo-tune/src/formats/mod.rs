@@ -4,4 +4,5 @@ pub(crate) mod json;
 pub(crate) mod python;
 pub(crate) mod recording;
 pub(crate) mod t1;
+pub(crate) mod t1_kernel;
 pub(crate) mod t4;

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
+use tune_engine::tuner::Outcome;
+use tune_spec::cache::Fault;
 
 use super::json;
 
@@ -73,6 +75,12 @@ impl T4 {
         Self { schema_version: "1.0.0", metadata, results }
     }
 
+    /// Results of our own. `about` is an object that says what they are of.
+    pub(crate) fn measured(mut about: Value, results: Vec<Row>) -> Self {
+        about["timeunit"] = "milliseconds".into();
+        Self::new(Some(about), results)
+    }
+
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let file: Self = json::read(path, "T4")?;
         for (n, row) in file.results.iter().enumerate() {
@@ -91,6 +99,32 @@ impl T4 {
 }
 
 impl Row {
+    pub(crate) fn measured(configuration: Map<String, Value>, outcome: &Outcome) -> Self {
+        let measurement = |name: &str, value, unit: &str| Measurement { name: name.into(), value, unit: unit.into() };
+        let runtimes = Vec::from_iter(outcome.time().map(|nanos| Value::from(nanos / 1e6)));
+        let (invalidity, measurement) = match outcome {
+            Outcome::TimeNs(_) => (Invalidity::Correct, measurement("time", runtimes[0].clone(), "ms")),
+            Outcome::Rejected(rejection) => {
+                let invalidity = match rejection.fault {
+                    Fault::Compile => Invalidity::Compile,
+                    Fault::Limit | Fault::Crash => Invalidity::Runtime,
+                    Fault::Wrong | Fault::OutOfBounds | Fault::ChangedInput => Invalidity::Correctness,
+                    Fault::Timeout => Invalidity::Timeout,
+                };
+                (invalidity, measurement("rejection", rejection.to_string().into(), ""))
+            }
+        };
+        Self {
+            timestamp: None,
+            configuration: configuration.into_iter().collect(),
+            times: Times { runtimes, ..Times::default() },
+            correctness: u8::from(invalidity == Invalidity::Correct).into(),
+            invalidity,
+            measurements: vec![measurement],
+            objectives: vec!["time".into()],
+        }
+    }
+
     /// The measurement named `time`, else the first, else the mean of the runs. A failed row may hold any of
     /// these, and still has no time.
     pub(crate) fn time(&self) -> Option<f64> {

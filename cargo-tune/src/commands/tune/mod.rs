@@ -3,6 +3,7 @@
 mod display;
 mod flags;
 
+pub(crate) use display::Display;
 pub(crate) use flags::SearchFlags;
 
 use crate::project::{Function, Project, shown};
@@ -10,7 +11,6 @@ use crate::shell::{self, Interrupted};
 use crate::winners::{self, Winner};
 use crate::{store, workspace::Selection};
 use anyhow::{Context, Result, bail, ensure};
-use display::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;

@@ -1,0 +1,152 @@
+//! `cargo tune init`. It only ever adds.
+
+use crate::project::shown;
+use crate::workspace::Selection;
+use crate::{shell, store};
+use anyhow::{Context, Result, bail, ensure};
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike};
+use tune_build::__private::FOLDER;
+
+const BUILD_SCRIPT: &str = "fn main() {\n    tune_build::run();\n}\n";
+/// Git keeps no empty folder, and a build script reruns every time while a folder that it watches is missing.
+const NOTE: &str = "`cargo tune` writes its results in this folder, and builds read them. Commit them.\n";
+/// Each section, the package for it, and that package's folder in a checkout.
+const DEPENDENCIES: [(&str, &str, &str); 2] =
+    [("dependencies", "tune-runtime", "tune-runtime"), ("build-dependencies", "tune-build", "build-support")];
+
+/// Add the dependencies, build.rs and tuning/ to a package, and overwrite nothing
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The back ends to turn on
+    #[arg(long, value_name = "B", value_delimiter = ',', value_parser = ["opencl", "cuda"], default_value = "opencl")]
+    backend: Vec<String>,
+    /// Depend on a checkout of tune, not on a release
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
+    /// Depend on a git repository of tune, not on a release
+    #[arg(long, value_name = "URL", conflicts_with = "path")]
+    git: Option<String>,
+}
+
+pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
+    let members = selection.members()?;
+    let [member] = &members[..] else {
+        let names: Vec<&str> = members.iter().map(|member| &*member.name).collect();
+        bail!("`init` sets up one package\nhelp: choose it with -p from [{}]", names.join(", "));
+    };
+    let path = member.root.join("Cargo.toml");
+    let original = fs::read_to_string(&path)?;
+    let mut manifest: DocumentMut = original.parse().with_context(|| format!("cannot read {}", shown(&path)))?;
+    let inheritable = crate::workspace::dependencies(&member.root)?;
+    let mut added = Vec::new();
+    for (section, name, folder) in DEPENDENCIES {
+        if depends_on(&manifest, section, name) {
+            shell::status("Kept", format_args!("{name} in [{section}]"));
+            continue;
+        }
+        let dependency = args.dependency(&member.root, folder, inheritable.contains_key(name))?;
+        let table = manifest.entry(section).or_insert(toml_edit::table()).as_table_like_mut();
+        table.with_context(|| format!("`{section}` is not a table"))?.insert(name, toml_edit::value(dependency));
+        added.push(format!("{name} to [{section}]"));
+    }
+    if !added.is_empty() {
+        let permissions = fs::metadata(&path)?.permissions();
+        store::replace(&path, saved_like(&original, &manifest.to_string()).as_bytes())?;
+        fs::set_permissions(&path, permissions)?;
+        added.iter().for_each(|what| shell::status("Added", what));
+    }
+    add_build_script(&member.root, &manifest["package"])?;
+    add_cache(&member.root, &manifest["package"])
+}
+
+impl Args {
+    fn dependency(&self, root: &Path, folder: &str, is_inheritable: bool) -> Result<InlineTable> {
+        let mut dependency = InlineTable::new();
+        match (&self.path, &self.git) {
+            (Some(checkout), _) => {
+                let found = checkout.join(folder).canonicalize().ok().filter(|path| path.join("Cargo.toml").is_file());
+                let found = found.with_context(|| format!("{} is not a checkout of tune", checkout.display()))?;
+                let path = pathdiff::diff_paths(&found, root).filter(|_| checkout.is_relative()).unwrap_or(found);
+                dependency.insert("path", path.to_str().context("the checkout's path is not UTF-8")?.into())
+            }
+            (_, Some(url)) => dependency.insert("git", url.into()),
+            _ if is_inheritable => dependency.insert("workspace", true.into()),
+            _ => dependency.insert("version", env!("CARGO_PKG_VERSION").into()),
+        };
+        dependency.insert("features", Array::from_iter(&self.backend).into());
+        Ok(dependency)
+    }
+}
+
+/// Whether the package is there, under whatever name and for whichever target.
+fn depends_on(manifest: &DocumentMut, section: &str, name: &str) -> bool {
+    let targets = manifest.get("target").and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+    let scopes = targets.map(|(_, target)| target).chain([manifest.as_item()]);
+    let spellings = [section.to_owned(), section.replace('-', "_")];
+    let tables = scopes.flat_map(|scope| spellings.iter().filter_map(|section| scope.get(section)?.as_table_like()));
+    let mut all = tables.flat_map(TableLike::iter);
+    all.any(|(key, dependency)| key == name || dependency.get("package").and_then(Item::as_str) == Some(name))
+}
+
+/// Puts back the byte order mark and the line endings that editing drops.
+fn saved_like(original: &str, edited: &str) -> String {
+    let mark = if original.starts_with('\u{feff}') && !edited.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let ending = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    edited.lines().fold(mark.to_owned(), |text, line| text + line + ending)
+}
+
+/// Writes a file unless there is one, and says whether it did.
+fn create(path: &Path, text: &str) -> Result<bool> {
+    let created = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::File::create_new(path));
+    match created.and_then(|mut file| file.write_all(text.as_bytes())) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        written => written.with_context(|| format!("cannot write {}", shown(path)))?,
+    }
+    shell::status("Created", shown(path));
+    Ok(true)
+}
+
+fn add_build_script(root: &Path, package: &Item) -> Result<()> {
+    let named = package.get("build");
+    if named.and_then(Item::as_bool) == Some(false) {
+        shell::warn("`build = false` turns the build script off\nhelp: remove that line, and run this again");
+        return Ok(());
+    }
+    let path = root.join(named.and_then(Item::as_str).unwrap_or("build.rs"));
+    if create(&path, BUILD_SCRIPT)? {
+        return Ok(());
+    }
+    let script = fs::read(&path).with_context(|| format!("cannot read {}", shown(&path)))?;
+    match String::from_utf8_lossy(&script).contains("tune_build::") {
+        true => shell::status("Kept", shown(&path)),
+        false => shell::warn(format_args!(
+            "{} is left as it is\nhelp: put `tune_build::run();` first in its `main`",
+            shown(&path)
+        )),
+    }
+    Ok(())
+}
+
+fn add_cache(root: &Path, package: &Item) -> Result<()> {
+    let folder = root.join(FOLDER);
+    ensure!(
+        !folder.is_file(),
+        "{} is a file\nhelp: rename it, since the cache is a folder of that name",
+        shown(&folder)
+    );
+    if fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        shell::status("Kept", shown(&folder));
+    } else {
+        create(&folder.join("README.md"), NOTE)?;
+    }
+    let included = package.get("include").and_then(Item::as_array);
+    if included.is_some_and(|patterns| patterns.iter().flat_map(|one| one.as_str()).all(|one| !one.contains(FOLDER))) {
+        shell::warn(format_args!(
+            "`include` in Cargo.toml does not name `{FOLDER}`, so `cargo package` may leave it out"
+        ));
+    }
+    Ok(())
+}

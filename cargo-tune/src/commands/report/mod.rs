@@ -1,0 +1,28 @@
+//! `cargo tune report`.
+
+mod charts;
+mod effects;
+mod page;
+
+use crate::measured::Filter;
+use crate::project::shown;
+use crate::workspace::Selection;
+use crate::{shell, store};
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Write the results as one HTML page that needs nothing else
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    filter: Filter,
+    /// The page
+    #[arg(short, long, value_name = "PATH", default_value = "tune-report.html")]
+    output: PathBuf,
+}
+
+pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
+    store::replace(&args.output, page::page(&args.filter.gather(selection)?)?.as_bytes())?;
+    shell::status("Wrote", shown(&args.output));
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! The report's HTML. The template escapes all that is put into it, apart from the style sheet and the charts.
+
+use super::charts;
+use super::effects::{Effect, effects};
+use crate::measured::Measured;
+use crate::shell::time;
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::collections::BTreeMap;
+use tune_engine::tuner::Outcome;
+use tune_spec::cache::{Entry, Fault};
+
+/// Rejections of one kind that are listed. Logs can be long, and `export` gives them all.
+const MOST_LISTED: usize = 40;
+
+pub(super) fn page(all: &[Measured]) -> Result<String> {
+    let sections = all.iter().enumerate().map(|(index, one)| section(index, one)).collect::<Result<Vec<_>>>()?;
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Tuning report" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { "Tuning report" }
+                (overview(all))
+                @for section in sections { (section) }
+            }
+        }
+    };
+    Ok(page.into_string() + "\n")
+}
+
+fn speed_up(entry: &Entry) -> String {
+    entry.default_ns.map_or("–".into(), |default| format!("{:.2}×", default as f64 / entry.time_ns.max(1) as f64))
+}
+
+fn overview(all: &[Measured]) -> Markup {
+    html! {
+        div.wide { table {
+            thead { tr {
+                th { "function" } th { "device" } th { "workload" }
+                th.number { "time" } th.number { "speed-up" }
+            } }
+            tbody { @for (index, one) in all.iter().enumerate() { tr {
+                td { a href={ "#result-" (index) } { (one.label()) } }
+                td { (one.device.id()) }
+                td { code { (one.entry.workload) } }
+                td.number { (time(one.entry.time_ns)) }
+                td.number { (speed_up(&one.entry)) }
+            } } }
+        } }
+    }
+}
+
+fn section(index: usize, one: &Measured) -> Result<Markup> {
+    let (entry, device) = (&one.entry, &one.device);
+    let figures = [
+        ("speed-up over the default", speed_up(entry)),
+        ("winner", format!("{} ± {}", time(entry.time_ns), time(entry.spread_ns))),
+        ("default", entry.default_ns.map_or("did not run".into(), time)),
+        ("configurations tried", entry.tried.max(one.trials.len() as u64).to_string()),
+    ];
+    Ok(html! {
+        section id={ "result-" (index) } {
+            h2 { (one.label()) }
+            p { code { (entry.workload) } " on " (device.label) span.quiet { " (" (device.backend) ", driver " (device.driver) ")" } }
+            dl { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } }
+            p { "Winner: " code.best { (entry.params) } }
+            @if one.has_journal { (search(one)?) } @else { (cached(one)) }
+            (rejections(one))
+        }
+    })
+}
+
+fn search(one: &Measured) -> Result<Markup> {
+    let times: Vec<_> = one.trials.iter().map(|(_, outcome)| outcome.time()).collect();
+    let timed: Vec<_> = one.trials.iter().filter_map(|(config, outcome)| Some((config, outcome.time()?))).collect();
+    let (winner, default) = (one.entry.time_ns.max(1) as f64, one.entry.default_ns.map(|time| time.max(1) as f64));
+    let spread = charts::spread(&times.iter().flatten().copied().collect::<Vec<_>>(), winner, default)?;
+    let effects = effects(&timed);
+    Ok(html! {
+        div.charts {
+            figure {
+                h3 { "Spread of times" }
+                (PreEscaped(spread))
+                figcaption { "The lines mark the " span.best { "winner" } " and the " span.default { "default" } ", as timed in the finals." }
+            }
+            figure {
+                h3 { "Progress of the search" }
+                (PreEscaped(charts::progress(&times)?))
+                figcaption { "The line is the " span.best { "best so far" } ". Crosses along the top were rejected." }
+            }
+        }
+        @if !effects.is_empty() {
+            h3 { "Which parameters matter" }
+            div.wide { table.effects {
+                thead { tr { th { "parameter" } th { "variance in log time explained" } th { "best time with each value" } } }
+                tbody { @for effect in &effects { (effect_row(one, effect)) } }
+            } }
+            p.quiet { "These describe the configurations tried, which a search does not choose evenly." }
+        }
+    })
+}
+
+fn effect_row(one: &Measured, effect: &Effect) -> Markup {
+    let param = &one.function().params[effect.param];
+    let chosen = one.function().config_from_text(&one.entry.params).map(|winner| winner.0[effect.param]);
+    html! {
+        tr {
+            th { code { (param.name) } }
+            td.share { span style=(format!("width: {:.0}px", 150.0 * effect.share)) {} (format!("{:.0}%", 100.0 * effect.share)) }
+            td { @for (at, best) in &effect.best {
+                span.value.best[chosen == Some(*at)] {
+                    code { (param.show(param.values[*at as usize])) } " " span.quiet { (time(*best as u64)) }
+                }
+                " "
+            } }
+        }
+    }
+}
+
+/// What stands in for the charts where only the cache is known.
+fn cached(one: &Measured) -> Markup {
+    let mut timed: Vec<_> = one.rows().filter_map(|(text, outcome)| Some((outcome.time()? as u64, text))).collect();
+    timed.sort();
+    html! {
+        h3 { "The fastest configurations" }
+        p.quiet { "This machine's journal does not have this search. Make the report where it ran to see all of it." }
+        table { tbody { @for (nanos, text) in timed { tr { td { code { (text) } } td.number { (time(nanos)) } } } } }
+    }
+}
+
+fn rejections(one: &Measured) -> Markup {
+    let mut by_fault = BTreeMap::<Fault, Vec<(String, String)>>::new();
+    for (text, outcome) in one.rows() {
+        if let Outcome::Rejected(rejection) = outcome {
+            by_fault.entry(rejection.fault).or_default().push((text, rejection.detail));
+        }
+    }
+    html! {
+        @if !by_fault.is_empty() { h3 { "Rejected configurations" } }
+        @for (fault, rejected) in &by_fault {
+            details {
+                summary { (rejected.len()) " " (fault) }
+                @for (text, detail) in rejected.iter().take(MOST_LISTED) {
+                    div { code { (text) } @if !detail.is_empty() { pre { (detail) } } }
+                }
+                @if rejected.len() > MOST_LISTED {
+                    p.quiet { "and " (rejected.len() - MOST_LISTED) " more, which " code { "cargo tune export" } " lists" }
+                }
+            }
+        }
+    }
+}
