@@ -1,0 +1,69 @@
+//! Filtering an image.
+
+use tune_runtime::{Buffer, Queue, Result, tunable};
+
+/// `out[y][x]` is the sum of `filter[v][u] * image[y + v][x + u]` over a filter of `size` by `size`.
+///
+/// `out` has `height` rows of `width`, and `image` is `size - 1` larger each way: the caller pads it. As in neural
+/// networks, the filter is not mirrored. `size` is at least 1.
+#[tunable(
+    portable = ["kernels/vector.cl", "kernels/conv2d.cl"],
+    types(T = [f32, f64]),
+    params(
+        SIZE = [0, 3, 5, 7],
+        STAGE = bool,
+        GROUP_X = [16, 32, 128],
+        GROUP_Y = [1, 4, 8],
+        WIDTH = [1, 4, 8, 16],
+        ROWS = [2, 4, 8],
+    ),
+    default(SIZE = 0, STAGE = true, GROUP_X = 32, GROUP_Y = 8, WIDTH = 1, ROWS = 4),
+    require(size >= 1, SIZE == 0 || SIZE == size),
+    require(GROUP_X * GROUP_Y <= 256, WIDTH * size_of::<T>() <= 64, !STAGE || WIDTH <= 4 && GROUP_Y > 1),
+    // Keys are compared by their logarithms, so this puts a workload whose kernel fits the filter before any other.
+    key(if size == 3 || size == 5 || size == 7 { 1 << (8 * size) } else { 0 }, width * height),
+    workload(width = 128, height = 128, size = 7),
+    workload(width = 512, height = 512, size = 9),
+    workload(width = 1024, height = 1024, size = 3),
+    workload(width = 1024, height = 1024, size = 5),
+    workload(width = 2048, height = 2048, size = 7),
+    reference = conv2d_reference,
+)]
+pub fn conv2d<T>(
+    queue: &Queue,
+    width: u32,
+    height: u32,
+    size: u32,
+    #[len(if width == 0 || height == 0 { 0 } else { (width + size - 1) * (height + size - 1) })] image: &Buffer<T>,
+    #[len(size * size)] filter: &Buffer<T>,
+    #[len(width * height)]
+    #[out]
+    out: &mut Buffer<T>,
+) -> Result<()> {
+    let tile = if STAGE { (GROUP_X * WIDTH + size - 1) * (GROUP_Y * ROWS + size - 1) } else { 1 };
+    // SAFETY: the kernel takes these types, tests what it reads and writes against the sizes, and stays in its tile.
+    unsafe {
+        launch!(
+            conv2d(width, height, size, image, filter, out),
+            global = [width.div_ceil(WIDTH), height.div_ceil(ROWS)],
+            local = [GROUP_X, GROUP_Y],
+            shared = tile * size_of::<T>(),
+        )
+    }
+}
+
+#[tunable(portable = "kernels/reference.cl", types(T = [f32, f64]))]
+fn conv2d_reference<T>(
+    queue: &Queue,
+    width: u32,
+    height: u32,
+    size: u32,
+    #[len(if width == 0 || height == 0 { 0 } else { (width + size - 1) * (height + size - 1) })] image: &Buffer<T>,
+    #[len(size * size)] filter: &Buffer<T>,
+    #[len(width * height)]
+    #[out]
+    out: &mut Buffer<T>,
+) -> Result<()> {
+    // SAFETY: as above.
+    unsafe { launch!(conv2d(width, height, size, image, filter, out), global = [width, height], local = [16, 4]) }
+}

@@ -1,0 +1,50 @@
+//! Compares each kernel with the host, at sizes that are zero, one, odd and prime. Each runs as its callers get it, in
+//! its GPU-shaped default, and in configurations that take its other paths.
+//!
+//! The data are small whole numbers, so every order of summing gives the same result, and results must be equal.
+
+mod matrices;
+mod vectors;
+
+use std::fmt::Debug;
+use tune_runtime::{Buffer, Queue, Scalar};
+
+/// Elements past the end of every buffer. They hold NaN, which shows if it is read into a result or overwritten.
+const MARGIN: usize = 40;
+
+trait Real: Scalar + Into<f64> {
+    fn of(value: f64) -> Self;
+}
+
+impl Real for f32 {
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    fn of(value: f64) -> Self {
+        value
+    }
+}
+
+fn numbers(len: u32, seed: u64) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| random.i8(-4..=4).into()).collect()
+}
+
+fn unwritten(len: u32) -> Vec<f64> {
+    vec![f64::NAN; len as usize]
+}
+
+fn upload<T: Real>(queue: &Queue, values: &[f64]) -> Buffer<T> {
+    queue.upload(&values.iter().chain(&[f64::NAN; MARGIN]).copied().map(T::of).collect::<Vec<_>>()).unwrap()
+}
+
+#[track_caller]
+fn assert_holds<T: Real>(queue: &Queue, buffer: &Buffer<T>, want: &[f64], case: impl Debug) {
+    let got = queue.download(buffer).unwrap().into_iter().map(T::into);
+    for (at, (got, want)) in got.zip(want.iter().chain(&[f64::NAN; MARGIN])).enumerate() {
+        assert!(got == *want || got.is_nan() && want.is_nan(), "{case:?}: element {at} is {got}, not {want}");
+    }
+}
