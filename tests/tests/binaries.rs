@@ -29,16 +29,17 @@ fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
     run(&project).says("tuned on this device").says(BINARY);
     assert!(project.journal().is_empty());
 
-    // PoCL leaves a kernel's intermediate form in its cache when it generates code, and unpacks none from a binary.
-    let driver_cache = project.root().join("pocl");
-    let mut first_run = project.command(project.program());
-    first_run.env("POCL_CACHE_DIR", &driver_cache).env("POCL_DEBUG", "llvm").ok().says(BINARY).lacks("llvm_codegen");
+    let with_empty_cache = |name| {
+        let mut program = project.command(project.program());
+        program.env("POCL_CACHE_DIR", project.home().join(name)).env("POCL_DEBUG", "llvm").ok()
+    };
+    with_empty_cache("binary").says(BINARY).lacks("llvm_codegen");
 
     // A build in another mode leaves no binary in its own folder, so the next one can have it only from TUNE_HOME.
     let forget = || project.cargo("build").env("TUNE_MODE", "offline").ok();
     let made = fs::metadata(kept(&project)).unwrap().modified().unwrap();
     forget();
-    run(&project).says("tuned on this device").says(SOURCE);
+    with_empty_cache("source").says("tuned on this device").says(SOURCE).says("llvm_codegen");
     project.cargo("build").ok();
     run(&project).says(BINARY);
     assert_eq!(fs::metadata(kept(&project)).unwrap().modified().unwrap(), made);

@@ -86,7 +86,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute name, CUdevice devi
   static const int first[] = {0, 1024, 1024, 1024, 64, 2147483647, 65535, 65535, SHARED};
   switch ((int)name) {
   case 1 ... 8: *value = first[name]; return 0;
-  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 108; return 0;
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = setting("STANDIN_ARCH", 80) < 90 ? 108 : 132; return 0;
   case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = 1 << 20; return 0;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("STANDIN_ARCH", 80) / 10; return 0;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("STANDIN_ARCH", 80) % 10; return 0;

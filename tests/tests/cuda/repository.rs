@@ -1,0 +1,87 @@
+//! Every CUDA and portable kernel in this repository compiles. They are found as a build finds them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use tune_build::__private::Package;
+use tune_nvrtc::{Code, Compiler};
+use tune_spec::config::Config;
+use tune_spec::eval::{Env, Properties};
+use tune_spec::problem::Problem;
+use tune_spec::types::Backend;
+
+/// What every NVIDIA GPU offers to a kernel that declares its shared memory.
+const GPU: Properties = Properties { max_group_size: 1024, local_memory: 48 << 10, compute_units: 108, is_gpu: true };
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
+    let ours =
+        entries.filter(|entry| entry.file_name() != "target" && !entry.file_name().to_string_lossy().starts_with('.'));
+    ours.flat_map(|entry| if entry.file_type().unwrap().is_dir() { files(&entry.path()) } else { vec![entry.path()] })
+        .collect()
+}
+
+/// The default, and of a thousand draws the valid one that differs from it most, so that other `#if`s are taken.
+fn configs(problem: &Problem) -> Vec<Config> {
+    let (function, instance) = (problem.function(), &problem.instance[..]);
+    let default = function.default_config(instance).unwrap();
+    let Some(workload) = function.workloads.first() else { return vec![default] };
+    let (args, mut random) = (function.arguments(workload, instance), fastrand::Rng::with_seed(1));
+    let draw = |_| Config(function.params.iter().map(|param| random.u32(..param.values.len() as u32)).collect());
+    let is_valid = |config: &Config| {
+        function.constants(config).is_ok_and(|constants| {
+            let env = Env { constants: &constants, args: &args, instance, device: GPU, ..Env::default() };
+            function.broken_requirement(&env).is_none()
+        })
+    };
+    let distance = |config: &Config| config.0.iter().zip(&default.0).filter(|(a, b)| a != b).count();
+    let other = (0..1000).map(draw).filter(is_valid).max_by_key(distance).filter(|other| *other != default);
+    [default].into_iter().chain(other).collect()
+}
+
+fn compile(nvrtc: &Compiler, problem: &Problem, config: &Config, architecture: u32) {
+    let (source, options) = problem.candidate(&problem.subject, config);
+    let kernels: Vec<&str> = problem.function().plan.kernels.iter().map(String::as_str).collect();
+    let what = format!("`{}` [{}] for sm_{architecture}", problem.label(), problem.function().config_text(config));
+    let output = nvrtc.compile(&source, &options, &kernels, Code::Cubin(architecture));
+    let image = output.unwrap_or_else(|log| panic!("{what} does not compile:\n{log}")).image;
+    assert!(image.code.starts_with(b"\x7fELF") && image.kernels.iter().any(Option::is_some), "{what} has no kernel");
+}
+
+#[test]
+fn every_kernel_compiles_to_sm_80_and_sm_90() {
+    let Some(nvrtc) = super::nvrtc() else { return };
+    let files = files(tune_tests::repository());
+    let calls_tune = |path: &&PathBuf| {
+        path.ends_with("build.rs")
+            && path.with_file_name("Cargo.toml").exists()
+            && std::fs::read_to_string(path).unwrap().contains("tune_build::")
+    };
+    let packages: Vec<_> =
+        files.iter().filter(calls_tune).map(|script| Package::load(script.parent().unwrap(), &|_| None)).collect();
+    for file in files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "cu")) {
+        assert!(packages.iter().any(|package| package.watched.contains(file)), "no function names {}", file.display());
+    }
+    let mut work = Vec::new();
+    for package in &packages {
+        assert_eq!(package.unparsed, [], "in {}", package.root.display());
+        for tunable in package.functions.iter().filter(|one| one.function.kernels_for(Backend::Cuda).is_some()) {
+            let problems = tunable.problems.as_ref().unwrap().iter().map(|(problem, _)| problem);
+            for problem in problems.filter(|problem| problem.backend == Backend::Cuda) {
+                let configs = configs(problem);
+                work.extend([(problem, configs[0].clone(), 80), (problem, configs[configs.len() - 1].clone(), 90)]);
+            }
+        }
+    }
+    for name in ["saxpy", "matmul"] {
+        assert!(work.iter().any(|(problem, ..)| problem.function().name == name), "the scan misses `{name}`");
+    }
+    let work = Mutex::new(work);
+    let next = || work.lock().unwrap().pop();
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                std::iter::from_fn(next).for_each(|(problem, config, sm)| compile(nvrtc, problem, &config, sm))
+            });
+        }
+    });
+}
