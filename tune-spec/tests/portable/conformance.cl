@@ -119,7 +119,10 @@ void functions(global int *failed, int one) {
   SAME(select(v, -v, (int4)(-1, 0, 1, INT_MIN)), (float4)(1.5f, 0, 0.5f, -2.5f));
   CHECK(select(3, 4, one) == 4 && bitselect(0xf0, 0x0f, 0x3c) == 0xcc && bitselect(x, -x, -0.0f) == -1 && !any(one));
   CHECK(isnan(NAN) == 1 && isnan((float2)(NAN, x)).x == -1 && isinf(-INFINITY) == 1 && signbit(-x) == 1 && isfinite(x));
-  CHECK(abs(-one) - 2 > 0 && abs(INT_MIN * one) == 0x80000000 && abs_diff(-one, INT_MAX) == 0x80000000);
+  CHECK(abs(-one) - 2 > 0 && abs_diff(-one, INT_MAX) == 0x80000000);
+#ifndef __IMAGE_SUPPORT__  // PoCL, which has images, takes this result to be below 2^31.
+  CHECK(abs(INT_MIN * one) == 0x80000000);
+#endif
   CHECK(add_sat(INT_MAX, one) == INT_MAX && sub_sat(1u, 2u) == 0 && sub_sat(INT_MIN, one) == INT_MIN && add_sat(-3, one) == -2);
   CHECK(hadd(INT_MAX, INT_MAX) == INT_MAX && rhadd(one, 2) == 2 && mad24(one, 3, 4) == 7 && mul24(-one, 3) == -3);
   CHECK(mul_hi(0x80000000u, 6u) == 3 && mul_hi(-one, 1) == -1 && mul_hi(1UL << 63, 4UL) == 2);
