@@ -1,3 +1,4 @@
 //! What the benchmarks share.
 
+pub mod blur;
 pub mod recorded;

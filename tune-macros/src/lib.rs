@@ -1,5 +1,6 @@
 //! The `#[tunable]` attribute. Use it through `tune-runtime`.
 
+mod capture;
 mod expr;
 mod module;
 mod params;

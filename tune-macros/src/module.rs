@@ -199,6 +199,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
         };
         wanted.map(one).collect()
     };
+    let capture = crate::capture::capture(function, queue, names, &call);
     let (reads, writes) = (order(false), order(true));
     let [params, result] = ["params", "result"].map(|name| Ident::new(name, Span::mixed_site()));
     let (safety, safety_doc) = match function.is_unsafe {
@@ -209,6 +210,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
         #[inline]
         pub(super) unsafe fn launch #bounds(#queue: &::tune_runtime::Queue, #params: Option<&[i64]>, #(#names: #all_types),*) -> ::tune_runtime::Result<()> {
             #(#writes)*
+            #capture
             // SAFETY: the buffers are borrowed as the signature says, and the caller vouches for the plan.
             let #result = unsafe { __tune::launch(#queue, #call, #params, [#(#views),*]) };
             #(#reads)*

@@ -53,7 +53,7 @@ impl Bits {
 }
 
 /// A type that a plan can convert from and to.
-pub trait Number: Copy {
+pub trait Number: Copy + std::fmt::Debug {
     /// Its name in Rust.
     const NAME: &'static str;
     /// Converts as `as` does, except that a value outside an integer type has no result.

@@ -13,10 +13,13 @@
 //! ```
 //!
 //! Turn on the feature `opencl`, `cuda` or both. At run time, `TUNE_DEVICE` chooses the device (see
-//! [`Device::find`]) and `TUNE_LOG=1` prints each choice of constants once.
+//! [`Device::find`]) and `TUNE_LOG=1` prints each choice of constants once. With the feature `capture`,
+//! `TUNE_CAPTURE=folder` saves real launches' arguments to tune on.
 
 mod backend;
 mod buffer;
+#[cfg(feature = "capture")]
+mod capture;
 mod device;
 mod element;
 mod error;
@@ -40,12 +43,28 @@ pub use cudarc;
 #[cfg(feature = "opencl")]
 pub use ocl;
 
+/// Generated code cannot test this crate's features, so it wraps what needs `capture` in this.
+#[cfg(feature = "capture")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_capture {
+    ($($code:tt)*) => { $($code)* };
+}
+#[cfg(not(feature = "capture"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_capture {
+    ($($code:tt)*) => {};
+}
+
 /// What generated code and the tuner call. None of it is stable.
 #[doc(hidden)]
 #[allow(missing_docs, clippy::missing_safety_doc)]
 pub mod __private {
     pub use crate::backend::*;
     pub use crate::buffer::{Source, View};
+    #[cfg(feature = "capture")]
+    pub use crate::capture::{Argument, capture};
     pub use crate::element::{Bits, Number, bytes_of, bytes_of_mut};
     pub use crate::identity::{Identity, normal_name};
     pub use crate::launch::call::{Call, explain, launch, warm_up};

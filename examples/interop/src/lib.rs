@@ -1,0 +1,17 @@
+//! One launch function. The programs in `bin` give it an application's own buffers, and slices, with no copy.
+
+use tune_runtime::{Buffer, Queue, Result, tunable};
+
+/// Squares `x` into `y`.
+#[tunable(portable = "kernels/square.cl", params(GROUP = [64, 128, 256]), workload(n = 1 << 20))]
+pub fn square(
+    queue: &Queue,
+    n: u32,
+    #[len(n)] x: &Buffer<f32>,
+    #[len(n)]
+    #[out]
+    y: &mut Buffer<f32>,
+) -> Result<()> {
+    // SAFETY: the kernel takes these types, and stays below n.
+    unsafe { launch!(square(n, x, y), global = n, local = GROUP) }
+}

@@ -1,0 +1,112 @@
+//! Saves the arguments of real launches, to tune on.
+
+use crate::Queue;
+use crate::buffer::View;
+use crate::launch::call::Call;
+use npyz::WriterBuilder;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+/// The launches of one function that a process saves. A loop over many sizes should not fill the disk.
+const MOST_LAUNCHES: usize = 16;
+
+static FOLDER: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os("TUNE_CAPTURE").filter(|folder| !folder.is_empty()).map(PathBuf::from));
+/// The keys that have been saved, by the address of the function's table.
+static SAVED: Mutex<BTreeMap<usize, BTreeSet<Vec<Option<i64>>>>> = Mutex::new(BTreeMap::new());
+
+/// What a `workload(..)` needs of one argument.
+pub enum Argument<'a> {
+    /// A number or a `bool`.
+    Scalar(&'a dyn std::fmt::Debug),
+    /// A buffer that is read: its position among the buffers, and the name of its numbers' type.
+    Buffer(usize, View, &'static str),
+}
+
+/// Saves a launch if `TUNE_CAPTURE` asks and none with its key has been. A failure is only reported: the program
+/// goes on as it would have.
+///
+/// # Safety
+/// Each view is of a buffer that is borrowed.
+pub unsafe fn capture(queue: &Queue, call: &dyn Call, crate_root: &str, arguments: &[(&str, Argument)]) {
+    let Some(folder) = &*FOLDER else { return };
+    let function = &call.table().function;
+    let is_sound = |(_, argument): &(&str, Argument)| match argument {
+        Argument::Buffer(index, view, _) => {
+            view.context == queue.stream().context() && bytes(call, *index).is_some_and(|bytes| bytes <= view.bytes)
+        }
+        Argument::Scalar(_) => true,
+    };
+    // The launch itself refuses a buffer that is short or foreign.
+    if !arguments.iter().all(is_sound) {
+        return;
+    }
+    let mut saved = SAVED.lock().unwrap_or_else(PoisonError::into_inner);
+    let keys = saved.entry(std::ptr::from_ref(call.table()).addr()).or_default();
+    if keys.len() == MOST_LAUNCHES || !keys.insert((0..function.keys).map(|key| call.key(key)).collect()) {
+        return;
+    }
+    let line = new_folder(folder, function.name).and_then(|folder| {
+        let part = |(name, argument): &(&str, Argument)| match argument {
+            Argument::Scalar(value) => Ok(format!("{name} = {value:?}")),
+            Argument::Buffer(index, view, number) => {
+                let (path, mut data) = (folder.join(format!("{name}.npy")), vec![0; bytes(call, *index).unwrap_or(0)]);
+                if !data.is_empty() {
+                    // SAFETY: the buffer is borrowed, and was found to be this queue's and this long.
+                    unsafe { queue.stream().read(view.handle, 0, &mut data) }.map_err(io::Error::other)?;
+                }
+                save(&path, number, &data)?;
+                let root = std::path::absolute(crate_root)?;
+                Ok(format!("{name} = {:?}", path.strip_prefix(root).unwrap_or(&path).to_string_lossy()))
+            }
+        };
+        Ok(arguments.iter().map(part).collect::<io::Result<Vec<_>>>()?.join(", "))
+    });
+    let _ = match line {
+        Ok(line) => {
+            writeln!(io::stderr(), "tune: to tune `{}` on this launch, add\n    workload({line}),", function.name)
+        }
+        Err(cause) => {
+            writeln!(io::stderr(), "tune: cannot capture `{}` in {}: {cause}", function.name, folder.display())
+        }
+    };
+}
+
+/// The bytes that a buffer's `#[len]` declares.
+fn bytes(call: &dyn Call, buffer: usize) -> Option<usize> {
+    call.length(buffer).and_then(|(len, size)| usize::try_from(len).ok()?.checked_mul(size))
+}
+
+/// A folder that did not exist, so that no earlier capture is overwritten.
+fn new_folder(parent: &Path, function: &str) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent)?;
+    let mut number = 0;
+    loop {
+        number += 1;
+        let folder = std::path::absolute(parent.join(format!("{function}-{number}")))?;
+        match fs::create_dir(&folder) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| folder),
+        }
+    }
+}
+
+fn save(path: &Path, number: &str, data: &[u8]) -> io::Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    macro_rules! write_as {
+        ($($ty:ident)*) => {$(
+            if number == stringify!($ty) {
+                let (numbers, _) = data.as_chunks();
+                let options = npyz::WriteOptions::new().default_dtype().shape(&[numbers.len() as u64]);
+                let mut writer = options.writer(&mut file).begin_nd()?;
+                writer.extend(numbers.iter().map(|bytes| $ty::from_ne_bytes(*bytes)))?;
+                writer.finish()?;
+            }
+        )*};
+    }
+    write_as!(i8 i16 i32 i64 u8 u16 u32 u64 f32 f64);
+    file.flush()
+}
