@@ -10,14 +10,13 @@ use tune_spec::eval::cast;
 use tune_spec::expr::Value;
 use tune_spec::types::Number;
 
-/// The first `count` numbers in row-major order, whatever the file's own type, byte order and layout.
+/// The first `count` numbers in row-major order, whatever the file's own type, byte order and layout. A complex number
+/// counts as two.
 pub fn read(path: &Path, number: Number, count: usize) -> Result<Bytes, String> {
     let mut file = File::open(path).map_err(|cause| format!("cannot be read: {cause}"))?;
-    let header = NpyHeader::from_reader(&mut file).map_err(|cause| {
-        format!("is not a `.npy` file: {cause}\nhelp: write it with `numpy.save`, and fetch it if Git LFS holds it")
-    })?;
-    let (stored, is_swapped) = stored_type(&header, number)?;
-    let held = header.shape().iter().fold(1u64, |product, side| product.saturating_mul(*side));
+    let header = NpyHeader::from_reader(&mut file).map_err(|cause| not_npy(&mut file, &cause))?;
+    let (stored, parts, is_swapped) = stored_type(&header, number)?;
+    let held = header.shape().iter().fold(parts, |product, side| product.saturating_mul(*side));
     if held < count as u64 {
         return Err(format!("holds {held} numbers, and the buffer's `#[len]` needs {count}"));
     }
@@ -40,42 +39,63 @@ pub fn read(path: &Path, number: Number, count: usize) -> Result<Bytes, String> 
         return Ok(data);
     }
     for index in 0..count {
-        let at = if in_order { index } else { position(&header, index as u64) };
+        let (element, part) = (index as u64 / parts, index as u64 % parts);
+        let at = if in_order { index } else { (position(&header, element) * parts + part) as usize };
+        let (size, to) = (number.size(), &mut data.get_mut::<u8>()[index * number.size()..]);
+        if stored == number {
+            to[..size].copy_from_slice(&raw.bytes()[at * size..][..size]);
+            continue;
+        }
         let value = with_number!(stored, T => match raw.get::<T>()[at] {
             float if stored.is_float() => Some(Value::Float(float as f64)),
             int => i64::try_from(int as i128).ok().map(Value::Int),
         });
-        let bits = match value.and_then(|value| cast(value, number)) {
-            Some(value) => crate::plan::bits(value, number),
-            None => return Err(format!("has a value at position {index} that does not fit `{}`", number.name())),
-        };
-        data.get_mut::<u8>()[index * number.size()..][..number.size()].copy_from_slice(bits.as_bytes());
+        let is_infinite = |value| matches!(value, Value::Float(float) if float.is_infinite());
+        let bits =
+            match value.and_then(|value| cast(value, number).filter(|cast| is_infinite(*cast) == is_infinite(value))) {
+                Some(value) => crate::plan::bits(value, number),
+                None => return Err(format!("has a value at position {index} that does not fit `{}`", number.name())),
+            };
+        to[..size].copy_from_slice(bits.as_bytes());
     }
     Ok(data)
 }
 
-/// Where the file keeps the number that is at `index` in row-major order.
-fn position(header: &NpyHeader, mut index: u64) -> usize {
+/// Says what the file is instead, if it is one of the things that get taken for a `.npy` file.
+fn not_npy(file: &mut File, cause: &std::io::Error) -> String {
+    let mut start = Vec::new();
+    let _ = file.rewind().and_then(|()| file.take(32).read_to_end(&mut start));
+    match &start[..] {
+        [b'P', b'K', ..] => "is a `.npz` archive\nhelp: write each array with `numpy.save`".into(),
+        _ if start.starts_with(b"version https://git-lfs") => "is a Git LFS pointer\nhelp: run `git lfs pull`".into(),
+        _ => format!("is not a `.npy` file: {cause}\nhelp: write it with `numpy.save`"),
+    }
+}
+
+/// Where the file keeps the element that is at `index` in row-major order.
+fn position(header: &NpyHeader, mut index: u64) -> u64 {
     let along = |(side, stride): (&u64, &u64)| {
         let step = index % side;
         index /= side;
         step * stride
     };
-    header.shape().iter().zip(header.strides()).rev().map(along).sum::<u64>() as usize
+    header.shape().iter().zip(header.strides()).rev().map(along).sum()
 }
 
-fn stored_type(header: &NpyHeader, wanted: Number) -> Result<(Number, bool), String> {
+/// The type of the file's numbers, how many make an element, and whether their bytes are in the other order.
+fn stored_type(header: &NpyHeader, wanted: Number) -> Result<(Number, u64, bool), String> {
     let found = match header.dtype() {
         DType::Plain(ty) => {
             let letter = match ty.type_char() {
                 TypeChar::Int => "i",
                 TypeChar::Uint | TypeChar::Bool => "u",
-                TypeChar::Float if wanted.is_float() => "f",
+                TypeChar::Float | TypeChar::Complex if wanted.is_float() => "f",
                 _ => "",
             };
             let is_swapped = ![Endianness::of_machine(), Endianness::Irrelevant].contains(&ty.endianness());
-            Number::from_name(&format!("{letter}{}", ty.size_field().saturating_mul(8)))
-                .map(|number| (number, is_swapped))
+            let parts = if ty.type_char() == TypeChar::Complex { 2 } else { 1 };
+            Number::from_name(&format!("{letter}{}", ty.size_field().saturating_mul(8) / parts))
+                .map(|number| (number, parts, is_swapped))
         }
         _ => None,
     };
@@ -115,11 +135,15 @@ mod tests {
             (">f4", "False", "(2, 3)", plain.map(f32::to_be_bytes).concat()),
             ("<f8", "False", "(3, 2)", plain.map(|value| f64::from(value).to_le_bytes()).concat()),
             ("<i8", "True", "(2, 3)", [1i64, 4, 2, 5, 3, 6].map(i64::to_le_bytes).concat()),
+            ("<c8", "False", "(3,)", plain.map(f32::to_le_bytes).concat()),
+            (">c16", "True", "(2, 2)", [1.0, 2.0, 5.0, 6.0, 3.0, 4.0, 7.0, 8.0].map(f64::to_be_bytes).concat()),
             ("|u1", "False", "(7,)", vec![1, 2, 3, 4, 5, 6, 7]),
         ];
         for (descr, fortran, shape, data) in files {
             assert_eq!(load(descr, fortran, shape, &data, Number::F32, 6).unwrap().get::<f32>(), plain, "{descr}");
         }
+        let large = [u64::MAX, 3, 2, 4].map(u64::to_le_bytes).concat();
+        assert_eq!(load("<u8", "True", "(2, 2)", &large, Number::U64, 4).unwrap().get::<u64>(), [u64::MAX, 2, 3, 4]);
     }
 
     #[test]
@@ -133,6 +157,14 @@ mod tests {
         ] {
             let message = load(descr, "False", shape, data, Number::U32, 2).err().unwrap();
             assert!(message.contains(cause), "{message}");
+        }
+        let huge = [f64::INFINITY, 1e300].map(f64::to_le_bytes).concat();
+        assert!(load("<f8", "False", "(2,)", &huge, Number::F32, 2).err().unwrap().contains("position 1"));
+        for (start, cause) in [("PK\x03\x04", "`.npz`"), ("version https://git-lfs.", "Git LFS"), ("", "not a `.npy`")]
+        {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, start).unwrap();
+            assert!(read(file.path(), Number::F32, 1).err().unwrap().contains(cause), "{cause}");
         }
     }
 }
