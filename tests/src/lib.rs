@@ -5,6 +5,7 @@ pub mod plans;
 pub mod processes;
 mod project;
 pub mod samples;
+pub mod schema;
 
 pub use outcome::{Outcome, Run};
 pub use project::{Project, cargo_tune, repository, target_folder};

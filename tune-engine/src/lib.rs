@@ -56,3 +56,7 @@ pub use library::{Error, Experiment, Kernel, Measurement, Results};
 pub use pool::WorkerCommand;
 pub use tune_runtime::{Device, Scalar};
 pub use worker::serve_if_worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/cltune.md")]
+struct Manual;

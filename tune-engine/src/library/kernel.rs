@@ -1,7 +1,7 @@
 //! A kernel, its parameters and its launch.
 
 use super::table::tabulate;
-use crate::space::Space;
+use crate::space::{Point, Space};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -196,6 +196,18 @@ impl Kernel {
             set(&mut kernel.geometry, sides.into());
             Ok(())
         })
+    }
+
+    /// The default configuration in `space`, which is this kernel's.
+    pub(super) fn default_in(&self, space: &Space) -> Point {
+        let wanted = |param: &Param| param.default.unwrap_or((param.values.len() - 1) / 2) as u32;
+        let (wanted, mut pinned): (Vec<u32>, _) = (self.params.iter().map(wanted).collect(), self.clone());
+        for (param, position) in self.params.iter().enumerate().filter_map(|(at, param)| Some((at, param.default?))) {
+            let test = Arc::new(move |at: &[u32]| at[param] as usize == position);
+            pinned.constraints.push(Constraint { label: String::new(), uses: vec![param], test });
+        }
+        // The values that were named give way only if no valid configuration has them all.
+        pinned.space().as_deref().unwrap_or(space).nearest(&wanted)
     }
 
     pub(super) fn space(&self) -> Result<Arc<Space>, String> {

@@ -128,8 +128,7 @@ fn unit(
 ) -> Result<(Unit, Arc<Space>), String> {
     check_kernel(kernel, &launch, backend)?;
     let (space, geometry) = (kernel.space()?, kernel.geometry.clone());
-    let wanted = |param: &Param| param.default.unwrap_or((param.values.len() - 1) / 2) as u32;
-    let default = space.nearest(&kernel.params.iter().map(wanted).collect::<Vec<_>>());
+    let default = kernel.default_in(&space);
     let pinned = |(param, at): (&Param, &u32)| Param { default: Some(*at as usize), ..param.clone() };
     function.params = kernel.params.iter().zip(default.indices()).map(pinned).collect();
     (function.name, function.ident) = (kernel.name.clone(), kernel.name.clone());

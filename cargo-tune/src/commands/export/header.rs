@@ -17,15 +17,18 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool ca
     size_t errno EOF I NULL about backend device type";
 
 pub(super) fn header(all: &[Measured]) -> Result<String> {
-    let mut text = String::from("/* Written by `cargo tune export`. Do not edit it. */\n");
-    text += include_str!("common.h");
+    let mut text = String::from(include_str!("common.h"));
     let mut names = BTreeSet::new();
     for rows in all.chunk_by(|a, b| a.function() == b.function()) {
         let name = plain(&rows[0].function().name);
         ensure!(names.insert(name.clone()), "two functions are both `{name}` in C\nhelp: export them apart");
         write_function(&mut text, &format!("tune_{name}"), rows)?;
     }
-    Ok(text)
+    // A program may include the headers of several packages.
+    let guard = format!("TUNE_{}", &tune_spec::fingerprint::digest(text.as_bytes())[..16]);
+    Ok(format!(
+        "/* Written by `cargo tune export`. Do not edit it. */\n#ifndef {guard}\n#define {guard}\n\n{text}\n#endif\n"
+    ))
 }
 
 fn plain(name: &str) -> String {

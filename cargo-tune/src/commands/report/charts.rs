@@ -55,7 +55,12 @@ pub(super) fn spread(times: &[f64], winner: f64, default: Option<f64>) -> Result
         chart.margin(10).margin_right(24).x_label_area_size(40).y_label_area_size(60);
         let mut chart = chart.build_cartesian_2d(range.clone().log_scale().with_key_points(ticks), 0..top)?;
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(GRID).label_style(FONT).y_labels(6).x_label_formatter(&label);
+        mesh.max_light_lines(1)
+            .light_line_style(TRANSPARENT)
+            .bold_line_style(GRID)
+            .label_style(FONT)
+            .y_labels(6)
+            .x_label_formatter(&label);
         mesh.x_desc("time").y_desc("configurations").draw()?;
         let bar = |bin: usize| Rectangle::new([(edge(bin), 0), (edge(bin + 1), counts[bin])], TRIED.filled());
         chart.draw_series((0..BINS).filter(|bin| counts[*bin] > 0).map(bar))?;
@@ -83,7 +88,12 @@ pub(super) fn progress(times: &[Option<f64>]) -> Result<String> {
         chart.margin(10).margin_right(24).x_label_area_size(40).y_label_area_size(76);
         let mut chart = chart.build_cartesian_2d(0..times.len() + 1, range.log_scale().with_key_points(ticks))?;
         let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(GRID).label_style(FONT).x_labels(9).y_label_formatter(&label);
+        mesh.max_light_lines(1)
+            .light_line_style(TRANSPARENT)
+            .bold_line_style(GRID)
+            .label_style(FONT)
+            .x_labels(9)
+            .y_label_formatter(&label);
         mesh.x_desc("configurations tried").y_desc("time").draw()?;
         let shown = || times.iter().zip(1..).step_by(times.len().div_ceil(MOST_POINTS).max(1));
         chart

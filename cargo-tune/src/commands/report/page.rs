@@ -1,7 +1,7 @@
 //! The report's HTML. The template escapes all that is put into it, apart from the style sheet and the charts.
 
 use super::charts;
-use super::effects::{Effect, effects};
+use super::effects::{Effect, effect};
 use crate::measured::Measured;
 use crate::shell::time;
 use anyhow::Result;
@@ -9,6 +9,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::collections::BTreeMap;
 use tune_engine::tuner::Outcome;
 use tune_spec::cache::{Entry, Fault};
+use tune_spec::config::Config;
+use tune_spec::eval::Env;
 
 /// Rejections of one kind that are listed. Logs can be long, and `export` gives them all.
 const MOST_LISTED: usize = 40;
@@ -77,11 +79,10 @@ fn section(index: usize, one: &Measured) -> Result<Markup> {
 }
 
 fn search(one: &Measured) -> Result<Markup> {
-    let times: Vec<_> = one.trials.iter().map(|(_, outcome)| outcome.time()).collect();
-    let timed: Vec<_> = one.trials.iter().filter_map(|(config, outcome)| Some((config, outcome.time()?))).collect();
+    let times: Vec<_> = one.trials.iter().map(|(_, outcome)| Some(outcome.time()?.max(1.0))).collect();
     let (winner, default) = (one.entry.time_ns.max(1) as f64, one.entry.default_ns.map(|time| time.max(1) as f64));
     let spread = charts::spread(&times.iter().flatten().copied().collect::<Vec<_>>(), winner, default)?;
-    let effects = effects(&timed);
+    let effects = effects(one, &times);
     Ok(html! {
         div.charts {
             figure {
@@ -92,30 +93,49 @@ fn search(one: &Measured) -> Result<Markup> {
             figure {
                 h3 { "Progress of the search" }
                 (PreEscaped(charts::progress(&times)?))
-                figcaption { "The line is the " span.best { "best so far" } ". Crosses along the top were rejected." }
+                figcaption { "The line is the " span.best { "best so far" } "." @if times.contains(&None) { " Crosses along the top were rejected." } }
             }
         }
         @if !effects.is_empty() {
             h3 { "Which parameters matter" }
             div.wide { table.effects {
                 thead { tr { th { "parameter" } th { "variance in log time explained" } th { "best time with each value" } } }
-                tbody { @for effect in &effects { (effect_row(one, effect)) } }
+                tbody { @for (param, effect) in &effects { (effect_row(one, *param, effect)) } }
             } }
             p.quiet { "These describe the configurations tried, which a search does not choose evenly." }
         }
     })
 }
 
-fn effect_row(one: &Measured, effect: &Effect) -> Markup {
-    let param = &one.function().params[effect.param];
-    let chosen = one.function().config_from_text(&one.entry.params).map(|winner| winner.0[effect.param]);
+/// The parameters that varied, those that explain most first. Each is judged only where its condition holds.
+fn effects(one: &Measured, times: &[Option<f64>]) -> Vec<(usize, Effect)> {
+    let function = one.function();
+    let of_param = |index: usize| {
+        let matters = |config: &Config| {
+            function.params[index].condition.as_ref().is_none_or(|condition| {
+                let constants = &function.partial_constants(&config.0).0;
+                Env { constants, instance: &one.problem.instance, ..Env::default() }.holds(condition)
+            })
+        };
+        let trials = one.trials.iter().zip(times).filter(|((config, _), _)| matters(config));
+        let timed: Vec<_> = trials.filter_map(|((config, _), time)| Some((config.0[index], (*time)?))).collect();
+        Some((index, effect(&timed)?))
+    };
+    let mut effects: Vec<_> = (0..function.params.len()).filter_map(of_param).collect();
+    effects.sort_by(|a, b| b.1.share.total_cmp(&a.1.share));
+    effects
+}
+
+fn effect_row(one: &Measured, index: usize, effect: &Effect) -> Markup {
+    let param = &one.function().params[index];
+    let chosen = one.function().config_from_text(&one.entry.params).map(|winner| winner.0[index]);
     html! {
         tr {
             th { code { (param.name) } }
             td.share { span style=(format!("width: {:.0}px", 150.0 * effect.share)) {} (format!("{:.0}%", 100.0 * effect.share)) }
             td { @for (at, best) in &effect.best {
                 span.value.best[chosen == Some(*at)] {
-                    code { (param.show(param.values[*at as usize])) } " " span.quiet { (time(*best as u64)) }
+                    code { (param.show(param.values[*at as usize])) } span.quiet { ": " (time(*best as u64)) }
                 }
                 " "
             } }
