@@ -72,6 +72,7 @@ fn a_problem_of_ktt_is_checked_against_its_reference() {
             r#"{"GROUP":32,"SHARE":0.5,"SIGN":"+"} "correct""#,
         ]
     );
+    project.tune("t1 in/t1.json --tolerance 0,64").ok().says("tried 3 configurations\n");
     project.tune("replay out.json").ok().says("tried 3 of 3 configurations; 1 failed");
 }
 
@@ -97,7 +98,7 @@ fn a_problem_of_kernel_tuner_takes_its_grid_from_the_problem_size() {
         "KernelSpecification": {
             "Language": "OpenCL", "KernelName": "copy", "KernelFile": "kernels/copy.cl", "CompilerOptions": ["-I headers"],
             "GlobalSizeType": "OpenCL", "GlobalSize": {"X": "262144"}, "LocalSize": {"X": "block_size_x", "Y": "1", "Z": "1"},
-            "ProblemSize": [100, 3], "GridDivX": ["block_size_x", "tile"], "SharedMemory": 0, "Stream": null,
+            "ProblemSize": [100.0, 3], "GridDivX": ["block_size_x", "tile"], "SharedMemory": 0, "Stream": null,
             "Arguments": [
                 {"Name": "to", "Type": "float", "MemoryType": "Vector", "AccessType": "WriteOnly", "FillType": "Constant",
                  "FillValue": 0.0, "Size": "ProblemSize[0]*ProblemSize[1]", "Output": 1},
@@ -124,6 +125,7 @@ fn a_problem_that_cannot_run_is_refused_with_the_cause() {
         ("Language", json!("Vulkan"), "its Language is Vulkan"),
         ("KernelFile", json!("absent.cl"), "its KernelFile `absent.cl` is not beside it"),
         ("KernelName", json!("other"), "the source has no kernel `other`"),
+        ("KernelName", json!("add<GROUP>"), "cannot have the parameter `GROUP`"),
         ("LocalSize/X", json!("block_size_x"), "LocalSize.X: "),
         ("GlobalSize/X", json!("64 // 0"), "division by zero"),
         ("Arguments/0/Type", json!("half"), "Arguments[0]: the Type `half` is not supported"),
@@ -132,6 +134,7 @@ fn a_problem_that_cannot_run_is_refused_with_the_cause() {
         ("Arguments/0/Size", json!(-1), "-1 is not a whole number above 0"),
         ("Arguments/0/FillType", json!("Script"), "the FillType Script is not supported"),
         ("Arguments/0/FillType", json!("Ramp"), "unknown variant `Ramp`"),
+        ("Arguments/0/FillType", json!(null), "a DataSource and no FillType"),
         ("Arguments/0/MemoryType", json!("Local"), "only a kernel's last argument"),
         ("Arguments/1/DataSource", json!("add.cl"), "numbers take"),
         ("Arguments/4/FillValue", json!(7.5), "the FillValue 7.5 does not fit `i32`"),

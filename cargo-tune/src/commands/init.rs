@@ -33,6 +33,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let members = selection.members()?;
+    ensure!(!members.is_empty(), "the manifest has no [package], and no member that has one");
     let [member] = &members[..] else {
         let names: Vec<&str> = members.iter().map(|member| &*member.name).collect();
         bail!("`init` sets up one package\nhelp: choose it with -p from [{}]", names.join(", "));

@@ -11,6 +11,7 @@ use tune_engine::space::{Dimension, Space};
 
 use super::json;
 use super::python::{Expression, Fault, MAX_STEPS, Scope, Value};
+use super::t1_kernel::Whole;
 
 /// Combinations tried, and expression steps taken, before counting is given up: a few seconds each.
 const EFFORT: u64 = 30_000_000;
@@ -30,7 +31,8 @@ struct File {
 impl File {
     fn problem_size(&self) -> Option<(&'static str, Value)> {
         let sizes = self.kernel_specification.get("ProblemSize")?.as_array()?;
-        let sizes = sizes.iter().map(|size| size.as_i64().map(Value::Int)).collect::<Option<_>>()?;
+        let sizes =
+            sizes.iter().map(|size| Some(Value::Int(Whole::deserialize(size).ok()?.0))).collect::<Option<_>>()?;
         Some(("ProblemSize", Value::List(sizes)))
     }
 }

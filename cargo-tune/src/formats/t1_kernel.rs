@@ -60,7 +60,7 @@ pub(crate) struct Specification {
     /// Whose way of counting `global_size` has.
     pub global_size_type: Option<Language>,
     pub local_size: Sides,
-    pub problem_size: Option<Vec<i64>>,
+    problem_size: Option<Vec<Whole>>,
     grid_div_x: Option<Vec<Term>>,
     grid_div_y: Option<Vec<Term>>,
     grid_div_z: Option<Vec<Term>>,
@@ -94,6 +94,20 @@ pub(crate) struct Sides {
 pub(crate) enum Term {
     Number(f64),
     Expression(String),
+}
+
+/// An integer, which JSON may also write as `64.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "serde_json::Number")]
+pub(crate) struct Whole(pub i64);
+
+impl TryFrom<serde_json::Number> for Whole {
+    type Error = String;
+
+    fn try_from(number: serde_json::Number) -> Result<Self, String> {
+        let float = number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i64);
+        number.as_i64().or(float).map(Self).ok_or(format!("{number} is not a whole number"))
+    }
 }
 
 #[derive(Deserialize)]
@@ -134,7 +148,7 @@ pub(crate) struct Fill {
     pub fill_type: Option<FillType>,
     pub fill_value: Option<serde_json::Number>,
     pub data_source: Option<String>,
-    pub random_seed: Option<i64>,
+    pub random_seed: Option<Whole>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -166,6 +180,10 @@ pub(crate) enum Validation {
 }
 
 impl Specification {
+    pub(crate) fn problem_size(&self) -> impl Iterator<Item = i64> {
+        self.problem_size.iter().flatten().map(|size| size.0)
+    }
+
     pub(crate) fn grid_divisors(&self) -> [&[Term]; 3] {
         [&self.grid_div_x, &self.grid_div_y, &self.grid_div_z].map(|terms| terms.as_deref().unwrap_or_default())
     }
@@ -173,7 +191,7 @@ impl Specification {
     /// Whether the grid comes from `ProblemSize`. It does unless `GlobalSize` is itself worked out from that.
     pub(crate) fn is_kernel_tuners(&self) -> bool {
         let mut global = self.global_size.iter().flat_map(Sides::terms).flatten();
-        self.problem_size.as_ref().is_some_and(|sizes| !sizes.is_empty())
+        self.problem_size().next().is_some()
             && (self.grid_divisors().iter().any(|terms| !terms.is_empty())
                 || !global.any(|term| term.to_string().contains("ProblemSize")))
     }
@@ -218,7 +236,7 @@ impl Argument {
     }
 
     pub(crate) fn is_written(&self) -> bool {
-        let is_read_only = self.access_type == Some(AccessType::ReadOnly) && self.output != 1 && self.output != true;
+        let is_read_only = self.access_type == Some(AccessType::ReadOnly) && self.output != 1.0 && self.output != true;
         self.memory_type == MemoryType::Vector && !self.is_symbol() && !is_read_only
     }
 }

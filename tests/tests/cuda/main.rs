@@ -3,6 +3,7 @@
 
 mod repository;
 mod stand_in;
+mod t1;
 
 use stand_in::StandIn;
 use std::fs;

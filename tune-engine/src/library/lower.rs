@@ -162,6 +162,12 @@ fn check_kernel(kernel: &Kernel, launch: &Launch, backend: Backend) -> Result<()
         {
             return Err(format!("the parameter `{name}` cannot be the name of a macro"));
         }
+        // NVRTC reads the name after the source, where the macro no longer has its value.
+        if kernel.name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == name) {
+            return Err(format!(
+                "the kernel's name cannot have the parameter `{name}` in it\nhelp: use the macro in its body"
+            ));
+        }
         if !names.insert(name) {
             return Err(format!("two parameters are called `{name}`"));
         }

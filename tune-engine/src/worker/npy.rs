@@ -14,7 +14,9 @@ use tune_spec::types::Number;
 /// counts as two.
 pub fn read(path: &Path, number: Number, count: usize) -> Result<Bytes, String> {
     let mut file = File::open(path).map_err(|cause| format!("cannot be read: {cause}"))?;
-    let header = NpyHeader::from_reader(&mut file).map_err(|cause| not_npy(&mut file, &cause))?;
+    // npyz multiplies a shape's sides unchecked.
+    let header = std::panic::catch_unwind(|| NpyHeader::from_reader(&file));
+    let header = header.map_err(|_| "is damaged: its shape overflows")?.map_err(|cause| not_npy(&mut file, &cause))?;
     let (stored, parts, is_swapped) = stored_type(&header, number)?;
     let held = header.shape().iter().fold(parts, |product, side| product.saturating_mul(*side));
     if held < count as u64 {
@@ -151,6 +153,12 @@ mod tests {
         for (descr, shape, data, cause) in [
             ("<u4", "(1,)", &[0u8; 4][..], "holds 1 numbers"),
             ("<u4", "(1000000000000,)", &[0; 8], "cut short"),
+            (
+                "<u4",
+                "(1099511627776, 1099511627776)",
+                &[0; 8],
+                if cfg!(debug_assertions) { "overflows" } else { "cut short" },
+            ),
             ("<f4", "(2,)", &[0; 8], "does not convert to `u32`"),
             ("<i4", "(2,)", &[0, 0, 0, 0, 255, 255, 255, 255], "position 1"),
             ("<u4", "(2,", &[0; 8], "not a `.npy` file"),

@@ -9,7 +9,8 @@ use tune_engine::{Device, Experiment, Scalar};
 use tune_spec::limits::BUFFER_BYTES;
 use tune_spec::types::{Backend, Number};
 
-pub(super) fn experiment(problem: &Problem, device: &Device) -> Result<Experiment> {
+/// `chosen` is a tolerance that takes the place of the file's.
+pub(super) fn experiment(problem: &Problem, device: &Device, chosen: Option<(f64, f64)>) -> Result<Experiment> {
     let specification = &problem.description.kernel_specification;
     for (index, Reference { target_name, .. }) in specification.reference_arguments.iter().enumerate() {
         let is_target = |argument: &Argument| argument.name.as_ref() == Some(target_name) && argument.is_written();
@@ -24,7 +25,7 @@ pub(super) fn experiment(problem: &Problem, device: &Device) -> Result<Experimen
         let added = Adder { problem, argument, name: &name, seed: index as u64, bytes: &mut bytes }.add(experiment);
         experiment = added.with_context(|| format!("Arguments[{index}]"))?;
     }
-    Ok(match tolerance(&specification.reference_arguments)? {
+    Ok(match chosen.map_or_else(|| tolerance(&specification.reference_arguments), |chosen| Ok(Some(chosen)))? {
         Some((rel, abs)) => experiment.tolerance(rel, abs),
         None => experiment,
     })
@@ -139,11 +140,13 @@ impl Adder<'_> {
     }
 
     fn values<T: Scalar + bytemuck::Pod>(&self, fill: &Fill, len: usize) -> Result<Vec<T>> {
+        ensure!(fill.fill_type.is_some() || fill.data_source.is_none(), "it has a DataSource and no FillType");
         match fill.fill_type.unwrap_or(FillType::Constant) {
             FillType::Constant if fill.fill_value.is_none() => Ok(vec![T::zeroed(); len]),
             FillType::Constant => Ok(vec![constant(fill)?; len]),
             FillType::Random => {
-                let mut rng = fastrand::Rng::with_seed(fill.random_seed.map_or(self.seed, i64::cast_unsigned));
+                let mut rng =
+                    fastrand::Rng::with_seed(fill.random_seed.map_or(self.seed, |seed| seed.0.cast_unsigned()));
                 let is_normal = self.problem.description.kernel_specification.is_kernel_tuners() && is_float::<T>();
                 let most = fill.fill_value.as_ref().and_then(serde_json::Number::as_f64).unwrap_or(1.0);
                 let mut draw = || match is_normal {

@@ -123,7 +123,7 @@ impl Sizes<'_> {
     fn grid(&self, local: &[Expr]) -> Result<Vec<Expr>> {
         let specification = &self.problem.description.kernel_specification;
         let side = |(side, terms): (usize, &[Term])| {
-            let size = specification.problem_size.iter().flatten().nth(side).copied().unwrap_or(1);
+            let size = specification.problem_size().nth(side).unwrap_or(1);
             let factors = terms.iter().map(|term| self.size(term)).collect::<Result<Vec<_>>>();
             let factors = factors.with_context(|| format!("GridDiv{}", AXES[side]))?;
             let divisor =

@@ -35,9 +35,17 @@ pub(crate) struct Args {
     device: Option<String>,
     #[command(flatten)]
     search: SearchFlags,
+    /// Pass a float whose error is at most ABS + REL * abs(want) [default: the file's, else by type]
+    #[arg(long, value_name = "REL,ABS", value_parser = tolerance)]
+    tolerance: Option<(f64, f64)>,
     /// How many workers compile at once [default: one per core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
+}
+
+fn tolerance(text: &str) -> Result<(f64, f64)> {
+    let (rel, abs) = text.split_once(',').context("give two numbers, as in 1e-3,1e-6")?;
+    Ok((rel.trim().parse()?, abs.trim().parse()?))
 }
 
 /// A T1 file, read.
@@ -56,7 +64,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let (kernel, function) = kernel::kernel(&problem).with_context(cannot_run)?;
     let search = args.search.over(&search::options(&problem.description).with_context(cannot_run)?, 0.0, 1);
     let device = args.device(problem.backend).with_context(cannot_run)?;
-    let experiment = arguments::experiment(&problem, &device).with_context(cannot_run)?;
+    let experiment = arguments::experiment(&problem, &device, args.tolerance).with_context(cannot_run)?;
 
     let (name, settings) =
         (&problem.description.kernel_specification.kernel_name, tune::settings(args.jobs.map(usize::from))?);
@@ -74,8 +82,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         shell::status("Wrote", shown(output));
     }
     summarise(&results, configuration(results.best()))?;
-    let is_interrupted = settings.stop.load(Ordering::Relaxed);
-    if is_interrupted {
+    if settings.stop.load(Ordering::Relaxed) {
         shell::warn("interrupted; these are the results so far");
         std::process::exit(Interrupted::STATUS.into());
     }
@@ -125,8 +132,8 @@ impl Problem {
     /// Parses an expression over the parameters and `ProblemSize`.
     fn expression(&self, text: &str) -> Result<python::Expression> {
         let names: Vec<&str> = self.space.parameters().iter().map(|parameter| &*parameter.name).collect();
-        let sizes = self.description.kernel_specification.problem_size.iter().flatten();
-        let sizes = python::Value::List(sizes.copied().map(python::Value::Int).collect());
+        let sizes = self.description.kernel_specification.problem_size();
+        let sizes = python::Value::List(sizes.map(python::Value::Int).collect());
         python::Expression::parse(text, &names, &[("ProblemSize", sizes)])
     }
 
