@@ -17,7 +17,7 @@ pub struct Plans {
 impl Plans {
     /// The same seed gives the same text.
     pub fn new(seed: u64) -> Self {
-        let names = ["n", "k", "w", "A", "B", "D", "device.compute_units"].map(String::from).into();
+        let names = ["n", "k", "w", "A", "B", "D", "device.compute_units", "size_of::<f64>()"].map(String::from).into();
         Self { rng: Rng::with_seed(seed), names, buffers: vec!["y".into(), "z".into()] }
     }
 
@@ -158,6 +158,7 @@ impl Plans {
         };
         let (kernel, int, float) = (self.pick(&["one", "two"]), self.int(3), self.float(2));
         let float_type = self.pick(&["f32", "f64"]);
+        let buffer = self.pick(&[buffer, &format!("if flag {{ {buffer} }} else {{ x }}")]).to_owned();
         format!("launch!({kernel}(n, a, x, {buffer}, {int} as i64, {float} as {float_type}), {geometry})?;")
     }
 }

@@ -120,5 +120,10 @@ fn every_released_format_opens_whole_and_fresh() {
             recorded.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&now[key], value));
         }
         project.cargo("run").env("TUNE_MODE", "locked").ok().lacks("warning");
+        // The cache has only the back end that was at hand, so the others' fingerprints are listed.
+        let package = tune_build::__private::Package::load(&project.root(), &|_| None);
+        let problems = package.functions.iter().flat_map(|function| function.problems());
+        let lines = problems.map(|(problem, all)| format!("{} {} {all:?}\n", problem.label(), problem.backend));
+        assert_eq!(lines.collect::<String>(), project.read("fingerprints.txt"));
     }
 }

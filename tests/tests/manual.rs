@@ -23,6 +23,15 @@ fn write_files(project: &Project, page: &str) -> String {
 }
 
 #[test]
+fn the_readme() {
+    let project = Project::new("readme");
+    write_files(&project, "README.md");
+    project.tune("--evals 3").ok().lacks("Rejected");
+    project.tune("check").ok();
+    project.cargo("run").env("TUNE_MODE", "locked").ok().says("tuned on this device for workload(n = 4096, a = 2.0)");
+}
+
+#[test]
 fn the_attribute_reference() {
     let project = Project::new("reference");
     let rust = write_files(&project, "docs/attribute.md");
