@@ -50,4 +50,5 @@ pub mod __private {
     pub use crate::package::{Package, Tunable};
     #[cfg(feature = "_engine")]
     pub use crate::progress::Progress;
+    pub use crate::rank::{Group, Scope, groups};
 }

@@ -2,21 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use tune_spec::cache::{Device, DeviceKind, Entry, Results};
+use tune_spec::fallback;
 use tune_spec::problem::Problem;
 
 /// Rows for each workload. Later ones serve only calls for which the earlier are not valid.
 const ROWS: usize = 4;
-/// How much slower than a device's best a configuration is taken to be where it was not timed, at least.
-const UNKNOWN_COST: f64 = 2.0;
 
 /// The devices to which a group's rows apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
 pub enum Scope<'a> {
     Device(&'a Device),
     Architecture { kind: DeviceKind, vendor: &'a str, architecture: &'a str },
     Kind(DeviceKind),
 }
 
+/// The rows for some devices.
+#[allow(missing_docs)]
 pub struct Group<'a> {
     pub scope: Scope<'a>,
     pub tuned_on: Vec<&'a Device>,
@@ -47,7 +49,10 @@ pub fn groups<'a>(problem: &Problem, fingerprints: &[String], cache: &'a [Result
             rejected.filter(|(_, fault)| fault.is_harmful()).map(|(config, _)| config.as_str()).collect();
         let case = |workload: usize| {
             let entries: Vec<&Entry> = members.iter().filter_map(|(_, fresh)| fresh[workload]).collect();
-            let mut rows = if let Scope::Device(_) = scope { entries.first()?.verified() } else { least_bad(&entries) };
+            let mut rows = match scope {
+                Scope::Device(_) => entries.first()?.verified(),
+                _ => fallback::least_bad(&entries).into_iter().map(|config| (config, 0)).collect(),
+            };
             rows.retain(|(config, _)| !faulty.contains(config));
             rows.truncate(ROWS);
             (!rows.is_empty()).then_some((workload, rows))
@@ -56,31 +61,4 @@ pub fn groups<'a>(problem: &Problem, fingerprints: &[String], cache: &'a [Result
         Group { scope, tuned_on: members.iter().map(|(device, _)| *device).collect(), cases, faulty }
     };
     members.into_iter().map(group).collect()
-}
-
-/// The verified configurations of several devices, by their worst slowdown on any of them and then by their mean one.
-fn least_bad<'a>(entries: &[&'a Entry]) -> Vec<(&'a str, u64)> {
-    let slowdown = |entry: &Entry, time: u64| (time as f64 / entry.time_ns.max(1) as f64).max(1.0);
-    let worst_seen = |entry: &&Entry| {
-        entry
-            .runners_up
-            .values()
-            .chain(entry.timed.values())
-            .map(|time| slowdown(entry, *time))
-            .fold(UNKNOWN_COST, f64::max)
-    };
-    let unknown: Vec<f64> = entries.iter().map(worst_seen).collect();
-    let cost = |config: &'a str| {
-        let costs = entries
-            .iter()
-            .zip(&unknown)
-            .map(|(entry, unknown)| entry.time_of(config).map_or(*unknown, |time| slowdown(entry, time)));
-        let (worst, logs) = costs.fold((1.0f64, 0.0), |(worst, logs), cost| (worst.max(cost), logs + cost.ln()));
-        (worst, logs, entries.iter().all(|entry| entry.params != config), config)
-    };
-    let candidates: BTreeSet<&str> =
-        entries.iter().flat_map(|entry| entry.verified()).map(|(config, _)| config).collect();
-    let mut costs: Vec<_> = candidates.into_iter().map(cost).collect();
-    costs.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-    costs.into_iter().map(|(.., config)| (config, 0)).collect()
 }

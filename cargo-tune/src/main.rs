@@ -4,6 +4,7 @@ mod commands;
 mod formats;
 mod measured;
 mod project;
+mod shards;
 mod shell;
 mod store;
 mod winners;
@@ -32,6 +33,8 @@ enum Command {
     Check(commands::check::Args),
     Show(commands::show::Args),
     Prune(commands::prune::Args),
+    Merge(commands::merge::Args),
+    Submit(commands::submit::Args),
     /// Empty the journal of measurements, which all projects share
     Clean,
     /// List the devices, best first
@@ -64,6 +67,8 @@ fn run(Cli { command, tune, selection, .. }: Cli) -> anyhow::Result<()> {
         Command::Check(args) => commands::check::run(&args, &selection),
         Command::Show(args) => commands::show::run(&args, &selection),
         Command::Prune(args) => commands::prune::run(&args, &selection),
+        Command::Merge(args) => commands::merge::run(&args, &selection),
+        Command::Submit(args) => commands::submit::run(&args, &selection),
         Command::Clean => commands::clean::run(),
         Command::Devices => commands::devices::run(),
         Command::Doctor => commands::doctor::run(),

@@ -5,6 +5,8 @@ use anyhow::{Context, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use tune_spec::cache::{Device, Entry, FORMAT, Results};
+use tune_spec::fallback;
+use tune_spec::problem::Problem;
 use tune_spec::types::instance_name;
 
 const HEADER: &str = "# Written by `cargo tune`. Commit this file, and do not edit it.\n";
@@ -54,12 +56,14 @@ pub(crate) fn update(
     let found = cache.results.iter().zip(&cache.paths).find(|(results, _)| results.device.is(device));
     let path = found.map_or_else(|| unused_path(&function.folder(), device), |(_, path)| path.clone());
     let old = found.map_or(&[][..], |(results, _)| &results.entries);
-    let rivals: Vec<&str> =
-        cache.results.iter().flat_map(|results| &results.entries).map(|entry| &*entry.params).collect();
     let standing = |new: Entry| {
-        let kept =
-            old.iter().find(|old| old.fingerprint == new.fingerprint && !is_forced && !outdates(&new, old, &rivals));
-        kept.cloned().unwrap_or(new)
+        let mut rivals = fallback::contenders(&fallback::peers(&cache.results, device, &new.fingerprint));
+        rivals.extend(old.iter().map(|entry| &*entry.params));
+        match old.iter().find(|old| old.fingerprint == new.fingerprint) {
+            Some(old) if !is_forced && !outdates(&new, old, &rivals) => old.clone(),
+            Some(old) => Entry { revision: old.revision.saturating_add(1), ..new },
+            None => new,
+        }
     };
     let standing: Vec<Entry> = entries.into_iter().map(standing).collect();
     let mut results =
@@ -74,7 +78,7 @@ pub(crate) fn update(
             && (function.tunable.fresh(&results, entry).is_some() || is_awaited(entry))
     };
     let mut all: Vec<Entry> = old.iter().filter(stays).chain(&standing).cloned().collect();
-    all.sort_by_cached_key(|entry| (entry.types.clone(), function.tunable.fresh(&results, entry).map(|(_, at)| at)));
+    sort(function, &results, &mut all);
     if all.len() == old.len() && all.iter().all(|entry| old.contains(entry)) {
         return Ok((standing, None));
     }
@@ -83,24 +87,40 @@ pub(crate) fn update(
     Ok((standing, Some(path)))
 }
 
+/// Puts the entries for the file `results` in the order of their types and workloads.
+pub(crate) fn sort(function: Function, results: &Results, entries: &mut [Entry]) {
+    entries.sort_by_cached_key(|entry| (entry.types.clone(), function.tunable.fresh(results, entry).map(|(_, at)| at)));
+}
+
+/// Whether `device` has entries for `problem` that have not timed what other devices found.
+pub(crate) fn is_behind(function: Function, problem: &Problem, device: &Device) -> bool {
+    let cache = function.cache().unwrap_or_default().results;
+    let mut own = cache.iter().filter(|results| results.device.is(device)).flat_map(|results| &results.entries);
+    let fingerprints = problem.fingerprints();
+    own.any(|entry| {
+        let peers = fallback::peers(&cache, device, &entry.fingerprint);
+        fingerprints.contains(&entry.fingerprint)
+            && !fallback::contenders(&peers).iter().all(|rival| entry.knows(rival))
+    })
+}
+
 /// Two devices can differ in nothing but vendor or architecture, which a file's name leaves out.
-fn unused_path(folder: &Path, device: &Device) -> PathBuf {
+pub(crate) fn unused_path(folder: &Path, device: &Device) -> PathBuf {
     let numbered = (2..).map(|number| folder.join(format!("{}-{number}.toml", device.id())));
     let mut paths = std::iter::once(folder.join(format!("{}.toml", device.id()))).chain(numbered);
     paths.find(|path| !path.exists()).unwrap_or_default()
 }
 
-/// Whether `new` knows something that `old` does not, other than times that differ by noise. `rivals` are the winners
-/// of other devices and workloads.
+/// Whether `new` knows something that `old` does not, other than times that differ by noise. `rivals` are the best of
+/// other devices and workloads.
 fn outdates(new: &Entry, old: &Entry, rivals: &[&str]) -> bool {
     if new.params != old.params {
         // A run that was cut short may not have come to the old winner.
         return new.time_of(&old.params).is_some() || new.rejected.contains_key(&old.params);
     }
-    let knows = |entry: &Entry, config: &str| entry.time_of(config).is_some() || entry.rejected.contains_key(config);
     new.tried > old.tried
         || new.rejected.keys().any(|config| old.time_of(config).is_some())
-        || rivals.iter().any(|rival| knows(new, rival) && !knows(old, rival))
+        || rivals.iter().any(|rival| new.knows(rival) && !old.knows(rival))
 }
 
 #[cfg(test)]

@@ -81,6 +81,13 @@ impl Selection {
         Ok(all.into_iter().filter(is_chosen).collect())
     }
 
+    /// The workspace's root, and all its packages.
+    pub(crate) fn whole(&self) -> Result<(PathBuf, Vec<Member>)> {
+        let here = self.folder()?;
+        let (root, workspace) = workspace_of(&here)?;
+        members_of(&root, &workspace, &here).map(|all| (root, all))
+    }
+
     /// The folder of the manifest to start from.
     fn folder(&self) -> Result<PathBuf> {
         let Some(path) = &self.manifest_path else {
@@ -103,6 +110,11 @@ fn read(folder: &Path) -> Result<Manifest> {
     let path = folder.join(MANIFEST);
     let parse = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(&path)?)?);
     parse().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The name of the package whose manifest is in `folder`.
+pub(crate) fn package_name(folder: &Path) -> Option<String> {
+    Some(read(folder).ok()?.package?.name)
 }
 
 fn workspace_of(here: &Path) -> Result<(PathBuf, WorkspaceTable)> {

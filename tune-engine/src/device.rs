@@ -1,5 +1,6 @@
 //! The runtime's devices in the terms of the language and the cache.
 
+pub use tune_runtime::__private::normal_name;
 pub use tune_runtime::Device;
 use tune_spec::cache;
 use tune_spec::eval::Properties;
@@ -42,6 +43,15 @@ pub fn record(device: &Device) -> cache::Device {
 /// The device's position in [`Device::all`].
 pub fn position(device: &Device) -> usize {
     Device::all().iter().position(|known| std::ptr::eq(known.info(), device.info())).unwrap_or(0)
+}
+
+/// Names what a device runs on. Every CPU device runs on the same cores, and a GPU is the same under both back ends.
+pub fn hardware(device: &Device) -> String {
+    if device.kind() == tune_runtime::DeviceKind::Cpu {
+        return "cpu".into();
+    }
+    let twin = Device::all()[..position(device)].iter().filter(|other| other.id() == device.id()).count();
+    format!("{}-{twin}", device.identity().name)
 }
 
 /// The devices to tune on: the one that `selector` names, or without one the best of each back end.

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
-use tune_spec::cache::{Device, DeviceKind};
+use tune_spec::cache::Device;
 
 /// The most that the journal keeps: about 300,000 measurements. The files written longest ago go first.
 pub const SIZE_LIMIT: u64 = 64 << 20;
@@ -52,12 +52,9 @@ impl Home {
         File::options().create(true).append(true).open(self.0.join("locks").join(name))
     }
 
-    /// Takes the lock of a device, which the system lets go of when the file closes or the process dies.
-    /// `twin` tells apart devices of one model. `waiting` is called again and again while another process has the lock,
-    /// and says whether to go on.
-    pub fn lock(&self, device: &Device, twin: usize, mut waiting: impl FnMut() -> bool) -> io::Result<Option<File>> {
-        // Every CPU device runs on the same cores, and a GPU is the same under both back ends.
-        let name = if device.kind == DeviceKind::Cpu { "cpu".to_owned() } else { format!("{}-{twin}", device.name) };
+    /// Takes the lock of some [hardware](crate::device::hardware), which the system lets go of when the file closes or
+    /// the process dies. `waiting` is called again and again while another process has it, and says whether to go on.
+    pub fn lock(&self, name: &str, mut waiting: impl FnMut() -> bool) -> io::Result<Option<File>> {
         // The nodes of a cluster share their users' home folders.
         let file = self.lock_file(&format!("{name}-{}", crate::pool::os::host_tag()))?;
         loop {

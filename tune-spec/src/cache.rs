@@ -116,6 +116,11 @@ impl Entry {
         rows
     }
 
+    /// Whether a configuration is recorded as timed or as rejected.
+    pub fn knows(&self, config: &str) -> bool {
+        self.time_of(config).is_some() || self.rejected.contains_key(config)
+    }
+
     /// The time of a configuration, if it is recorded.
     pub fn time_of(&self, config: &str) -> Option<u64> {
         if config == self.params {

@@ -7,6 +7,7 @@ pub mod cache;
 pub mod config;
 pub mod eval;
 pub mod expr;
+pub mod fallback;
 pub mod fingerprint;
 pub mod function;
 pub mod interpret;

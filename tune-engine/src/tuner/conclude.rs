@@ -13,14 +13,15 @@ use tune_spec::expr::Value;
 use tune_spec::problem::Mistake;
 use tune_spec::types::instance_name;
 
-/// Finalists from the ranking, besides the cached winner and the default. Those past the least must be in reach.
-const FINALISTS: std::ops::RangeInclusive<usize> = 3..=6;
+/// Finalists from the ranking, besides the cached winner, the portable choice and the default. Those past the least
+/// must be in reach.
+pub const FINALISTS: std::ops::RangeInclusive<usize> = 3..=6;
 /// How many times the best time is in reach, given the noise in a search's few samples.
-const REACH: f64 = 1.3;
+pub const REACH: f64 = 1.3;
 /// Finalists that may fail in a row before the fault is put down to the kernel and not to a configuration.
 const MOST_FAILURES: usize = 40;
 /// Further times that an entry keeps, for searches elsewhere to start from.
-const NEXT_BEST: usize = 6;
+pub const NEXT_BEST: usize = 6;
 /// Harmful configurations that an entry names.
 const MOST_REJECTED: usize = 24;
 
@@ -102,14 +103,15 @@ impl Judge<'_, '_> {
         }
     }
 
-    /// The default, the cached winner and the fastest few, as far as they are right at other sizes.
+    /// The default, the cached winner, the portable choice and the fastest few, as far as they are right at other sizes.
     fn finalists(&mut self, sheet: usize, incumbent: Option<&Config>) -> Result<Vec<(Config, f64)>, Error> {
         let (mut finalists, mut failures) = (Vec::new(), 0);
+        let portable = explore::portable(self.job, &self.ledger.sheets[sheet]);
         let (seeded, ranked): (Vec<_>, Vec<_>) = self
             .ledger
             .ranking(sheet)
             .into_iter()
-            .partition(|(config, _)| [self.default.as_ref(), incumbent].contains(&Some(config)));
+            .partition(|(config, _)| [self.default.as_ref(), incumbent, portable.as_ref()].contains(&Some(config)));
         for (config, time) in seeded {
             if self.clear(sheet, &config)? {
                 finalists.push((config, time));
@@ -272,7 +274,8 @@ impl Judge<'_, '_> {
             |config: &Config| ledger.time(sheet, config).map(|time| nanos(in_final(config).unwrap_or(time * scale)));
         let timed = |config: &Config| Some((text(config), time(config)?));
 
-        let mut notable: BTreeSet<Config> = explore::rivals(self.job).into_iter().chain(self.default.clone()).collect();
+        let mut notable: BTreeSet<Config> =
+            explore::rivals_in(self.job, &ledger.sheets[sheet]).into_iter().chain(self.default.clone()).collect();
         notable.extend(podiums.iter().map(|podium| podium[0].0.clone()));
         let next_best = ledger
             .ranking(sheet)

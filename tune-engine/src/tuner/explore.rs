@@ -2,7 +2,7 @@
 //! measured on all of them.
 
 use super::job::Job;
-use super::ledger::{Ledger, point};
+use super::ledger::{Ledger, Sheet, point};
 use super::station::{Failure, Station};
 use super::{Error, Event, Outcome, Part, locked, on_each};
 use crate::plan::Call;
@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use tune_spec::cache::{Entry, Results};
 use tune_spec::config::Config;
+use tune_spec::fallback;
 use tune_spec::strategy::Method;
 use tune_spec::types::instance_name;
 
@@ -92,12 +93,31 @@ pub fn cached<'a>(job: &Job<'a>) -> Vec<(&'a Results, &'a Entry)> {
     entries
 }
 
-/// The winners of other devices and workloads and of stale entries. Timing them here is what lets a device that
-/// nobody tuned get a choice that is known to be good on several.
-pub fn rivals(job: &Job) -> Vec<Config> {
+/// The winners of other devices and workloads and of stale entries, and then other devices' finalists. Timing them
+/// here is what lets a device that nobody tuned get a choice that is known to be good on several.
+fn rivals(job: &Job, ledger: &Ledger) -> Vec<Config> {
     let mut seen = BTreeSet::new();
     let winners = cached(job).into_iter().filter_map(|(_, entry)| job.function().config_from_text(&entry.params));
-    winners.filter(|config| seen.insert(config.clone())).take(job.task.most_rivals).collect()
+    let all = winners.chain(ledger.sheets.iter().flat_map(|sheet| rivals_in(job, sheet)));
+    all.filter(|config| seen.insert(config.clone())).take(job.task.most_rivals).collect()
+}
+
+/// The rivals whose times one workload's entry keeps.
+pub fn rivals_in(job: &Job, sheet: &Sheet) -> Vec<Config> {
+    let workload = job.function().workload_text(&job.function().workloads[sheet.lane.workload]);
+    let winners = cached(job).into_iter().filter(|(_, entry)| entry.workload == workload);
+    let peers = fallback::peers(job.task.cache, &job.rig.record, &sheet.fingerprint);
+    let own = job.task.cache.iter().filter(|results| results.device.is(&job.rig.record)).flat_map(|own| &own.entries);
+    let is_alone = peers.len() == own.filter(|entry| entry.fingerprint == sheet.fingerprint).count();
+    let contenders = if is_alone { Vec::new() } else { fallback::contenders(&peers) };
+    let texts = winners.map(|(_, entry)| &*entry.params).chain(contenders);
+    texts.filter_map(|text| job.function().config_from_text(text)).collect()
+}
+
+/// What a device of this type gets if nobody tuned it. As a finalist it is verified on every device that was.
+pub fn portable(job: &Job, sheet: &Sheet) -> Option<Config> {
+    let peers = fallback::peers(job.task.cache, &job.rig.record, &sheet.fingerprint);
+    job.function().config_from_text(fallback::least_bad(&peers).first()?)
 }
 
 impl<'a> Board<'a> {
@@ -130,7 +150,7 @@ impl<'a> Board<'a> {
         let searched = if let Part::Finals(_) = job.part { 0 } else { ledger.sheets.len() };
         let searches = (0..searched).map(|sheet| search(job, ledger, sheet, planned)).collect();
         let default = job.function().default_config(&job.problem().instance).ok().map(|config| (config, true));
-        let queue = default.into_iter().chain(rivals(job).into_iter().map(|config| (config, false))).collect();
+        let queue = default.into_iter().chain(rivals(job, ledger).into_iter().map(|config| (config, false))).collect();
         let (in_flight, started) = (Default::default(), Instant::now());
         let board = Self {
             job,

@@ -11,6 +11,7 @@ mod shard;
 mod spaces;
 mod station;
 
+pub use conclude::{FINALISTS, NEXT_BEST, REACH};
 pub use ledger::{Trial, trials};
 pub use report::{Error, Event, Outcome, Rejection, Report};
 pub use shard::{Findings, Shard};
@@ -99,13 +100,11 @@ impl Tuner {
     /// Waits until no other process measures on `device`.
     pub fn open(device: &Device, settings: Settings, events: &dyn Fn(Event)) -> Result<Self, Error> {
         let record = crate::device::record(device);
-        let twin =
-            Device::all()[..crate::device::position(device)].iter().filter(|other| other.id() == device.id()).count();
         let waiting = || {
             events(Event::Waiting);
             !settings.stop.load(Ordering::Relaxed)
         };
-        let lock = match settings.home.lock(&record, twin, waiting) {
+        let lock = match settings.home.lock(&crate::device::hardware(device), waiting) {
             Ok(lock) => Some(lock.ok_or(Error::Stopped)?),
             Err(cause) => {
                 events(Event::Warning(format!(

@@ -21,6 +21,11 @@ impl Display {
         Self { label: label.into(), progress: Progress::on_stderr(label), last_line: Mutex::new(Instant::now()) }
     }
 
+    /// Without a bar, for when several tasks share the terminal.
+    pub(crate) fn in_lines(label: &str) -> Self {
+        Self { label: label.into(), progress: Progress::hidden(label), last_line: Mutex::new(Instant::now()) }
+    }
+
     pub(crate) fn show(&self, event: &Event) {
         let bar = self.progress.bar();
         match event {

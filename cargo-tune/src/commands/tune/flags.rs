@@ -34,6 +34,18 @@ fn seconds(text: &str) -> Result<f64> {
 }
 
 impl SearchFlags {
+    /// The flags as another `cargo tune` would be given them.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let words = [
+            self.strategy.as_ref().map(|strategy| format!("--strategy={strategy}")),
+            self.evals.map(|evals| format!("--evals={evals}")),
+            self.fraction.map(|fraction| format!("--fraction={fraction}")),
+            self.seconds.map(|seconds| format!("--seconds={seconds}")),
+            self.seed.map(|seed| format!("--seed={seed}")),
+        ];
+        words.into_iter().flatten().collect()
+    }
+
     /// The options for the next of `tasks_left` tasks, when `spent` seconds are gone. A limit among the flags, or
     /// `full`, takes the place of all the attribute's limits.
     pub(crate) fn over(&self, own: &SearchOptions, spent: f64, tasks_left: usize) -> SearchOptions {

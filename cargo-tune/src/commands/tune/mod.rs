@@ -1,35 +1,45 @@
 //! `cargo tune`: tunes, and writes the cache.
 
+mod crew;
 mod display;
 mod flags;
+mod run;
 
 pub(crate) use display::Display;
 pub(crate) use flags::SearchFlags;
+pub(crate) use run::{Run, Work};
 
-use crate::project::{Function, Project, shown};
+use crate::project::{Function, Project};
 use crate::shell::{self, Interrupted};
-use crate::winners::{self, Winner};
-use crate::{store, workspace::Selection};
+use crate::store;
+use crate::workspace::Selection;
 use anyhow::{Context, Result, bail, ensure};
+use crew::Crew;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
-use tune_engine::WorkerCommand;
-use tune_engine::device::{self, Device};
 use tune_engine::journal::Home;
-use tune_engine::tuner::{self, Settings, Task, Tuner};
-use tune_spec::problem::Problem;
+use tune_engine::tuner::{Findings, Part, Settings, Shard};
+use tune_engine::{WorkerCommand, device};
+use tune_spec::cache::Device;
 
 #[derive(Default, PartialEq, clap::Args)]
 pub(crate) struct Args {
     /// The functions to tune [default: all]
     #[arg(value_name = "FUNCTION")]
     functions: Vec<String>,
-    /// A position, type, id or part of a name from `cargo tune devices` [default: TUNE_DEVICE, else each back end's best]
+    /// A position, type, id or part of a name from `cargo tune devices`, or `all`; repeatable
+    /// [default: TUNE_DEVICE, else each back end's best]
     #[arg(long, value_name = "D")]
-    device: Option<String>,
+    device: Vec<String>,
     #[command(flatten)]
     search: SearchFlags,
+    /// Search only part I of N, counting from 1; `cargo tune merge` joins the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Where `submit` has its shards write, so that the package stays as it is until they are merged
+    #[arg(long, hide = true, requires = "shard")]
+    shard_folder: Option<PathBuf>,
     /// Measure everything again, whatever the journal holds
     #[arg(long)]
     fresh: bool,
@@ -38,44 +48,43 @@ pub(crate) struct Args {
     jobs: Option<std::num::NonZeroUsize>,
 }
 
-/// One run of the command.
-struct Run<'a> {
-    args: &'a Args,
-    settings: Settings,
-    /// Seconds spent tuning. Waiting for a device does not count.
-    spent: f64,
-    tasks_left: usize,
-    winners: Vec<Winner>,
-    failures: usize,
-}
-
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let project = Project::load(selection, &args.functions)?;
     let functions = to_tune(&project)?;
-    let selector = args.device.clone().or_else(|| std::env::var("TUNE_DEVICE").ok());
-    let devices = device::chosen(selector.as_deref())?;
-    let tasks_on = |device: &Device| -> Vec<(Function, &Problem)> {
-        let all =
-            functions.iter().flat_map(|function| function.tunable.problems().iter().map(|(one, _)| (*function, one)));
-        all.filter(|(_, problem)| problem.backend == device::backend(device)).collect()
+    let works_on = |device: &Device| -> Vec<Work> {
+        let all = functions.iter().flat_map(|&function| {
+            function.tunable.problems().iter().map(move |(problem, _)| Work { function, problem })
+        });
+        all.filter(|work| work.problem.backend == device.backend).collect()
     };
-    let tasks_left = devices.iter().map(|device| tasks_on(device).len()).sum();
-    ensure!(tasks_left > 0, "no function has a kernel for {}", devices[0]);
-    let settings = settings(args.jobs.map(usize::from))?;
-    let mut run = Run { args, settings, spent: 0.0, tasks_left, winners: Vec::new(), failures: 0 };
-    let tuned = devices.iter().try_for_each(|device| run.on_device(device, &tasks_on(device)));
-    if !run.winners.is_empty() {
-        shell::print(winners::table(&run.winners))?;
+    let mut devices = crew::chosen(&args.device)?;
+    let first = devices[0].to_string();
+    devices.retain(|device| !works_on(&device::record(device)).is_empty());
+    ensure!(!devices.is_empty(), "no function has a kernel for {first}");
+
+    let mut crew = Crew::new(&devices);
+    let jobs = args.jobs.or(std::thread::available_parallelism().ok()).map(|jobs| jobs.get().div_ceil(crew.width()));
+    let mut run = Run::new(settings(jobs)?);
+    (run.is_fresh, run.is_crowded, run.shard_folder) = (args.fresh, crew.width() > 1, args.shard_folder.clone());
+    if let Some(shard) = args.shard {
+        return run.finish(crew.work(&run, (&args.search, 0), Part::Shard(shard), works_on));
     }
-    tuned?;
-    ensure!(!run.is_interrupted(), Interrupted);
-    ensure!(run.failures == 0, "{} could not be tuned", shell::counted(run.failures, "function", "functions"));
-    ensure!(!run.winners.is_empty(), "nothing could be tuned on this machine");
-    Ok(())
+    // Devices that stand in for each other then time each other's finalists, which none knew when it began.
+    let records: Vec<Device> = devices.iter().map(device::record).collect();
+    let has_peer = |own: &Device| {
+        records.iter().any(|other| (other.backend, other.kind) == (own.backend, own.kind) && !other.is(own))
+    };
+    let behind = |device: &Device| {
+        let is_behind = |work: &Work| has_peer(device) && store::is_behind(work.function, work.problem, device);
+        works_on(device).into_iter().filter(is_behind).collect()
+    };
+    let reserve = records.iter().filter(|own| has_peer(own)).map(|own| works_on(own).len()).max().unwrap_or(0);
+    let tuned = crew.work(&run, (&args.search, reserve), Part::Whole, works_on);
+    run.finish(tuned.and_then(|()| crew.work(&run, (&args.search, 0), Part::Finals(&Findings::new()), behind)))
 }
 
 /// The functions that have a workload. A damaged cache is found now, not after minutes of tuning.
-fn to_tune(project: &Project) -> Result<Vec<Function<'_>>> {
+pub(crate) fn to_tune(project: &Project) -> Result<Vec<Function<'_>>> {
     for function in project.functions() {
         function.cache()?;
         if !function.tunable.is_tuned() && !function.tunable.function.params.is_empty() {
@@ -106,70 +115,4 @@ pub(crate) fn settings(jobs: Option<usize>) -> Result<Settings> {
     })?;
     let worker = WorkerCommand::this_program().context("cannot find this program, to start it as a worker")?;
     Ok(Settings { worker, home, jobs, timeout, stop })
-}
-
-impl Run<'_> {
-    fn is_interrupted(&self) -> bool {
-        self.settings.stop.load(Ordering::Relaxed)
-    }
-
-    fn on_device(&mut self, device: &Device, tasks: &[(Function, &Problem)]) -> Result<()> {
-        if tasks.is_empty() || self.is_interrupted() {
-            return Ok(());
-        }
-        let waiting = Display::new(&device.to_string());
-        let mut tuner = match Tuner::open(device, self.settings.clone(), &|event| waiting.show(&event)) {
-            Err(tuner::Error::Stopped) => return Ok(()),
-            opened => opened?,
-        };
-        drop(waiting);
-        for (function, problem) in tasks {
-            if !self.is_interrupted() {
-                shell::status("Tuning", format_args!("{} on {device}", problem.label()));
-                self.tune(&mut tuner, *function, problem)?;
-                self.tasks_left -= 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn tune(&mut self, tuner: &mut Tuner, function: Function, problem: &Problem) -> Result<()> {
-        let (started, cache) = (Instant::now(), function.cache()?);
-        let task = Task {
-            problem,
-            workloads: (0..problem.function().workloads.len()).collect(),
-            search: self.args.search.over(&problem.function().search, self.spent, self.tasks_left),
-            cache: &cache.results,
-            most_rivals: usize::MAX,
-            is_fresh: self.args.fresh,
-            space: None,
-        };
-        let display = Display::new(&problem.label());
-        let report = tuner.tune(&task, &|event| display.show(&event));
-        drop(display);
-        self.spent += started.elapsed().as_secs_f64();
-        let report = match report {
-            Ok(report) => report,
-            Err(tuner::Error::Stopped) if self.is_interrupted() => return Ok(()),
-            Err(tuner::Error::Unable(why)) => {
-                shell::warn(format_args!("`{}` is not tuned on {}: {why}", problem.label(), tuner.device().id()));
-                return Ok(());
-            }
-            Err(error) => {
-                shell::error(function.blame(&error.to_string()));
-                self.failures += 1;
-                return Ok(());
-            }
-        };
-        display::summarise(&report, started.elapsed());
-        let (entries, written) = store::update(function, tuner.device(), report.entries, self.args.fresh)?;
-        match written {
-            Some(path) => shell::status("Wrote", shown(&path)),
-            None => shell::status("Unchanged", "the cached winners stand"),
-        }
-        let winner =
-            |entry| Winner { function: function.name().into(), device: tuner.device().clone(), entry, is_fresh: true };
-        self.winners.extend(entries.into_iter().map(winner));
-        Ok(())
-    }
 }

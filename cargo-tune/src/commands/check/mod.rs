@@ -1,8 +1,10 @@
 //! `cargo tune check`.
 
+mod promise;
+
 use crate::project::{Function, Project, shown};
 use crate::workspace::Selection;
-use crate::{shell, winners};
+use crate::{shards, shell, winners};
 use anyhow::{Result, bail};
 use tune_build::__private::Cache;
 use tune_spec::cache::Results;
@@ -14,17 +16,27 @@ pub(crate) struct Args {
     /// The functions to check [default: all]
     #[arg(value_name = "FUNCTION")]
     functions: Vec<String>,
+    /// A device that must be tuned for everything: its id, its name or some words of that; repeatable
+    #[arg(long, value_name = "NAME")]
+    device: Vec<String>,
 }
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let project = Project::load(selection, &args.functions)?;
-    let mut faults = Vec::new();
+    let (mut faults, mut caches) = (Vec::new(), Vec::new());
     for function in project.functions() {
         match function.cache() {
-            Ok(cache) => faults.extend(stale(function, &cache).into_iter().chain(missing(function, &cache))),
+            Ok(cache) => {
+                faults.extend(stale(function, &cache).into_iter().chain(missing(function, &cache)));
+                caches.push((function, cache));
+            }
             Err(error) => faults.push(format!("{error:#}")),
         }
+        for path in shards::files(&function.folder()) {
+            shell::warn(format_args!("{} is a shard that awaits `cargo tune merge`", shown(&path)));
+        }
     }
+    let promised: Vec<_> = args.device.iter().flat_map(|name| promise::check(name, &caches, &mut faults)).collect();
     let orphan = |(folder, _): (std::path::PathBuf, _)| format!("stale: {} belongs to no function", shown(&folder));
     faults.extend(project.orphans()?.into_iter().map(orphan));
     faults.iter().for_each(shell::error);
@@ -36,6 +48,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     }
     let count = project.functions().filter(|function| function.tunable.is_tuned()).count();
     shell::status("Fresh", format_args!("the cache of {}", shell::counted(count, "function", "functions")));
+    promised.iter().for_each(|device| shell::status("Covered", device.id()));
     Ok(())
 }
 

@@ -1,0 +1,112 @@
+//! What a device that nobody tuned gets: the configuration that is least bad across those that were.
+//!
+//! Rankings are of one workload's entries, one for each device. `docs/shipping.md` has the measurements
+//! behind the constants.
+
+use crate::cache::{Device, Entry, Results};
+use std::collections::BTreeMap;
+
+/// How many times a device's best time a configuration is taken to need where it was not timed. One device's
+/// favourites are often very slow on another, so this is pessimistic.
+const UNKNOWN_SLOWDOWN: f64 = 3.0;
+/// Slowdowns are averaged in this power: the worst counts most, yet one odd device does not decide alone.
+const POWER: i32 = 4;
+/// What doubling a parameter must gain to be worth it. Among near ties, large tiles and groups are the likeliest to
+/// meet a limit of a device that was never seen.
+const COST_OF_DOUBLING: f64 = 0.03;
+/// The finalists of other devices that a device times, besides their winners.
+const CONTENDERS: usize = 18;
+
+/// The entries with this fingerprint of the devices that are of `device`'s type, its own among them.
+pub fn peers<'a>(cache: &'a [Results], device: &Device, fingerprint: &str) -> Vec<&'a Entry> {
+    let alike = cache.iter().filter(|other| (other.device.backend, other.device.kind) == (device.backend, device.kind));
+    alike.filter_map(|results| results.entries.iter().find(|entry| entry.fingerprint == fingerprint)).collect()
+}
+
+/// How many times an entry's best time a configuration takes, if it was timed there.
+pub fn slowdown(entry: &Entry, config: &str) -> Option<f64> {
+    entry.time_of(config).map(|time| ratio(entry, time))
+}
+
+fn ratio(entry: &Entry, time: u64) -> f64 {
+    (time as f64 / entry.time_ns.max(1) as f64).max(1.0)
+}
+
+/// The configurations that any device verified, least bad first.
+pub fn least_bad<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
+    match entries {
+        [only] => only.verified().into_iter().map(|(config, _)| config).collect(),
+        _ => rank(entries, UNKNOWN_SLOWDOWN),
+    }
+}
+
+/// What each device should have timed, for [`least_bad`] to rest on measurements: every winner, and the finalists
+/// that would do best if they were fast wherever they have not been timed.
+pub fn contenders<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
+    let mut contenders: Vec<&str> = entries.iter().map(|entry| &*entry.params).collect();
+    contenders.sort_unstable();
+    contenders.dedup();
+    let hopeful = rank(entries, 1.0).into_iter().filter(|config| !contenders.contains(config)).take(CONTENDERS);
+    [contenders.clone(), hopeful.collect()].concat()
+}
+
+fn rank<'a>(entries: &[&'a Entry], unknown: f64) -> Vec<&'a str> {
+    let unknown = unknown.powi(POWER);
+    let verified = entries.iter().flat_map(|entry| entry.verified());
+    let mut sums: BTreeMap<&str, f64> = verified.map(|(config, _)| (config, unknown * entries.len() as f64)).collect();
+    for entry in entries {
+        let others = entry.timed.iter().map(|(config, time)| (&**config, *time));
+        for (config, time) in entry.verified().into_iter().chain(others) {
+            if let Some(sum) = sums.get_mut(config) {
+                *sum += ratio(entry, time).powi(POWER) - unknown;
+            }
+        }
+    }
+    let cost =
+        |(config, sum): (&'a str, f64)| (sum.ln() / f64::from(POWER) + COST_OF_DOUBLING * doublings(config), config);
+    let mut costs: Vec<_> = sums.into_iter().map(cost).collect();
+    costs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    costs.into_iter().map(|(_, config)| config).collect()
+}
+
+/// The logarithm of the product of a configuration's numbers.
+fn doublings(config: &str) -> f64 {
+    let pairs = crate::config::pairs(config).unwrap_or_default();
+    pairs.into_iter().flat_map(|(_, value)| value.parse::<u64>()).map(|value| (value.max(1) as f64).log2()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(verified: &[(&str, u64)], timed: &[(&str, u64)]) -> Entry {
+        let map = |rows: &[(&str, u64)]| rows.iter().map(|(config, time)| ((*config).to_owned(), *time)).collect();
+        let (params, time_ns) = (verified[0].0.into(), verified[0].1);
+        Entry { params, time_ns, runners_up: map(&verified[1..]), timed: map(timed), ..Entry::default() }
+    }
+
+    #[test]
+    fn what_is_good_everywhere_beats_each_winner() {
+        let a = entry(&[("T=1", 100), ("T=2", 120)], &[("T=3", 900), ("T=4", 101)]);
+        let b = entry(&[("T=3", 10)], &[("T=1", 200), ("T=2", 13), ("T=4", 10)]);
+        assert_eq!(least_bad(&[&a, &b]), ["T=2", "T=3", "T=1"], "nobody verified T=4");
+        assert_eq!(slowdown(&b, "T=2"), Some(1.3));
+    }
+
+    #[test]
+    fn a_measurement_beats_a_hope_and_the_hope_gets_timed() {
+        let a = entry(&[("T=1", 100), ("T=2", 101), ("T=3", 150)], &[("T=4", 500)]);
+        let b = entry(&[("T=4", 100)], &[("T=1", 500), ("T=3", 150)]);
+        assert_eq!(least_bad(&[&a, &b])[0], "T=3");
+        assert_eq!(contenders(&[&a, &b]), ["T=1", "T=4", "T=2", "T=3"]);
+    }
+
+    #[test]
+    fn a_near_tie_goes_to_the_smaller_unless_one_device_is_all_there_is() {
+        let near = entry(&[("T=64 F=true", 100), ("T=8 F=true", 102)], &[]);
+        assert_eq!(least_bad(&[&near, &near])[0], "T=8 F=true");
+        assert_eq!(least_bad(&[&near])[0], "T=64 F=true");
+        let clear = entry(&[("T=64 F=true", 100), ("T=8 F=true", 120)], &[]);
+        assert_eq!(least_bad(&[&clear, &clear])[0], "T=64 F=true");
+    }
+}
