@@ -18,15 +18,31 @@ INLINE void update(vec sum, T alpha, T beta, __global T *row, size_t column, uin
 INLINE void fetch(vec *to, int share, uint across, __global const T *corner, size_t stride, uint rows, uint columns,
                   bool is_whole) {
     uint id = get_local_id(0);
+    if (is_whole) {
+#pragma unroll
+        for (int i = 0; i < share; i++)
+            to[i] = ((__global const vec *)(corner + (id + i * GROUP) / across * stride))[(id + i * GROUP) % across];
+        return;
+    }
 #pragma unroll
     for (int i = 0; i < share; i++) {
         uint row = (id + i * GROUP) / across, column = (id + i * GROUP) % across * WIDTH;
-        if (is_whole) to[i] = *(__global const vec *)(corner + row * stride + column);
-        else to[i] = row < rows ? load_within(corner + row * stride, column, columns) : (vec)(0);
+        lanes piece;
+#pragma unroll
+        for (int j = 0; j < WIDTH; j++)
+            piece.lane[j] = row < rows && column + j < columns ? corner[row * stride + column + j] : 0;
+        to[i] = piece.all;
     }
 }
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+// Two groups on a multiprocessor hide each other's barriers, so the compiler is to leave registers for both.
+#ifdef __CUDACC__
+#define BOUNDS __attribute__((launch_bounds(GROUP, 2)))
+#else
+#define BOUNDS __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#endif
+
+__kernel BOUNDS
 void gemm_tiled(uint m, uint n, uint k, T alpha, __global const T *restrict a, uint lda, __global const T *restrict b,
                 uint ldb, T beta, __global T *restrict c, uint ldc) {
     // Two of each, so that one is written while the other is read. A's are transposed, and padded against bank conflicts.

@@ -1,10 +1,10 @@
 // Running totals within a group's `steps` vectors for each work-item, starting from `before[group - 1]`.
 
-// The lanes moved up by `by`, with zeros coming in.
-INLINE vec shifted(vec value, int by) {
+// A step of Sklansky's scan: every other run of `by` lanes gets the last lane of the run before it, and the rest zero.
+INLINE vec spread(vec value, int by) {
     lanes from = {value}, to;
 #pragma unroll
-    for (int i = 0; i < WIDTH; i++) to.lane[i] = i < by ? 0 : from.lane[(i + WIDTH - by) % WIDTH];
+    for (int i = 0; i < WIDTH; i++) to.lane[i] = i & by ? from.lane[(i ^ by) | (by - 1)] : 0;
     return to.all;
 }
 
@@ -18,7 +18,7 @@ __kernel void scan(uint n, uint steps, __global const T *restrict x, __global co
     for (uint step = 0; step < steps; step++, at += GROUP * WIDTH) {
         lanes sums = {load_within(x, at, n)};
 #pragma unroll
-        for (int by = 1; by < WIDTH; by *= 2) sums.all += shifted(sums.all, by);
+        for (int by = 1; by < WIDTH; by *= 2) sums.all += spread(sums.all, by);
         T total = sums.lane[WIDTH - 1];
 #if GROUP > 1
         for (uint by = 1; by < GROUP; by *= 2) {

@@ -1,6 +1,6 @@
 // `vec`, a vector of WIDTH numbers of type T, and what every kernel does with one.
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE static inline __attribute__((always_inline, unused))
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
@@ -22,21 +22,25 @@ typedef union {
 
 INLINE bool is_aligned(__global const T *address) { return (size_t)address % sizeof(vec) == 0; }
 
+#if defined(__CUDACC__)
 // CUDA moves a vector in one instruction only if it is known to be aligned.
 INLINE vec load(__global const T *from) {
-#ifdef __CUDACC__
     if (is_aligned(from)) return *(__global const vec *)from;
-#endif
     return LOAD(from);
 }
-
 INLINE void store(vec value, __global T *to) {
-#ifdef __CUDACC__
     if (is_aligned(to)) *(__global vec *)to = value;
-    else
-#endif
-        STORE(value, to);
+    else STORE(value, to);
 }
+#elif defined(__clang__)
+// PoCL makes `vloadn` of pieces, which its compiler does not always join again.
+typedef vec loose_vec __attribute__((aligned(sizeof(T))));
+INLINE vec load(__global const T *from) { return *(__global const loose_vec *)from; }
+INLINE void store(vec value, __global T *to) { *(__global loose_vec *)to = value; }
+#else
+INLINE vec load(__global const T *from) { return LOAD(from); }
+INLINE void store(vec value, __global T *to) { STORE(value, to); }
+#endif
 
 // The vector at `at` in a row that stops at `end`, with zeros past that.
 INLINE vec load_within(__global const T *row, size_t at, size_t end) {

@@ -40,7 +40,8 @@ pub fn gemm<T: Scalar>(
     ),
     default(TILED = true, WIDTH = 4, ROWS = 4, VECTORS = 1, GROUP_X = 16, GROUP_Y = 16, DEPTH = 16),
     define(TILE_M = GROUP_Y * ROWS, TILE_N = if TILED { GROUP_X } else { 1 } * VECTORS * WIDTH),
-    require(TILED || !device.is_gpu),
+    // On a CPU the tiled kernel takes seconds for a large product, which the search has better uses for.
+    require(if device.is_gpu { TILED } else { !TILED || m * n <= (1 << 26) / k.max(1) }),
     // Work-items take equal shares of each tile, and their sums fit in a GPU's registers.
     require(!TILED || WIDTH <= 4 && ROWS % WIDTH == 0 && ROWS * VECTORS * WIDTH * size_of::<T>() <= 512),
     require(!TILED || ROWS * DEPTH % (GROUP_X * WIDTH) == 0 && VECTORS * DEPTH % GROUP_Y == 0),
@@ -50,7 +51,7 @@ pub fn gemm<T: Scalar>(
     require(lda >= if transpose_a { m } else { k }, ldb >= if transpose_b { k } else { n }, ldc >= n),
     key(m, n, k),
     workload(transpose_a = true, transpose_b = true, m = 64, n = 64, k = 64, alpha = 2, beta = -1, lda = 80, ldb = 80, ldc = 80),
-    workload(transpose_a = false, transpose_b = false, m = 512, n = 512, k = 512, alpha = 1, beta = 0, lda = 512, ldb = 512, ldc = 512),
+    workload(transpose_a = false, transpose_b = false, m = 256, n = 256, k = 256, alpha = 1, beta = 0, lda = 256, ldb = 256, ldc = 256),
     workload(transpose_a = false, transpose_b = false, m = 2048, n = 2048, k = 2048, alpha = 1, beta = 0, lda = 2048, ldb = 2048, ldc = 2048),
     reference = gemm_reference,
 )]
