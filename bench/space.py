@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Times `cargo tune space` against Kernel Tuner's construction of the same T1 spaces. Needs kernel-tuner.
 
-Ours is the whole process, with starting and parsing. Theirs is the `Searchspace` call alone.
+Both are processor time: ours of the whole process, with starting and parsing, theirs of the `Searchspace` call alone.
 Kernel Tuner runs a T1 file's expressions as Python, and so does this: give it only files that you trust.
 """
 
 import argparse
 import json
+import resource
 import subprocess
 import time
 from collections.abc import Callable
@@ -19,19 +20,24 @@ from kernel_tuner.searchspace import Searchspace  # type: ignore[import-untyped]
 ROUNDS = 7
 
 
+def children_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def ours(program: Path, file: Path) -> tuple[int, float]:
-    start = time.perf_counter()
+    start = children_time()
     output = subprocess.check_output([program, "tune", "space", file])
-    return int(output.split()[-1]), time.perf_counter() - start
+    return int(output.split()[-1]), children_time() - start
 
 
 def theirs(file: Path) -> tuple[int, float]:
     space = json.loads(file.read_bytes())["ConfigurationSpace"]
     values = {parameter["Name"]: eval(parameter["Values"]) for parameter in space["TuningParameters"]}
     conditions = [condition["Expression"] for condition in space["Conditions"]]
-    start = time.perf_counter()
+    start = time.process_time()
     size = Searchspace(values, conditions, max_threads=1024).size
-    return size, time.perf_counter() - start
+    return size, time.process_time() - start
 
 
 def compare(name: str, first: Callable[[], tuple[int, float]], second: Callable[[], tuple[int, float]]) -> None:

@@ -101,13 +101,18 @@ impl Recorded {
     }
 
     /// Runs `search` for `evals` results, with `batch` of them pending at a time.
-    pub fn replay(&self, mut search: Search, evals: usize, batch: usize) -> Results {
+    ///
+    /// It ends sooner if it has the optimum and at least `least` results: no later score could differ.
+    pub fn replay(&self, mut search: Search, evals: usize, least: usize, batch: usize) -> Results {
         let mut pending = VecDeque::new();
         for done in 0..evals {
             let wanted = batch.min(evals - done) - pending.len();
             pending.extend((0..wanted).map_while(|_| search.ask()));
             let Some(point) = pending.pop_front() else { break };
             search.tell(&point, self.time(&point));
+            if done + 1 >= least && search.history().best().is_some_and(|best| best.1 == self.optimum) {
+                break;
+            }
         }
         search.history().results().to_vec()
     }

@@ -194,6 +194,22 @@ fn auto_gains_from_a_similar_source_and_recovers_from_a_misleading_one() {
 }
 
 #[test]
+fn auto_starts_with_powers_of_two_and_learns_when_they_are_slow() {
+    let dimension = |d| Dimension::numbers(format!("P{d}"), (1..=12).map(f64::from).collect());
+    let space = Arc::new((0..3).map(dimension).fold(Space::builder(), SpaceBuilder::dimension).build().unwrap());
+    let powers = |point: &Point| point.indices().iter().filter(|&at| (at + 1).is_power_of_two()).count() as f64;
+    let time = |point: &Point| bowl(5)(point).map(|time| time + 3.0 * powers(point));
+    let share = |from: usize| {
+        mean_over_seeds(|seed| {
+            let results = run(&mut start(&space, "auto", seed, from + 8), from + 8, 1, time);
+            results[from..].iter().map(|result| powers(&result.0)).sum::<f64>() / 24.0
+        })
+    };
+    let (first, later) = (share(0), share(16));
+    assert!(first > 0.6 && later < 0.15, "{first}, then {later}, where chance gives a third");
+}
+
+#[test]
 fn a_space_of_a_quadrillion_is_searched() {
     let all: Vec<usize> = (0..15).collect();
     let space = Arc::new(grid(15, 10).constraint("sum", &all, |at| at.iter().sum::<u32>() < 70).build().unwrap());

@@ -1,14 +1,15 @@
-//! What a proposal costs after 200 results, and the memory that searching 10^15 combinations takes.
+//! The processor time of a proposal after 200 results, and the memory that searching 10^15 combinations takes.
 //!
 //! Run it with and without `--release`: build scripts are not optimised.
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use cpu_time::ThreadTime;
 use tune_bench::recorded::Recorded;
 use tune_engine::search::Search;
 use tune_engine::space::{Dimension, Point, Space, SpaceBuilder};
@@ -25,7 +26,7 @@ struct Args {
 
 fn report(name: &str, mut search: Search, time: impl Fn(&Point) -> Option<f64>) -> Result<()> {
     let mut step = || {
-        let start = Instant::now();
+        let start = ThreadTime::now();
         let point = search.ask().context("the space is too small")?;
         search.tell(&point, time(&point));
         Ok(start.elapsed())
@@ -61,7 +62,7 @@ fn main() -> Result<()> {
     let start = |strategy: &str| anyhow::Ok(Search::new(target.space.clone(), &strategy.parse()?, 0, Some(RESULTS)));
     let mut warm = start("auto")?;
     for other in spaces[1..].iter().filter(|other| other.kernel == target.kernel) {
-        warm.warm(&other.replay(Search::new(other.space.clone(), &"auto".parse()?, 1, None), 100, 1));
+        warm.warm(&other.replay(Search::new(other.space.clone(), &"auto".parse()?, 1, None), 100, 100, 1));
     }
     report("auto, warm", warm, |point| target.time(point))?;
     for strategy in ["auto", "annealing", "pso", "linear", "neural"] {

@@ -29,6 +29,7 @@ mod neural;
 mod predicting;
 mod pso;
 mod random;
+mod region;
 
 use std::sync::Arc;
 

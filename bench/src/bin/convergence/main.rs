@@ -72,7 +72,7 @@ impl Bench {
                     search.warm(first(&runs[seed as usize], WARM_RESULTS));
                 }
             }
-            target.replay(search, evals, self.batch)
+            target.replay(search, evals, if sources.is_empty() { WARM_RESULTS } else { 0 }, self.batch)
         };
         self.spaces.iter().enumerate().map(|space| (0..self.seeds).map(|seed| run(space, seed)).collect()).collect()
     }

@@ -16,11 +16,13 @@ struct Column {
 
 pub(in crate::search) struct Features {
     columns: Vec<Column>,
+    /// For each dimension of whole numbers, which of them are neither 0 nor a power of two.
+    odd: Vec<(usize, Vec<bool>)>,
 }
 
 impl Features {
     pub fn new(space: &Space) -> Self {
-        let mut features = Self { columns: Vec::new() };
+        let mut features = Self { columns: Vec::new(), odd: Vec::new() };
         let mut sizes = Vec::new();
         for (d, dimension) in space.dimensions().iter().enumerate().filter(|(_, of)| of.count() > 1) {
             match dimension.values() {
@@ -52,6 +54,7 @@ impl Features {
         // Warps, vectors and memory banks come in powers of two.
         let power_of_two = |&value: &f64| f64::from((value as u64).is_power_of_two());
         self.add(vec![(d, values.iter().map(power_of_two).collect())], 0.5);
+        self.odd.push((d, values.iter().map(|&value| (value.abs() as u64).count_ones() > 1).collect()));
         positive.then_some(logs)
     }
 
@@ -83,6 +86,11 @@ impl Features {
 
     pub fn relevances(&self) -> Vec<f64> {
         self.columns.iter().map(|column| column.relevance).collect()
+    }
+
+    /// How many of a point's whole numbers are neither 0 nor a power of two.
+    pub fn oddities(&self, point: &Point) -> usize {
+        self.odd.iter().filter(|(d, odd)| odd[point.indices()[*d] as usize]).count()
     }
 
     pub fn of(&self, point: &Point) -> Vec<f64> {

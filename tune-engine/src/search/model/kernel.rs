@@ -1,26 +1,28 @@
-//! A Matérn 5/2 covariance that learns how much each feature matters.
+//! A covariance that learns how much each feature matters.
+//!
+//! It is rational quadratic, `1 / (1 + d²)`. That searches as well as Matérn's, and needs no root or exponential.
+
+use fastrand::Rng;
 
 use super::Sample;
 use super::triangle::{Triangle, dot};
 
-/// Features scaled so that the distance between two is the Matérn function's argument.
+/// Features scaled so that the distance between two is the covariance's `d`.
 pub(super) struct Scaled {
     position: Vec<f64>,
     square: f64,
 }
 
 impl Scaled {
-    fn distance(&self, other: &Self) -> f64 {
-        let square = self.square + other.square - 2.0 * dot(&self.position, &other.position);
-        if square > 0.0 { square.sqrt() } else { 0.0 }
+    fn correlation(&self, other: &Self) -> f64 {
+        1.0 / (1.0 + self.square + other.square - 2.0 * dot(&self.position, &other.position))
     }
 
     pub fn correlations(&self, mut others: &[Self]) -> Vec<f64> {
         let mut row = vec![0.0; others.len()];
         let mut slots = row.as_mut_slice();
         while let ([slot, slots_left @ ..], [other, others_left @ ..]) = (slots, others) {
-            let r = self.distance(other);
-            *slot = (1.0 + r + r * r / 3.0) * (-r).exp();
+            *slot = self.correlation(other);
             (slots, others) = (slots_left, others_left);
         }
         row
@@ -42,9 +44,9 @@ impl Parameter {
     }
 
     fn climb(&mut self, likelihood_gradient: f64) {
-        let gradient = likelihood_gradient - (self.log - self.prior) / 2.0;
+        let gradient = likelihood_gradient - (self.log - self.prior);
         self.energy = 0.8 * self.energy + 0.2 * gradient * gradient;
-        self.log = (self.log + 0.3 * gradient / (self.energy.sqrt() + 0.5)).clamp(self.prior - 6.0, self.prior + 5.0);
+        self.log = (self.log + 0.3 * gradient / (self.energy.sqrt() + 0.5)).clamp(self.prior - 2.0, self.prior + 5.0);
     }
 }
 
@@ -60,10 +62,27 @@ impl Kernel {
     /// Two random points start about equally correlated, however many features there are.
     pub fn new(relevances: &[f64]) -> Self {
         let total: f64 = relevances.iter().sum();
-        let weights = relevances.iter().map(|relevance| Parameter::new(15.0 * relevance / total)).collect();
+        let weights = relevances.iter().map(|relevance| Parameter::new(4.0 * relevance / total)).collect();
         let mut kernel = Self { weights, noise: Parameter::new(0.01), scales: Vec::new() };
         kernel.rescale();
         kernel
+    }
+
+    /// Starts over from the mean of some kernels on the same features, which must be at least one.
+    pub fn expect_like(&mut self, others: &[&Self]) {
+        for (f, weight) in self.weights.iter_mut().enumerate() {
+            let log = others.iter().map(|other| other.weights[f].log).sum::<f64>() / others.len() as f64;
+            *weight = Parameter::new(log.exp());
+        }
+        self.rescale();
+    }
+
+    /// A copy with each weight a little off. A few results cannot fix the weights, so no one guess is kept to.
+    pub fn shaken(&self, rng: &mut Rng) -> Self {
+        let mut shaken = self.clone();
+        shaken.weights.iter_mut().for_each(|weight| weight.log += 1.7 * (rng.f64() - rng.f64()));
+        shaken.rescale();
+        shaken
     }
 
     fn rescale(&mut self) {
@@ -102,8 +121,8 @@ impl Kernel {
             let slope = |j: usize| alpha[i] * alpha[j] / variance - dot(&inverse[i], &inverse[j]);
             trace += slope(i);
             for j in 0..i {
-                let r = points[i].distance(&points[j]);
-                let pull = -slope(j) * (1.0 + r) / 6.0 * (-r).exp();
+                let correlation = points[i].correlation(&points[j]);
+                let pull = -slope(j) * correlation * correlation;
                 (pulls[i][j], pulls[j][i]) = (pull, pull);
             }
         }

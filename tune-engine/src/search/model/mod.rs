@@ -10,5 +10,5 @@ mod triangle;
 pub(super) use features::Features;
 pub(super) use kernel::Kernel;
 pub(super) use process::Process;
-pub(super) use targets::{Sample, samples, thin};
+pub(super) use targets::{Sample, samples, slope, thin};
 pub(super) use transfer::Transfer;

@@ -25,6 +25,15 @@ impl Process {
         Self { kernel: kernel.clone(), fit: Fit::new(&triangle, samples), points, triangle }
     }
 
+    pub(super) fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// Multiplies the variance of every prediction.
+    pub fn doubt(&mut self, factor: f64) {
+        self.fit.variance *= factor;
+    }
+
     pub fn predict(&self, features: &[f64]) -> Prediction {
         let correlations = self.kernel.scale(features).correlations(&self.points);
         Prediction { mean: self.fit.level + dot(&correlations, &self.fit.alpha), correlations }

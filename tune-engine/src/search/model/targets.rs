@@ -4,7 +4,8 @@ use super::Features;
 use crate::space::Point;
 
 /// How slow the slow configurations are is of no interest, and would dominate the fit.
-const CLIP_QUANTILE: f64 = 0.7;
+const CLIP_QUANTILE: f64 = 0.8;
+const CONVICTION: f64 = 5.0;
 
 #[derive(Clone)]
 pub(in crate::search) struct Sample {
@@ -37,6 +38,17 @@ pub(in crate::search) fn samples(features: &Features, results: &[(Point, Option<
         target: (log - mean) / spread,
     };
     logs.into_iter().map(sample).collect()
+}
+
+/// The slope of the samples' targets against `xs`, starting from a `belief` that is worth a few samples.
+pub(in crate::search) fn slope(xs: &[f64], samples: &[Sample], belief: f64) -> f64 {
+    let mean = xs.iter().sum::<f64>() / xs.len() as f64;
+    let (mut together, mut apart) = (CONVICTION * belief, CONVICTION);
+    for (x, sample) in xs.iter().zip(samples) {
+        together += (x - mean) * sample.target;
+        apart += (x - mean) * (x - mean);
+    }
+    together / apart
 }
 
 /// At most `limit` of a list sorted best first: its head, and an even spread of the rest.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::{Features, Kernel, Process, Sample, samples, thin};
+use super::{Features, Kernel, Process, Sample, samples, slope, thin};
 use crate::space::Point;
 
 /// Every candidate is scored against each source's samples, so both are limited. Richer sources are kept.
 const MAX_SOURCES: usize = 4;
 const MAX_SAMPLES: usize = 100;
-const LEARNING_STEPS: usize = 15;
+const MAX_LEARNED: usize = 80;
+const LEARNING_STEPS: usize = 12;
 /// A source with fewer results offers its winners, but no model.
 const MIN_RESULTS: usize = 5;
 const MAX_REMEMBERED: usize = 50_000;
@@ -30,7 +31,7 @@ impl Transfer {
         if timed < MIN_RESULTS || rank == MAX_SOURCES {
             return;
         }
-        let (mut kernel, few) = (Kernel::new(&features.relevances()), thin(&samples, 64));
+        let (mut kernel, few) = (Kernel::new(&features.relevances()), thin(&samples, MAX_LEARNED));
         (0..LEARNING_STEPS).for_each(|_| kernel.learn(&few));
         self.sources.insert(rank, (timed, Process::new(&kernel, &samples)));
         self.sources.truncate(MAX_SOURCES);
@@ -46,8 +47,17 @@ impl Transfer {
         (0..depth).flat_map(|rank| self.leaders.iter().filter_map(move |leaders| leaders.get(rank)))
     }
 
+    pub fn kernels(&self) -> Vec<&Kernel> {
+        self.sources.iter().map(|(_, process)| process.kernel()).collect()
+    }
+
+    /// `weight` times the sources' opinion, which is costly and so not sought for a weight of nothing.
+    pub fn weighed(&mut self, weight: f64, point: &Point, features: &[f64]) -> f64 {
+        if weight > 0.0 { weight * self.opinion(point, features) } else { 0.0 }
+    }
+
     /// The sources' mean prediction, in standard deviations; lower is faster.
-    pub fn opinion(&mut self, point: &Point, features: &[f64]) -> f64 {
+    fn opinion(&mut self, point: &Point, features: &[f64]) -> f64 {
         if let Some(&opinion) = self.remembered.get(point) {
             return opinion;
         }
@@ -64,14 +74,8 @@ impl Transfer {
     /// the slope of a regression, or nothing where they disagree with this device.
     pub fn explain(&mut self, samples: &mut [Sample]) -> f64 {
         let opinions: Vec<f64> = samples.iter().map(|sample| self.opinion(&sample.point, &sample.features)).collect();
-        let mean = opinions.iter().sum::<f64>() / opinions.len() as f64;
         // Until results say otherwise, the sources are believed.
-        let (mut together, mut apart) = (2.0, 2.0);
-        for (opinion, sample) in opinions.iter().zip(&*samples) {
-            together += (opinion - mean) * sample.target;
-            apart += (opinion - mean) * (opinion - mean);
-        }
-        let weight = (together / apart).clamp(0.0, 1.5);
+        let weight = slope(&opinions, samples, 1.0).clamp(0.0, 1.5);
         samples.iter_mut().zip(opinions).for_each(|(sample, opinion)| sample.target -= weight * opinion);
         weight
     }
