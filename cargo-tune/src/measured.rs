@@ -140,12 +140,12 @@ impl Measured {
         let mut verdicts: Vec<_> = journal.iter().map(last_words).collect();
         let mut own = verdicts.remove(self.workload);
         self.has_journal = own.contains_key(&self.entry.params);
-        // What is at fault in one workload is ruled out in all.
+        // What is at fault in one workload is ruled out in all, and seldom run on the others.
         for (text, outcome) in verdicts.into_iter().flatten() {
             if matches!(&outcome, Outcome::Rejected(rejection) if rejection.fault != Fault::Limit)
-                && let Some(timed @ Outcome::TimeNs(_)) = own.get_mut(&text)
+                && own.get(&text).is_none_or(|known| known.time().is_some())
             {
-                *timed = outcome;
+                own.insert(text, outcome);
             }
         }
         let (entry, mut order) = (&self.entry, Vec::new());
@@ -160,7 +160,11 @@ impl Measured {
                 own.insert(text.into(), cached);
             }
         }
-        let in_order = journal[self.workload].iter().map(|trial| trial.config.as_str()).chain(order);
+        let in_order = journal[self.workload]
+            .iter()
+            .chain(journal.iter().flatten())
+            .map(|trial| trial.config.as_str())
+            .chain(order);
         let once = in_order.filter_map(|text| Some((self.function().config_from_text(text)?, own.remove(text)?)));
         self.trials = once.filter(|(config, _)| self.allows(config)).collect();
     }

@@ -97,6 +97,7 @@ fn t4_passes_the_schema(project: &Project, winner: &Value) {
     project.tune("export -o t4.json --device absent").fails().says("no results match");
     project.tune("export copy --workload n=4096 -o t4.json").ok();
     let results = schema::t4_results(&project.root().join("t4.json"));
+    assert_eq!(results.iter().filter(|row| row["correctness"] == 0).count(), 2, "those that failed at n = 64");
     let row = results.iter().find(|row| row["configuration"] == winner["params"]).unwrap();
     assert_eq!(
         row["measurements"][0],

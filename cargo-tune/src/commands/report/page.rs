@@ -122,7 +122,7 @@ fn effects(one: &Measured, times: &[Option<f64>]) -> Vec<(usize, Effect)> {
         Some((index, effect(&timed)?))
     };
     let mut effects: Vec<_> = (0..function.params.len()).filter_map(of_param).collect();
-    effects.sort_by(|a, b| b.1.share.total_cmp(&a.1.share));
+    effects.sort_by(|a, b| b.1.share.unwrap_or(-1.0).total_cmp(&a.1.share.unwrap_or(-1.0)));
     effects
 }
 
@@ -132,7 +132,11 @@ fn effect_row(one: &Measured, index: usize, effect: &Effect) -> Markup {
     html! {
         tr {
             th { code { (param.name) } }
-            td.share { span style=(format!("width: {:.0}px", 150.0 * effect.share)) {} (format!("{:.0}%", 100.0 * effect.share)) }
+            @if let Some(share) = effect.share {
+                td.share { span style=(format!("width: {:.0}px", 150.0 * share)) {} (format!("{:.0}%", 100.0 * share)) }
+            } @else {
+                td.quiet { "too few tried" }
+            }
             td { @for (at, best) in &effect.best {
                 span.value.best[chosen == Some(*at)] {
                     code { (param.show(param.values[*at as usize])) } span.quiet { ": " (time(*best as u64)) }
