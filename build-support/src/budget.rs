@@ -13,7 +13,7 @@ use tune_engine::WorkerCommand;
 use tune_engine::device::{self, Device};
 use tune_engine::journal::{Home, Journal};
 use tune_engine::tuner::{self, Settings, Task, Tuner};
-use tune_spec::cache::{Entry, FORMAT, Results};
+use tune_spec::cache::{DeviceKind, Entry, FORMAT, Results};
 use tune_spec::function::SearchOptions;
 use tune_spec::problem::Problem;
 
@@ -99,9 +99,11 @@ pub fn tune(items: &mut [Item], budget: Duration, out: &Path) -> Result<Option<S
         }
         let warn = |warning: &str| cargo::warn(&format!("`{}` on {}: {warning}", gap.problem.label(), gap.device));
         match grant {
-            Ok(grant) => {
+            Ok(mut grant) => {
                 grant.warnings.iter().for_each(|warning| warn(warning));
                 is_short |= grant.entries.is_empty();
+                let kind = device::record(gap.device).kind;
+                grant.entries.retain(|entry| grant.is_complete || has_met_rival(entry, results, kind));
                 add(results, gap, grant.entries);
             }
             Err(tuner::Error::Mistake(mistake)) => items[gap.item].results = Err(mistake),
@@ -141,6 +143,15 @@ fn gaps<'a, 'i: 'a>(items: &[Item<'i>], devices: &'a [Device], home: &Home) -> V
         }
     }
     gaps
+}
+
+/// Whether a search got as far as a winner that a device of this kind would otherwise borrow, if there is one.
+/// The best of a search that ran out of time before that may be just the default, and must not take its place.
+fn has_met_rival(entry: &Entry, cache: &[Results], kind: DeviceKind) -> bool {
+    let lenders = cache.iter().filter(|results| results.device.kind == kind).flat_map(|results| &results.entries);
+    let mut rivals = lenders.filter(|other| other.fingerprint == entry.fingerprint).peekable();
+    rivals.peek().is_none()
+        || rivals.any(|rival| entry.time_of(&rival.params).is_some() || entry.rejected.contains_key(&rival.params))
 }
 
 fn add(cache: &mut Vec<Results>, gap: &Gap, entries: Vec<Entry>) {
@@ -206,4 +217,20 @@ impl Spender {
         }
         Ok(grant)
     }
+}
+
+#[test]
+fn a_search_cut_short_does_not_displace_a_winner_that_it_never_timed() {
+    use tune_spec::cache::{Device, Fault};
+    let entry = |params: &str| Entry { fingerprint: "f".into(), params: params.into(), ..Entry::default() };
+    let (vendor, architecture, name, label, driver) = Default::default();
+    let (backend, kind) = (tune_spec::types::Backend::OpenCl, DeviceKind::Cpu);
+    let device = Device { backend, kind, vendor, architecture, compute_units: 1, name, label, driver };
+    let cache = [Results { format: FORMAT, function: "f".into(), device, entries: vec![entry("G=8")] }];
+    let own = entry("G=1");
+    assert!(!has_met_rival(&own, &cache, kind));
+    assert!(has_met_rival(&own, &cache, DeviceKind::Gpu));
+    assert!(has_met_rival(&Entry { fingerprint: "edited".into(), ..own.clone() }, &cache, kind));
+    assert!(has_met_rival(&Entry { timed: [("G=8".into(), 5)].into(), ..own.clone() }, &cache, kind));
+    assert!(has_met_rival(&Entry { rejected: [("G=8".into(), Fault::Wrong)].into(), ..own }, &cache, kind));
 }
