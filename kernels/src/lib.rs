@@ -24,7 +24,7 @@ mod gemm;
 mod gemv;
 mod reduce;
 mod scan;
-#[cfg(all(test, feature = "opencl"))]
+#[cfg(all(test, any(feature = "opencl", feature = "cuda")))]
 mod tests;
 mod transpose;
 

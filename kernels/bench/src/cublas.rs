@@ -47,9 +47,7 @@ fn check(status: c_int) -> Result<()> {
 }
 
 impl Cublas {
-    fn on(stream: &CudaStream) -> Result<Self> {
-        let cure = "install the CUDA toolkit or the wheel nvidia-cublas-cu12, and add its folder to LD_LIBRARY_PATH";
-        let library = Library::load(&["libcublas.so.13", "libcublas.so.12", "libcublas.so.11"], cure)?;
+    fn on(library: &Library, stream: &CudaStream) -> Result<Self> {
         stream.context().bind_to_thread()?;
         let mut handle = std::ptr::null_mut();
         // SAFETY: the signatures are those of `cublas_api.h`, and the stream's context is current.
@@ -79,7 +77,16 @@ fn main() -> Result<()> {
     // SAFETY: this only tries to load the driver, without which cudarc would panic.
     ensure!(unsafe { driver::sys::is_culib_present() }, "there is no CUDA driver");
     let stream = CudaContext::new(0).context("cannot open the first CUDA device")?.default_stream();
-    let (queue, cublas) = (Queue::from_cudarc(&stream)?, Cublas::on(&stream)?);
+    let cure = "install the CUDA toolkit or the wheel nvidia-cublas-cu12, and add its folder to LD_LIBRARY_PATH";
+    let library = match Library::load(&["libcublas.so.13", "libcublas.so.12", "libcublas.so.11"], cure) {
+        Ok(library) => library,
+        // A machine with only the driver is one that the GPU check is meant to pass on.
+        Err(missing) => {
+            println!("skipped: {missing}");
+            return Ok(());
+        }
+    };
+    let (queue, cublas) = (Queue::from_cudarc(&stream)?, Cublas::on(&library, &stream)?);
     println!("SGEMM on {}, in GFLOP/s\n{:>6} {:>9} {:>9} {:>6}", queue.device(), "size", "ours", "cuBLAS", "ratio");
     for n in flags.sizes {
         let len = (n as usize).pow(2);

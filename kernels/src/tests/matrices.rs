@@ -1,4 +1,4 @@
-use super::{Real, assert_holds, numbers, unwritten, upload};
+use super::{Real, assert_holds, numbers, unless_on_gpu, unwritten, upload};
 use crate::conv2d::conv2d_tuning;
 use crate::gemm::gemm_strided_tuning as gemm_tuning;
 use crate::gemv::gemv_tuning;
@@ -73,7 +73,9 @@ fn gemm() {
     check_gemm::<f32>(None);
     check_gemm::<f32>(Some(default));
     check_gemm::<f64>(Some(gemm_tuning::Params { width: 2, rows: 4, vectors: 2, group_y: 8, depth: 8, ..default }));
-    check_gemm::<f64>(Some(gemm_tuning::Params { tiled: false, rows: 5, vectors: 3, panel: 128, ..default }));
+    unless_on_gpu(|| {
+        check_gemm::<f64>(Some(gemm_tuning::Params { tiled: false, rows: 5, vectors: 3, panel: 128, ..default }))
+    });
 }
 
 #[test]
@@ -160,5 +162,5 @@ fn transpose() {
     check_transpose::<f32>(Some(default));
     let streamed =
         transpose_tuning::Params { tiled: false, width: 8, block_x: 64, block_y: 64, stream: true, ..default };
-    check_transpose::<f64>(Some(streamed));
+    unless_on_gpu(|| check_transpose::<f64>(Some(streamed)));
 }

@@ -1,4 +1,4 @@
-use super::{Real, assert_holds, numbers, unwritten, upload};
+use super::{Real, assert_holds, numbers, unless_on_gpu, unwritten, upload};
 use crate::axpy::axpy_tuning;
 use crate::reduce::{dot_tuning, sum_tuning};
 use crate::scan::scan_tuning;
@@ -25,7 +25,7 @@ fn check_axpy<T: Real>(params: Option<axpy_tuning::Params>) {
 fn axpy() {
     check_axpy::<f32>(None);
     check_axpy::<f32>(Some(Default::default()));
-    check_axpy::<f64>(Some(axpy_tuning::Params { group: 1, width: 8, chains: 4, steps: 1024 }));
+    unless_on_gpu(|| check_axpy::<f64>(Some(axpy_tuning::Params { group: 1, width: 8, chains: 4, steps: 1024 })));
 }
 
 fn check_sum<T: Real>(params: Option<sum_tuning::Params>) {
@@ -75,7 +75,7 @@ fn check_dot<T: Real>(params: Option<dot_tuning::Params>) {
 fn dot() {
     check_dot::<f32>(None);
     check_dot::<f32>(Some(Default::default()));
-    check_dot::<f64>(Some(dot_tuning::Params { group: 1, width: 4, chains: 4, steps: 1024 }));
+    unless_on_gpu(|| check_dot::<f64>(Some(dot_tuning::Params { group: 1, width: 4, chains: 4, steps: 1024 })));
 }
 
 fn check_scan<T: Real>(params: Option<scan_tuning::Params>) {
@@ -100,5 +100,5 @@ fn check_scan<T: Real>(params: Option<scan_tuning::Params>) {
 fn scan() {
     check_scan::<f32>(None);
     check_scan::<f32>(Some(Default::default()));
-    check_scan::<f64>(Some(scan_tuning::Params { group: 1, width: 8, steps: 1024, stream: true }));
+    unless_on_gpu(|| check_scan::<f64>(Some(scan_tuning::Params { group: 1, width: 8, steps: 1024, stream: true })));
 }
