@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from kernel_tuner.searchspace import Searchspace  # type: ignore[import-untyped]
+from kernel_tuner.searchspace import Searchspace
 
 ROUNDS = 7
 
