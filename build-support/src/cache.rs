@@ -1,6 +1,7 @@
 //! Reads the committed cache.
 
 use crate::package::Tunable;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tune_spec::cache::{FORMAT, Results};
 
@@ -53,8 +54,10 @@ impl Cache {
     /// Reads the cache of `tunable` in the package at `root`, and checks that each fresh entry's winner is in its space.
     pub fn of(root: &Path, tunable: &Tunable) -> Result<Self, String> {
         let cache = Self::read(&root.join(FOLDER).join(&tunable.function.name))?;
+        let mut checked = BTreeSet::new();
         for (path, results) in cache.paths.iter().zip(&cache.results) {
-            let mut fresh = results.entries.iter().filter(|entry| tunable.fresh(results, entry).is_some());
+            let fresh = results.entries.iter().filter(|entry| tunable.fresh(results, entry).is_some());
+            let mut fresh = fresh.filter(|entry| checked.insert(entry.params.as_str()));
             if let Some(entry) = fresh.find(|entry| tunable.function.config_from_text(&entry.params).is_none()) {
                 return Err(damaged(
                     path,
@@ -83,7 +86,7 @@ pub fn read_file(path: &Path) -> Result<Results, String> {
         return Err(damaged(path, format_args!("it passes the limit of {} MiB", FILE_BYTES >> 20)));
     }
     let text = std::fs::read_to_string(path).map_err(|cause| damaged(path, cause))?;
-    let parsed = toml::from_str::<Results>(&text);
+    let parsed = crate::written::read(&text).map_or_else(|| toml::from_str::<Results>(&text), Ok);
     let format = match &parsed {
         Ok(results) => Some(results.format.into()),
         Err(_) => text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer()),

@@ -3,6 +3,7 @@
 use crate::Error;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 /// The one door to the variables that a user may set. An empty one counts as unset.
@@ -19,6 +20,20 @@ pub fn text(name: &str) -> Option<String> {
 /// A variable that Cargo sets, and itself reruns the script for.
 pub fn given(name: &str) -> Result<OsString, Error> {
     std::env::var_os(name).ok_or_else(|| Error(format!("{name} is not set; call `tune_build::run()` from build.rs")))
+}
+
+/// How many threads the build may use.
+pub fn jobs() -> usize {
+    given("NUM_JOBS").ok().and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1).max(1)
+}
+
+/// `each` of the items, on as many threads as the build may use.
+pub fn in_parallel<'a, T: Sync, R: Send>(items: &'a [T], each: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        let chunks = items.chunks(items.len().div_ceil(jobs()).max(1));
+        let threads: Vec<_> = chunks.map(|chunk| scope.spawn(|| chunk.iter().map(&each).collect::<Vec<_>>())).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }
 
 pub fn warn(message: &str) {

@@ -30,6 +30,7 @@ mod rank;
 mod scan;
 mod script;
 mod table;
+mod written;
 
 pub use config::{Config, Error, Mode};
 /// Finds vendor libraries and headers.

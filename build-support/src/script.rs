@@ -27,17 +27,22 @@ pub fn run(config: &Config) -> Result<(), Error> {
     package.watched.extend((mode != Mode::Defaults).then(|| root.join(FOLDER)));
     cargo::watch(&package.watched, &out);
     let read = |tunable| Item { tunable, results: cached(&package, tunable, mode) };
-    let mut items: Vec<Item> = package.functions.iter().map(read).collect();
+    let mut items = cargo::in_parallel(&package.functions, read);
     let why_untuned = if mode == Mode::Auto { tune(config, &mut items, &out)? } else { None };
     let binaries = embed::binaries(&items, mode == Mode::Auto && why_no_device()?.is_none(), &out)?;
     println!("cargo::rustc-check-cfg=cfg(tune_error, values(any()))");
-    for Item { tunable, results } in items {
-        let results =
-            results.and_then(|results| coverage(tunable, &results, mode, why_untuned.as_deref()).map(|()| results));
+    let tables = cargo::in_parallel(&items, |Item { tunable, results }| {
+        table::table(tunable, results.as_deref().unwrap_or_default(), &binaries)
+    });
+    for (Item { tunable, results }, table) in items.iter().zip(tables) {
+        let covered = results
+            .as_ref()
+            .map_err(Mistake::clone)
+            .and_then(|results| coverage(tunable, results, mode, why_untuned.as_deref()));
         let variable = tunable.function.table_variable();
         let path = out.join(format!("{}-{}.rs", tunable.function.name, &variable[variable.len() - 8..]));
-        let text = match results {
-            Ok(results) => table::table(tunable, &results, &binaries),
+        let text = match covered {
+            Ok(()) => table,
             Err(mistake) => raise(&mistake, &variable, &path).map(|()| table::EMPTY.into())?,
         };
         cargo::write(&path, text.as_bytes())?;

@@ -38,12 +38,9 @@ impl<'a> Configs<'a> {
         *self.numbers.entry(text).or_insert_with(|| {
             let function = self.problem.function();
             let config = function.config_from_text(text)?;
-            let values: Vec<i64> =
-                function.params.iter().zip(config.0).map(|(param, at)| param.values[at as usize]).collect();
-            Some(self.values.iter().position(|known| *known == values).unwrap_or_else(|| {
-                self.values.push(values);
-                self.values.len() - 1
-            }))
+            self.values
+                .push(function.params.iter().zip(config.0).map(|(param, at)| param.values[at as usize]).collect());
+            Some(self.values.len() - 1)
         })
     }
 }

@@ -4,12 +4,10 @@ use crate::project::{Function, shown};
 use anyhow::{Context, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use tune_spec::cache::{Device, Entry, FORMAT, Results};
+use tune_spec::cache::{Device, Entry, FORMAT, HEADER, Results};
 use tune_spec::fallback;
 use tune_spec::problem::Problem;
 use tune_spec::types::instance_name;
-
-const HEADER: &str = "# Written by `cargo tune`. Commit this file, and do not edit it.\n";
 
 /// Replaces a file by rename, so that a reader sees the old contents or the new, and a failure leaves the old.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
@@ -35,7 +33,7 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> Result<()> {
 /// Writes one device's results, or with no entries removes their file.
 pub(crate) fn write(path: &Path, results: &Results) -> Result<()> {
     if !results.entries.is_empty() {
-        return replace(path, format!("{HEADER}{}", toml::to_string(results)?).as_bytes());
+        return replace(path, format!("{HEADER}\n{}", toml::to_string(results)?).as_bytes());
     }
     std::fs::remove_file(path).with_context(|| format!("cannot remove {}", shown(path)))?;
     // The folder stays if anything is left in it.
@@ -132,7 +130,7 @@ mod tests {
     fn only_news_outdates_an_entry() {
         let entry = |params: &str, runner_up: &str, tried| Entry {
             params: params.into(),
-            runners_up: [(runner_up.into(), 9)].into(),
+            runners_up: [(runner_up.into(), 9)].into_iter().collect(),
             tried,
             ..Entry::default()
         };

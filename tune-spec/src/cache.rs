@@ -2,6 +2,7 @@
 
 use crate::expr::Value;
 use crate::function::{ArgKind, Function, Workload};
+use crate::times::Times;
 use crate::types::Backend;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -9,6 +10,8 @@ use std::fmt;
 
 /// The version of the format that is written.
 pub const FORMAT: u32 = 1;
+/// The first line of a file.
+pub const HEADER: &str = "# Written by `cargo tune`. Commit this file, and do not edit it.";
 
 /// One function's results on one device.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,11 +96,11 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision: u32,
     /// The next best, verified as the winner was, with their times.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub runners_up: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Times::is_empty")]
+    pub runners_up: Times,
     /// Others that were right at this size, with their times: among them, the winners of other devices and workloads.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub timed: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Times::is_empty")]
+    pub timed: Times,
     /// Configurations that were rejected, among those that a launch could fall back on.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub rejected: BTreeMap<String, Fault>,
@@ -126,7 +129,7 @@ impl Entry {
         if config == self.params {
             Some(self.time_ns)
         } else {
-            self.runners_up.get(config).or_else(|| self.timed.get(config)).copied()
+            self.runners_up.of(config).or_else(|| self.timed.of(config))
         }
     }
 }

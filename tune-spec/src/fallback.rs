@@ -4,7 +4,7 @@
 //! behind the constants.
 
 use crate::cache::{Device, Entry, Results};
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
 
 /// How many times a device's best time a configuration is taken to need where it was not timed. One device's
 /// favourites are often very slow on another, so this is pessimistic.
@@ -50,29 +50,59 @@ pub fn contenders<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
     [contenders.clone(), hopeful.collect()].concat()
 }
 
+/// Every build runs this unoptimised, over all the times in a cache. So it walks sorted lists side by side, by hand.
 fn rank<'a>(entries: &[&'a Entry], unknown: f64) -> Vec<&'a str> {
-    let unknown = unknown.powi(POWER);
-    let verified = entries.iter().flat_map(|entry| entry.verified());
-    let mut sums: BTreeMap<&str, f64> = verified.map(|(config, _)| (config, unknown * entries.len() as f64)).collect();
+    let mut configs: Vec<&str> = Vec::new();
     for entry in entries {
-        let others = entry.timed.iter().map(|(config, time)| (&**config, *time));
-        for (config, time) in entry.verified().into_iter().chain(others) {
-            if let Some(sum) = sums.get_mut(config) {
-                *sum += ratio(entry, time).powi(POWER) - unknown;
+        configs.push(&entry.params);
+        configs.extend(entry.runners_up.iter().map(|(config, _)| config.as_str()));
+    }
+    configs.sort();
+    configs.dedup();
+    let unknown = unknown.powi(POWER);
+    let mut sums = vec![unknown * entries.len() as f64; configs.len()];
+    for entry in entries {
+        let (configs, sums) = (&configs[..], &mut sums[..]);
+        let mut add = |at: usize, time| sums[at] += ratio(entry, time).powi(POWER) - unknown;
+        configs.binary_search(&entry.params.as_str()).into_iter().for_each(|at| add(at, entry.time_ns));
+        for rows in [&entry.runners_up, &entry.timed] {
+            let (mut rows, mut at) = (&rows[..], 0);
+            while let ([(config, time), later @ ..], true) = (rows, at < configs.len()) {
+                match configs[at].cmp(config.as_str()) {
+                    Ordering::Less => at += 1,
+                    Ordering::Greater => rows = later,
+                    Ordering::Equal => {
+                        add(at, *time);
+                        (at, rows) = (at + 1, later);
+                    }
+                }
             }
         }
     }
     let cost =
         |(config, sum): (&'a str, f64)| (sum.ln() / f64::from(POWER) + COST_OF_DOUBLING * doublings(config), config);
-    let mut costs: Vec<_> = sums.into_iter().map(cost).collect();
+    let mut costs: Vec<_> = configs.into_iter().zip(sums).map(cost).collect();
     costs.sort_by(|a, b| a.0.total_cmp(&b.0));
     costs.into_iter().map(|(_, config)| config).collect()
 }
 
-/// The logarithm of the product of a configuration's numbers.
+/// The logarithm of the product of a configuration's positive numbers.
 fn doublings(config: &str) -> f64 {
-    let pairs = crate::config::pairs(config).unwrap_or_default();
-    pairs.into_iter().flat_map(|(_, value)| value.parse::<u64>()).map(|value| (value.max(1) as f64).log2()).sum()
+    let (mut rest, mut product, mut number, mut is_quoted) = (config.as_bytes(), 1.0, None::<f64>, false);
+    while let [byte, later @ ..] = rest {
+        rest = later;
+        is_quoted ^= *byte == b'"';
+        number = match (*byte, number) {
+            (b'=', _) if !is_quoted => Some(0.0),
+            (digit @ b'0'..=b'9', Some(number)) => Some(number * 10.0 + (digit - b'0') as f64),
+            (b' ', Some(number @ 1.0..)) => {
+                product *= number;
+                None
+            }
+            _ => None,
+        };
+    }
+    (product * number.unwrap_or(1.0).max(1.0)).log2()
 }
 
 #[cfg(test)]
@@ -99,6 +129,11 @@ mod tests {
         let b = entry(&[("T=4", 100)], &[("T=1", 500), ("T=3", 150)]);
         assert_eq!(least_bad(&[&a, &b])[0], "T=3");
         assert_eq!(contenders(&[&a, &b]), ["T=1", "T=4", "T=2", "T=3"]);
+    }
+
+    #[test]
+    fn only_whole_positive_values_count_as_size() {
+        assert_eq!(doublings(r#"T2=4 A=0 B=-8 V="n=16 x" F=true Z=8"#), 5.0);
     }
 
     #[test]

@@ -20,4 +20,5 @@ pub mod problem;
 mod show;
 pub mod source;
 pub mod strategy;
+pub mod times;
 pub mod types;

@@ -78,7 +78,8 @@ impl Machine<'_> {
         let gpu = self.gpu;
         let mut search = Search::new(gpu.space.clone(), &StrategySpec::default(), seed, Some(SEARCH_EVALS));
         for entry in cache {
-            let known = [&entry.params].into_iter().chain(entry.runners_up.keys()).chain(entry.timed.keys());
+            let known =
+                [&entry.params].into_iter().chain(entry.runners_up.iter().chain(&*entry.timed).map(|row| &row.0));
             let result = |config: &String| (point(gpu, config), entry.time_of(config).map(|time| time as f64));
             search.warm(&known.chain(entry.rejected.keys()).map(result).collect::<Results>());
         }
@@ -93,21 +94,22 @@ impl Machine<'_> {
         let mut ranking: Vec<_> = timed.collect();
         ranking.sort();
         let (&(time_ns, winner), mut ranked, mut next_best) = (ranking.first()?, 0, 0);
-        let mut entry = Entry { params: winner.clone(), time_ns, ..Entry::default() };
+        let (mut runners_up, mut timed) = (Vec::new(), Vec::new());
         for (time, config) in ranking {
             let is_seed = seeds.contains(&Some(config));
             let is_in_reach = ranked < *FINALISTS.end() && (time as f64) < REACH * time_ns as f64;
             if is_seed || ranked < *FINALISTS.start() || is_in_reach {
                 ranked += usize::from(!is_seed);
-                entry.runners_up.extend((config != winner).then(|| (config.clone(), time)));
+                runners_up.extend((config != winner).then(|| (config.clone(), time)));
             } else if next_best < NEXT_BEST || rivals.contains(&&**config) {
                 next_best += 1;
-                entry.timed.insert(config.clone(), time);
+                timed.push((config.clone(), time));
             }
         }
         let failed = rivals.iter().filter(|config| self.journal.get(**config) == Some(&None));
-        entry.rejected = failed.map(|config| ((*config).to_owned(), Fault::Limit)).collect();
-        Some(entry)
+        let rejected = failed.map(|config| ((*config).to_owned(), Fault::Limit)).collect();
+        let (runners_up, timed) = (runners_up.into_iter().collect(), timed.into_iter().collect());
+        Some(Entry { params: winner.clone(), time_ns, runners_up, timed, rejected, ..Entry::default() })
     }
 }
 

@@ -93,7 +93,6 @@ fn fill<'a, How: Sync, Make: FnMut(&Order<'a, How>) -> Result<Vec<u8>, String>>(
     most_threads: usize,
     maker: impl Fn() -> Make + Sync,
 ) -> Result<Vec<Binary<'a>>, Error> {
-    let jobs = cargo::given("NUM_JOBS").ok().and_then(|jobs| jobs.to_str()?.parse().ok()).unwrap_or(1);
     let (next, outcomes) = (AtomicUsize::new(0), orders.iter().map(|_| OnceLock::new()).collect::<Vec<_>>());
     let work = || {
         let mut make = maker();
@@ -102,7 +101,7 @@ fn fill<'a, How: Sync, Make: FnMut(&Order<'a, How>) -> Result<Vec<u8>, String>>(
             outcome.get_or_init(|| shelf.get_or_make(&order.key(), || make(order)));
         }
     };
-    std::thread::scope(|scope| (0..most_threads.min(jobs).max(1)).for_each(|_| _ = scope.spawn(work)));
+    std::thread::scope(|scope| (0..most_threads.min(cargo::jobs()).max(1)).for_each(|_| _ = scope.spawn(work)));
     let (mut binaries, mut warned) = (Vec::new(), BTreeSet::new());
     for (order, outcome) in orders.into_iter().zip(outcomes.into_iter().filter_map(OnceLock::into_inner)) {
         let Order { problem, config, fit, purpose, .. } = order;

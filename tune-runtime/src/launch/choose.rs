@@ -22,9 +22,13 @@ pub struct Chooser {
     /// One for each of the target's configurations, then any others that have been tried.
     pub candidates: Vec<Candidate>,
     by_values: BTreeMap<Vec<i64>, usize>,
-    /// The cases that apply to this device, in the order they are tried for `key`.
+    /// The cases that apply to this device, by tier. The first is the nearest to `key`, and the rest are put in order
+    /// only when a call gets past it.
     cases: Vec<Ranked>,
+    is_sorted: bool,
     key: Vec<i64>,
+    /// Counts the choices made.
+    turn: u64,
     /// Candidates that earlier last resorts settled on.
     resorts: Vec<usize>,
 }
@@ -35,6 +39,8 @@ pub struct Candidate {
     pub program: Option<Result<Box<dyn Program>>>,
     pub origin: Origin,
     is_faulty: bool,
+    /// The last turn in which it was checked. Many rows name the same candidate.
+    checked_in: u64,
 }
 
 struct Ranked {
@@ -70,11 +76,25 @@ fn scale(value: i64) -> f32 {
     (1.0 + value.unsigned_abs() as f32).log2()
 }
 
+fn measure(cases: &mut [Ranked], key: &[i64]) {
+    cases.iter_mut().for_each(|ranked| ranked.distance = 0.0);
+    for (index, value) in key.iter().copied().map(scale).enumerate() {
+        cases.iter_mut().for_each(|ranked| ranked.distance += (ranked.scaled_key[index] - value).powi(2));
+    }
+}
+
+impl Ranked {
+    fn order(&self) -> (usize, u32, usize) {
+        // A float that is not negative is ordered as its bits are.
+        (self.tier, self.distance.to_bits(), self.position)
+    }
+}
+
 impl Chooser {
     pub fn new(queue: &Queue, function: &'static Function, target: &'static Target) -> Self {
-        let (candidates, by_values, cases, key, resorts) = Default::default();
-        let mut chooser = Self { function, target, candidates, by_values, cases, key, resorts };
-        target.configs.iter().for_each(|values| _ = chooser.candidate(values));
+        let (candidates, by_values, cases, is_sorted, key, turn, resorts) = Default::default();
+        let mut chooser = Self { function, target, candidates, by_values, cases, is_sorted, key, turn, resorts };
+        target.configs.iter().for_each(|values| _ = chooser.add(values));
         for (tier, group) in target.groups.iter().filter(|group| group.scope.covers(queue.device())).enumerate() {
             group.faulty.iter().for_each(|&config| chooser.candidates[config].is_faulty = true);
             chooser.cases.extend(group.cases.iter().enumerate().map(|(position, case)| Ranked {
@@ -87,21 +107,23 @@ impl Chooser {
             }));
         }
         chooser.key = vec![0; function.keys];
-        chooser.rank();
+        chooser.sort();
         chooser
     }
 
     /// The position of the candidate with these parameters.
     pub fn candidate(&mut self, values: &[i64]) -> usize {
-        if let Some(known) = self.by_values.get(values) {
-            return *known;
-        }
+        self.by_values.get(values).copied().unwrap_or_else(|| self.add(values))
+    }
+
+    fn add(&mut self, values: &[i64]) -> usize {
         self.by_values.insert(values.to_vec(), self.candidates.len());
         self.candidates.push(Candidate {
             constants: self.derive(values),
             program: None,
             origin: Origin::default(),
             is_faulty: false,
+            checked_in: 0,
         });
         self.candidates.len() - 1
     }
@@ -111,13 +133,19 @@ impl Chooser {
         (self.function.derive)(&mut constants).map(|()| constants)
     }
 
-    fn rank(&mut self) {
-        self.cases.iter_mut().for_each(|ranked| ranked.distance = 0.0);
-        for (index, value) in self.key.iter().copied().map(scale).enumerate() {
-            self.cases.iter_mut().for_each(|ranked| ranked.distance += (ranked.scaled_key[index] - value).powi(2));
-        }
-        // A float that is not negative is ordered as its bits are.
-        self.cases.sort_unstable_by_key(|ranked| (ranked.tier, ranked.distance.to_bits(), ranked.position));
+    fn sort(&mut self) {
+        measure(&mut self.cases, &self.key);
+        self.cases.sort_unstable_by_key(Ranked::order);
+        self.is_sorted = true;
+    }
+
+    /// Brings the first tier's nearest case to the front.
+    fn find_nearest(&mut self) {
+        let first_tier = self.cases[0].group.cases.len();
+        measure(&mut self.cases[..first_tier], &self.key);
+        let nearest = (0..first_tier).min_by_key(|&at| self.cases[at].order());
+        self.cases.swap(0, nearest.unwrap_or(0));
+        self.is_sorted = false;
     }
 
     /// Chooses for `call`, and adds to `passed` why each distinct reason ruled out something better.
@@ -135,12 +163,17 @@ impl Chooser {
             changed |= std::mem::replace(known, value) != value;
         }
         if changed && self.cases.len() > 1 {
-            self.rank();
+            self.find_nearest();
         }
-        let mut accept = |chooser: &mut Self, candidate| {
-            chooser.check(queue, call, buffers, candidate).map_err(|why| note(passed, why)).is_ok()
+        self.turn += 1;
+        let mut accept = |chooser: &mut Self, candidate: usize| {
+            std::mem::replace(&mut chooser.candidates[candidate].checked_in, chooser.turn) != chooser.turn
+                && chooser.check(queue, call, buffers, candidate).map_err(|why| note(passed, why)).is_ok()
         };
         for index in 0..self.cases.len() {
+            if index == 1 && !self.is_sorted {
+                self.sort();
+            }
             let Ranked { group, case, .. } = self.cases[index];
             if let Some(&(candidate, time)) = case.rows.iter().find(|(candidate, _)| accept(self, *candidate)) {
                 let matched = match group.scope {
