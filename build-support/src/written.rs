@@ -1,8 +1,8 @@
 //! Reads a cache file that is laid out exactly as `cargo tune` writes it.
 //!
-//! Cargo does not optimise build scripts, and the TOML parser then needs most of a minute for a large cache. Whatever
+//! Cargo does not optimise build scripts, and the TOML parser would then take seconds over a large cache. Whatever
 //! this reader does not recognise goes to that parser, which also words every error. Its loops are written out because
-//! unoptimised iterators are ten times slower.
+//! unoptimised iterators are slow.
 
 use std::collections::BTreeMap;
 use tune_spec::cache::{Device, DeviceKind, Entry, Fault, Results};

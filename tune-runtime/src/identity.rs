@@ -19,10 +19,10 @@ pub struct Identity<'a> {
 /// A device's name in the one spelling that caches use: `geforce-rtx-2070-super`.
 pub fn normal_name(name: &str) -> String {
     let name = name.to_ascii_lowercase();
-    // What follows is a clock rate, or a list of driver versions.
-    let name = ["@", "(radeonsi", ", drm ", "(llvm "]
-        .iter()
-        .fold(&*name, |name, mark| name.split(mark).next().unwrap_or(name));
+    // A clock rate, the PCI id that some of Intel's drivers add, and Mesa's list of versions in parentheses.
+    let versions = ["llvm ", "drm "].iter().filter_map(|mark| name[..name.find(mark)?].rfind('('));
+    let end = ["@", "[0x"].iter().filter_map(|mark| name.find(mark)).chain(versions).min();
+    let name = &name[..end.unwrap_or(name.len())];
     let mut words: Vec<&str> = name
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty() && !NOISE.contains(word))
@@ -57,6 +57,10 @@ mod tests {
             ("cpu-haswell-AMD EPYC", "cpu-haswell-epyc"),
             ("basic-haswell-AMD EPYC", "cpu-minimal-haswell-epyc"),
             ("AMD Radeon RX 6800 (radeonsi, navi21, LLVM 15.0.7, DRM 3.49, 6.1.0)", "radeon-rx-6800"),
+            ("AMD Radeon RX 6800 (navi21, LLVM 14.0.6, DRM 3.47, 5.19.0)", "radeon-rx-6800"),
+            ("Radeon RX 580 Series (POLARIS10, DRM 3.35.0, 5.4.0, LLVM 9.0.1)", "radeon-rx-580-series"),
+            ("llvmpipe (LLVM 15.0.7, 256 bits)", "llvmpipe"),
+            ("Intel(R) UHD Graphics 630 [0x3e92]", "uhd-graphics-630"),
             ("../..", "device"),
         ] {
             assert_eq!(normal_name(written), normal);

@@ -1,5 +1,5 @@
 //! Configurations with their times. A large cache has a million, and build scripts are not optimised, so this is a
-//! sorted list where a tree would be several times slower to fill and to walk.
+//! sorted list where a tree would be slower to fill and to walk.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::collections::BTreeMap;

@@ -2,11 +2,11 @@
 
 use crate::project::{Function, Project, shown};
 use crate::workspace::Selection;
-use crate::{shell, store};
-use anyhow::Result;
+use crate::{shards, shell, store};
+use anyhow::{Context, Result};
 use tune_spec::cache::Results;
 
-/// Drop stale entries, and those of functions that no longer exist
+/// Drop stale entries and shards, and those of functions that no longer exist
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The functions to prune [default: all]
@@ -37,6 +37,18 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
             }
             let what = format!("{} from {}", shell::counted(stale.len(), "entry", "entries"), shown(path));
             shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, what);
+            is_untouched = false;
+        }
+    }
+    for function in project.functions() {
+        for path in shards::files(&function.folder()) {
+            if shards::read(&path)?.is_fresh(function) {
+                continue;
+            }
+            if !args.dry_run {
+                std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", shown(&path)))?;
+            }
+            shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, shown(&path));
             is_untouched = false;
         }
     }

@@ -77,13 +77,14 @@ fn devices_that_searched_apart_end_up_with_each_others_times() {
     let project = scale("apart");
     project.edit("src/main.rs", "GROUP = [16, 64]", "GROUP = [16, 64], UNUSED = 1..=50");
     project.edit("src/main.rs", "n = 4096", "n = 64");
-    let vendors = with_oclgrind(&project, false);
-    let tune =
-        |units, words| project.tune(words).env("OCL_ICD_VENDORS", &vendors).env("OCLGRIND_COMPUTE_UNITS", units).ok();
-    tune("1", "--strategy random --evals 3 --seed 1");
-    tune("2", "--strategy random --evals 3 --seed 2");
-    tune("1", "--strategy random --evals 3 --seed 1");
-    let files = contents(&project, "scale");
+    project
+        .tune("--device all --strategy random --evals 3")
+        .env("POCL_DEVICES", "basic pthread")
+        .ok()
+        .says("Comparing");
+    // `basic` has its turn second.
+    let mut files = contents(&project, "scale");
+    files.sort_by_key(|(_, text)| text.contains("cpu-minimal"));
     let finalists = |text: &str| -> Vec<String> {
         let head = text.split("[entry.timed]").next().unwrap();
         head.split('"').filter(|part| part.starts_with("GROUP=")).map(str::to_owned).collect()
@@ -172,4 +173,8 @@ fn shards_split_the_space_and_end_with_one_final() {
 
     project.edit("double.cl", "2 * x[i]", "x[i] * 2");
     project.tune("merge").args(&copies).fails().says("stale: shard 2/3 of `double`");
+    elsewhere(&copies[0], "prune").ok().says("nothing is stale");
+    fs::copy(project.root().join("double.cl"), copies[0].join("double.cl")).unwrap();
+    elsewhere(&copies[0], "prune").ok().says("Dropped");
+    assert_eq!(fs::read_dir(copies[0].join("tuning/double")).unwrap().count(), 0);
 }

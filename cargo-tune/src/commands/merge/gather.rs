@@ -121,10 +121,7 @@ impl Harvest {
         if self.is_foreign(own, &file.function, &path) {
             return;
         }
-        let named = own.iter().filter(|(function, _)| function.name() == file.function);
-        let fresh: BTreeSet<_> =
-            named.flat_map(|(function, _)| function.tunable.problems()).flat_map(|(_, fresh)| fresh).collect();
-        match file.findings.keys().all(|fingerprint| fresh.contains(fingerprint)) {
+        match own.iter().any(|(function, _)| file.is_fresh(*function)) {
             true => self.shards.push((path, file)),
             false => self.refusals.push(format!(
                 "stale: shard {} of `{}` in {}: {STALE_CURE}",
