@@ -106,6 +106,13 @@ void gemm_tiled(uint m, uint n, uint k, T alpha, __global const T *restrict a, u
 // For CPUs. A group is one work-item, which packs PANEL rows by TILE_N columns of B so that they are contiguous and
 // stay in its core's cache, and runs `band` rows of A past them.
 
+// PoCL ignores OpenCL's own `prefetch`. Any address will do for this one.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+#else
+#define PREFETCH(address)
+#endif
+
 __kernel void gemm_packed(uint m, uint n, uint k, uint band, T alpha, __global const T *restrict a, uint lda,
                           __global const T *restrict b, uint ldb, T beta, __global T *restrict c, uint ldc) {
     __local vec panel[PANEL][VECTORS];
@@ -124,7 +131,12 @@ __kernel void gemm_packed(uint m, uint n, uint k, uint band, T alpha, __global c
                 // Rows past the last repeat it, and are not stored.
                 from_a[r] = a + min(row + r, bottom - 1) * lda;
 #pragma unroll
-                for (int v = 0; v < VECTORS; v++) sum[r][v] = (vec)(0);
+                for (int v = 0; v < VECTORS; v++) {
+                    sum[r][v] = (vec)(0);
+                    // This block of C, and the start of the next rows of A: too short for a CPU to foresee.
+                    PREFETCH(c + (row + r) * ldc + left + v * WIDTH);
+                    PREFETCH(from_a[r] + (size_t)ROWS * lda + v * WIDTH);
+                }
             }
             for (size_t l = 0; l < depth; l++)
 #pragma unroll

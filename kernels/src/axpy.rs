@@ -10,7 +10,7 @@ use tune_runtime::{Buffer, Queue, Result, tunable};
     default(GROUP = 256, WIDTH = 4, CHAINS = 1, STEPS = 1),
     // A CPU wants groups of one that run far, and a GPU large groups that do little.
     require(if GROUP == 1 { STEPS >= 1024 && !device.is_gpu } else { STEPS < 1024 }),
-    require(WIDTH * size_of::<T>() <= if GROUP == 1 { 64 } else { 32 }),
+    require(if GROUP == 1 { WIDTH * size_of::<T>() >= 32 } else { WIDTH <= 4 }, WIDTH * size_of::<T>() <= 64),
     workload(n = 1 << 12, alpha = 2),
     workload(n = 1 << 18, alpha = 2),
     workload(n = 1 << 24, alpha = 2),

@@ -8,11 +8,11 @@ use tune_runtime::{Buffer, Queue, Result, tunable};
 #[tunable(
     portable = ["kernels/vector.cl", "kernels/group.cl", "kernels/reduce.cl"],
     types(T = [f32, f64]),
-    params(GROUP = [1, 128, 256], WIDTH = [2, 4, 8, 16], CHAINS = [1, 2, 4], STEPS = [2, 16, 1024, 8192]),
+    params(GROUP = [1, 128, 256], WIDTH = [2, 4, 8, 16], CHAINS = [1, 2, 4, 8], STEPS = [2, 16, 1024, 8192]),
     default(GROUP = 256, WIDTH = 4, CHAINS = 2, STEPS = 2),
     // A CPU wants groups of one that run far, and a GPU large groups that do little.
-    require(if GROUP == 1 { STEPS >= 1024 && !device.is_gpu } else { STEPS < 1024 }),
-    require(WIDTH * size_of::<T>() <= if GROUP == 1 { 64 } else { 32 }),
+    require(if GROUP == 1 { STEPS >= 1024 && !device.is_gpu } else { STEPS < 1024 && CHAINS <= 4 }),
+    require(if GROUP == 1 { WIDTH * size_of::<T>() >= 32 } else { WIDTH <= 4 }, WIDTH * size_of::<T>() <= 64),
     workload(n = 1 << 12),
     workload(n = 1 << 18),
     workload(n = 1 << 24),
@@ -59,11 +59,11 @@ fn sum_reference<T>(
 #[tunable(
     portable = ["kernels/vector.cl", "kernels/group.cl", "kernels/reduce.cl"],
     types(T = [f32, f64]),
-    params(GROUP = [1, 128, 256], WIDTH = [2, 4, 8, 16], CHAINS = [1, 2, 4], STEPS = [2, 16, 1024, 8192]),
+    params(GROUP = [1, 128, 256], WIDTH = [2, 4, 8, 16], CHAINS = [1, 2, 4, 8], STEPS = [2, 16, 1024, 8192]),
     default(GROUP = 256, WIDTH = 4, CHAINS = 2, STEPS = 2),
     // A CPU wants groups of one that run far, and a GPU large groups that do little.
-    require(if GROUP == 1 { STEPS >= 1024 && !device.is_gpu } else { STEPS < 1024 }),
-    require(WIDTH * size_of::<T>() <= if GROUP == 1 { 64 } else { 32 }),
+    require(if GROUP == 1 { STEPS >= 1024 && !device.is_gpu } else { STEPS < 1024 && CHAINS <= 4 }),
+    require(if GROUP == 1 { WIDTH * size_of::<T>() >= 32 } else { WIDTH <= 4 }, WIDTH * size_of::<T>() <= 64),
     workload(n = 1 << 12),
     workload(n = 1 << 18),
     workload(n = 1 << 24),
