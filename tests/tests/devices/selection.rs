@@ -47,6 +47,19 @@ fn a_launch_takes_the_first_row_that_suits_its_device_and_arguments() {
     on(&[], "600").ok().says("600: Device 512");
     project.edit(file, "architecture = \"", "architecture = \"other").cargo("build").ok();
     on(&[], "600").ok().says("600: Portable 512").says("least bad across tuned cpus (An old spelling of");
+
+    // On a second device the best and the third best change places, so the second is least bad, until it crashes there.
+    let swapped =
+        project.read(file).replace("GROUP=512", "?").replace("GROUP=32", "GROUP=512").replace('?', "GROUP=32");
+    let (second, other) =
+        (swapped.replace("\nname = \"", "\nname = \"second-"), file.with_file_name("opencl-second.toml"));
+    project.write(&other, &second).cargo("build").ok();
+    on(&[], "600").ok().says("600: Portable 128");
+    project.write(&other, second + "\n[entry.rejected]\n\"GROUP=128\" = \"crash\"\n").cargo("build").ok();
+    on(&[], "600").ok().says("600: Portable").lacks("Portable 128");
+    on(&[("POCL_MAX_WORK_GROUP_SIZE", "4")], "600").ok().says("600: LastResort 2").says("failed verification");
+
+    std::fs::remove_file(other).unwrap();
     project.edit(file, "kind = \"cpu\"", "kind = \"gpu\"").cargo("build").ok();
     on(&[], "600").ok().says("600: Default 128");
 }
