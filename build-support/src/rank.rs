@@ -27,9 +27,12 @@ pub struct Group<'a> {
     pub faulty: BTreeSet<&'a str>,
 }
 
+/// A device, and its fresh entry for each workload.
+type Member<'a> = (&'a Device, Vec<Option<&'a Entry>>);
+
 /// The groups that a problem's fresh entries make, the most specific first.
 pub fn groups<'a>(problem: &Problem, fingerprints: &[String], cache: &'a [Results]) -> Vec<Group<'a>> {
-    let mut members = BTreeMap::<Scope, Vec<(&Device, Vec<Option<&Entry>>)>>::new();
+    let mut members = BTreeMap::<Scope, Vec<Member>>::new();
     for Results { device, entries, .. } in cache.iter().filter(|results| results.device.backend == problem.backend) {
         let fresh: Vec<_> = fingerprints
             .iter()
@@ -43,7 +46,7 @@ pub fn groups<'a>(problem: &Problem, fingerprints: &[String], cache: &'a [Result
             }
         }
     }
-    let group = |(scope, members): (Scope<'a>, Vec<(&'a Device, Vec<Option<&'a Entry>>)>)| {
+    let group = |(scope, members): (Scope<'a>, Vec<Member<'a>>)| {
         let rejected = members.iter().flat_map(|(_, fresh)| fresh.iter().flatten()).flat_map(|entry| &entry.rejected);
         let faulty: BTreeSet<&str> =
             rejected.filter(|(_, fault)| fault.is_harmful()).map(|(config, _)| config.as_str()).collect();

@@ -177,7 +177,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         let (bytes, start, mut end, mut number) = (self.bytes, self.at, self.at, 0);
-        while end < bytes.len() && end - start < MOST_DIGITS && matches!(bytes[end], b'0'..=b'9') {
+        while end < bytes.len() && end - start < MOST_DIGITS && bytes[end].is_ascii_digit() {
             number = number * 10 + (bytes[end] - b'0') as u64;
             end += 1;
         }

@@ -84,7 +84,7 @@ impl Machine<'_> {
             search.warm(&known.chain(entry.rejected.keys()).map(result).collect::<Results>());
         }
         self.journal.iter().for_each(|(config, time)| search.tell(&point(gpu, config), *time));
-        let results = gpu.replay(search, SEARCH_EVALS.min(EVALS - self.journal.len()), 1);
+        let results = gpu.replay(search, SEARCH_EVALS.min(EVALS - self.journal.len()), EVALS, 1);
         self.journal.extend(results.iter().map(|(point, time)| (text(gpu, point), *time)));
     }
 

@@ -91,9 +91,9 @@ mod tests {
         };
         for _ in 0..300 {
             let offers: Vec<_> = (0..5).map(|_| offer()).collect();
-            let at_once = Some(best(offers.clone()));
-            assert_eq!(one_by_one(&mut offers.iter()), at_once);
-            assert_eq!(one_by_one(&mut offers.iter().rev().chain(&offers)), at_once);
+            let at_once = best(offers.clone());
+            assert_eq!(one_by_one(&mut offers.iter()).unwrap(), at_once);
+            assert_eq!(one_by_one(&mut offers.iter().rev().chain(&offers)).unwrap(), at_once);
             let newest = |fingerprint: &str| {
                 offers
                     .iter()
@@ -101,7 +101,7 @@ mod tests {
                     .map(|(_, entry)| entry.revision)
                     .max()
             };
-            assert!(at_once.unwrap().1.iter().all(|entry| Some(entry.revision) == newest(&entry.fingerprint)));
+            assert!(at_once.1.iter().all(|entry| Some(entry.revision) == newest(&entry.fingerprint)));
         }
     }
 }

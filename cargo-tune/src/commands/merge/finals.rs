@@ -70,7 +70,7 @@ fn missing(set: &[&ShardFile]) -> Option<String> {
     match fewest.len() {
         0 => None,
         1 => Some(format!("shard {}", fewest[0])),
-        ..=NAMED_SHARDS => Some(format!("shards {}", fewest.join(", "))),
+        2..=NAMED_SHARDS => Some(format!("shards {}", fewest.join(", "))),
         all => Some(format!("shards {} and {} more", fewest[..NAMED_SHARDS].join(", "), all - NAMED_SHARDS)),
     }
 }
