@@ -231,6 +231,6 @@ fn a_search_cut_short_does_not_displace_a_winner_that_it_never_timed() {
     assert!(!has_met_rival(&own, &cache, kind));
     assert!(has_met_rival(&own, &cache, DeviceKind::Gpu));
     assert!(has_met_rival(&Entry { fingerprint: "edited".into(), ..own.clone() }, &cache, kind));
-    assert!(has_met_rival(&Entry { timed: [("G=8".into(), 5)].into(), ..own.clone() }, &cache, kind));
+    assert!(has_met_rival(&Entry { timed: [("G=8".into(), 5)].into_iter().collect(), ..own.clone() }, &cache, kind));
     assert!(has_met_rival(&Entry { rejected: [("G=8".into(), Fault::Wrong)].into(), ..own }, &cache, kind));
 }
