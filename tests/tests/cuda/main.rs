@@ -95,7 +95,9 @@ fn a_build_prunes_survives_a_fault_and_ships_without_nvrtc_or_opencl() {
 fn a_build_with_no_gpu_embeds_a_cubin_for_each_cached_architecture_and_ptx_for_the_rest() {
     let Some((project, driver)) = heavy("cuda-cached") else { return };
     for architecture in ["80", "90"] {
-        project.tune("--device cuda").envs(driver.variables()).env("STANDIN_ARCH", architecture).ok();
+        // As on many clusters, the GPU takes one process at a time.
+        let mut tune = project.tune("--device cuda --jobs 4");
+        tune.envs(driver.variables()).env("STANDIN_ARCH", architecture).env("STANDIN_EXCLUSIVE", "lock").ok();
     }
     assert_eq!(project.winners().iter().filter(|winner| winner["params"]["BLOCK"] == 256).count(), 2);
     project.cargo("build").env("TUNE_MODE", "locked").ok().lacks("warning");

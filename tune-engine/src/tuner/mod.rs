@@ -117,7 +117,8 @@ impl Tuner {
         // A journal that stays too large is no reason not to tune.
         let _ = settings.home.trim(SIZE_LIMIT);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let seats = (0..settings.jobs.unwrap_or(cores).clamp(1, MOST_WORKERS)).map(|_| Seat::default()).collect();
+        let most = device.adapter().most_processes().min(MOST_WORKERS);
+        let seats = (0..settings.jobs.unwrap_or(cores).clamp(1, most)).map(|_| Seat::default()).collect();
         let gate = Arc::new(Gate::new(device.kind() != DeviceKind::Gpu));
         Ok(Self { rig: Rig { device: device.clone(), record, settings, gate }, seats, jobs_begun: 0, _lock: lock })
     }

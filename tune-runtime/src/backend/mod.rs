@@ -74,6 +74,11 @@ pub trait Adapter: Send + Sync {
     fn find_compiler(&self) -> Result<()> {
         Ok(())
     }
+
+    /// How many processes can have the device open at once; at least one.
+    fn most_processes(&self) -> usize {
+        usize::MAX
+    }
 }
 
 /// How kernels refer to memory: a `cl_mem` or a device address.

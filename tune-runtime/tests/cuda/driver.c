@@ -5,6 +5,7 @@
 //   STANDIN_VERSION  what cuDriverGetVersion gives (12000)    STANDIN_ARCH   the compute capability (80)
 //   STANDIN_INIT     what cuInit returns (0)                  STANDIN_POOLS  whether it has cuMemAllocAsync (1)
 //   STANDIN_FAULT    a block size at which launches fault     STANDIN_WRITE  bytes a launch zeroes at its last argument
+//   STANDIN_EXCLUSIVE  a file to lock, so that one process at a time has a context
 // Compiled with `-include cuda.h`, its signatures and constants are checked against NVIDIA's.
 #define _GNU_SOURCE
 #include <elf.h>
@@ -14,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #ifdef CUDA_VERSION
@@ -39,7 +41,8 @@ SAME(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) SAME(CU_FUNC_ATTRIBUTE_SHARED_S
 SAME(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) SAME(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)
 SAME(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38) SAME(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)
 SAME(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) SAME(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)
-SAME(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115)
+SAME(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 115) SAME(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, 20)
+SAME(CU_COMPUTEMODE_EXCLUSIVE_PROCESS, 3) SAME(CUDA_ERROR_DEVICE_UNAVAILABLE, 46)
 
 enum { SHARED = 48 << 10, SHARED_OPT_IN = 163 << 10, REGISTERS = 65536, BLOCKS = 4096 };
 // Attributes in a CUBIN's `.nv.info` sections.
@@ -81,12 +84,14 @@ CUresult cuGetExportTable(const void **table, const CUuuid *name) { *table = 0; 
 CUresult cuDeviceGetCount(int *count) { NEED(started, NOT_INITIALIZED); *count = 1; return 0; }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { NEED(started, NOT_INITIALIZED); *device = ordinal; return 0; }
 CUresult cuDeviceGetName(char *name, int room, CUdevice device) { snprintf(name, room, "NVIDIA Stand-in"); return 0; }
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) { *bytes = 40ul << 30; return 0; }
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute name, CUdevice device) {
   // Threads in a block, a block's sides, a grid's sides, and shared memory.
   static const int first[] = {0, 1024, 1024, 1024, 64, 2147483647, 65535, 65535, SHARED};
   switch ((int)name) {
   case 1 ... 8: *value = first[name]; return 0;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = setting("STANDIN_ARCH", 80) < 90 ? 108 : 132; return 0;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: *value = getenv("STANDIN_EXCLUSIVE") ? CU_COMPUTEMODE_EXCLUSIVE_PROCESS : 0; return 0;
   case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = 1 << 20; return 0;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = setting("STANDIN_ARCH", 80) / 10; return 0;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = setting("STANDIN_ARCH", 80) % 10; return 0;
@@ -98,6 +103,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute name, CUdevice devi
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   record("context\n");
+  if (getenv("STANDIN_EXCLUSIVE") && !primary.references)
+    NEED(!flock(open(getenv("STANDIN_EXCLUSIVE"), O_RDWR | O_CREAT, 0600), LOCK_EX | LOCK_NB), DEVICE_UNAVAILABLE);
   __sync_add_and_fetch(&primary.references, 1);
   *context = &primary;
   return 0;

@@ -4,13 +4,15 @@ use super::driver::{Driver, check};
 use super::stream::CuStream;
 use crate::backend::{Adapter, Info, Stream};
 use crate::{Backend, Device, DeviceKind, Error, ErrorKind, Result};
-use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::sys::{CUcomputemode, CUdevice_attribute::*};
 use cudarc::driver::{CudaContext, result};
 use tune_nvrtc::Compiler;
 
 /// A kernel that loads `float4`s faults on an address that is not a multiple of this, and whether a kernel does so
 /// may depend on the constants chosen.
 const ALIGNMENT: usize = 16;
+/// The memory to allow each process: its context alone takes some hundreds of megabytes.
+const PROCESS_BYTES: usize = 1 << 30;
 
 #[derive(Clone)]
 pub struct CuDevice {
@@ -83,5 +85,15 @@ impl Adapter for CuDevice {
 
     fn find_compiler(&self) -> Result<()> {
         self.compiler().map(drop)
+    }
+
+    /// Clusters often set their GPUs to take one process at a time.
+    fn most_processes(&self) -> usize {
+        // SAFETY: the device comes from `cuDeviceGet`.
+        let asked = result::device::get(self.ordinal as i32).and_then(|device| unsafe {
+            let mode = result::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)?;
+            Ok((mode == CUcomputemode::CU_COMPUTEMODE_DEFAULT as i32, result::device::total_mem(device)?))
+        });
+        if let Ok((true, bytes)) = asked { (bytes / PROCESS_BYTES).max(1) } else { 1 }
     }
 }
