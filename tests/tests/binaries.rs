@@ -12,6 +12,12 @@ fn run(project: &Project) -> Outcome {
     project.command(project.program()).ok()
 }
 
+/// A build in another mode empties `OUT_DIR` of binaries, an earlier run's too, so the next one turns to `TUNE_HOME`.
+#[track_caller]
+fn forget(project: &Project) {
+    project.cargo("build").env("TUNE_MODE", "offline").ok();
+}
+
 /// The one binary in `TUNE_HOME`.
 #[track_caller]
 fn kept(project: &Project) -> PathBuf {
@@ -25,6 +31,7 @@ fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
     let project = scale("binary-kept");
     project.tune("").ok();
     fs::remove_dir_all(project.home()).unwrap();
+    forget(&project);
     project.cargo("build").ok().lacks("warning");
     run(&project).says("tuned on this device").says(BINARY);
     assert!(project.journal().is_empty());
@@ -35,10 +42,8 @@ fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
     };
     with_empty_cache("binary").says(BINARY).lacks("llvm_codegen");
 
-    // A build in another mode leaves no binary in its own folder, so the next one can have it only from TUNE_HOME.
-    let forget = || project.cargo("build").env("TUNE_MODE", "offline").ok();
     let made = fs::metadata(kept(&project)).unwrap().modified().unwrap();
-    forget();
+    forget(&project);
     with_empty_cache("source").says("tuned on this device").says(SOURCE).says("llvm_codegen");
     project.cargo("build").ok();
     run(&project).says(BINARY);
@@ -47,7 +52,7 @@ fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
     let whole = fs::read(kept(&project)).unwrap();
     let cut = &whole[..whole.len() / 2];
     fs::write(kept(&project), cut).unwrap();
-    forget();
+    forget(&project);
     project.cargo("build").ok().lacks("warning");
     run(&project).says(BINARY);
     assert!(fs::read(kept(&project)).unwrap().len() > cut.len());
@@ -56,7 +61,9 @@ fn a_cached_winner_is_compiled_once_and_a_damaged_copy_is_never_loaded() {
 #[test]
 fn another_device_or_damage_in_the_program_leads_to_the_source() {
     let project = scale("binary-misfit");
-    project.edit("src/main.rs", "GROUP = [16, 64]", "GROUP = [16]").cargo("build").ok();
+    project.edit("src/main.rs", "GROUP = [16, 64]", "GROUP = [16]");
+    forget(&project);
+    project.cargo("build").ok();
     run(&project).says(BINARY);
 
     // PoCL's other CPU driver borrows the constants, but is not given the code.

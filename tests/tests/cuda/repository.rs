@@ -1,5 +1,6 @@
 //! Every CUDA and portable kernel in this repository compiles. They are found as a build finds them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use tune_build::__private::Package;
@@ -51,13 +52,14 @@ fn compile(nvrtc: &Compiler, problem: &Problem, config: &Config, architecture: u
 fn every_kernel_compiles_to_sm_80_and_sm_90() {
     let Some(nvrtc) = super::nvrtc() else { return };
     let files = files(tune_tests::repository());
-    let calls_tune = |path: &&PathBuf| {
-        path.ends_with("build.rs")
-            && path.with_file_name("Cargo.toml").exists()
-            && std::fs::read_to_string(path).unwrap().contains("tune_build::")
+    // A fixture is a package that gets its manifest and its build script from a test.
+    let uses_tune = |root: &&Path| {
+        let script = std::fs::read_to_string(root.join("build.rs")).unwrap_or_default();
+        script.contains("tune_build::") || !root.join("Cargo.toml").exists()
     };
-    let packages: Vec<_> =
-        files.iter().filter(calls_tune).map(|script| Package::load(script.parent().unwrap(), &|_| None)).collect();
+    let sources = files.iter().filter(|file| file.ends_with("src/main.rs") || file.ends_with("src/lib.rs"));
+    let roots: BTreeSet<&Path> = sources.filter_map(|file| file.ancestors().nth(2)).filter(uses_tune).collect();
+    let packages: Vec<_> = roots.into_iter().map(|root| Package::load(root, &|_| None)).collect();
     for file in files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "cu")) {
         assert!(packages.iter().any(|package| package.watched.contains(file)), "no function names {}", file.display());
     }
