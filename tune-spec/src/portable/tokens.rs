@@ -83,18 +83,21 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub(super) fn read(text: &'a str) -> Source<'a> {
         let (mut code, mut defines, mut directives) = (Vec::new(), Vec::new(), Vec::new());
-        let mut branched = false;
+        let (mut branched, mut branches) = (false, Branches::default());
         for mut line in lines(text) {
             match line[..] {
                 [] => {}
+                [Token { text: "#", .. }, Token { text: "define", .. }, ..] if branches.are_skipped() => {}
                 [Token { text: "#", .. }, Token { text: "define", .. }, name, ref rest @ ..] => {
                     defines.push(define(name, rest));
                 }
                 [Token { text: "#", .. }, ref rest @ ..] => {
                     branched |=
                         rest.first().is_some_and(|word| ["if", "el", "end"].iter().any(|s| word.text.starts_with(s)));
+                    branches.follow(rest);
                     directives.push(line);
                 }
+                _ if branches.are_skipped() => {}
                 _ => {
                     line[0].after_branch = std::mem::take(&mut branched);
                     code.extend(line);
@@ -120,6 +123,33 @@ impl<'a> Source<'a> {
             }
         }
         (file, line + self.text[from..at].matches('\n').count())
+    }
+}
+
+/// For each open `#if`, whether CUDA takes the present branch, if that depends on `__CUDACC__` alone.
+#[derive(Default)]
+struct Branches(Vec<Option<bool>>);
+
+impl Branches {
+    /// Code that only OpenCL compiles need not be in the subset.
+    fn are_skipped(&self) -> bool {
+        self.0.contains(&Some(false))
+    }
+
+    fn follow(&mut self, directive: &[Token<'_>]) {
+        let words: Vec<_> =
+            directive.iter().map(|token| token.text).filter(|text| !["(", ")"].contains(text)).collect();
+        match words[..] {
+            ["ifdef", "__CUDACC__"] | ["if", "defined", "__CUDACC__"] => self.0.push(Some(true)),
+            ["ifndef", "__CUDACC__"] | ["if", "!", "defined", "__CUDACC__"] => self.0.push(Some(false)),
+            ["if" | "ifdef" | "ifndef", ..] => self.0.push(None),
+            ["else" | "elif", ..] => {
+                // After a branch that CUDA took, none is. One after a skipped branch may be.
+                self.0.last_mut().into_iter().for_each(|taken| *taken = (*taken == Some(true)).then_some(false));
+            }
+            ["endif", ..] => _ = self.0.pop(),
+            _ => {}
+        }
     }
 }
 

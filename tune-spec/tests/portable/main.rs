@@ -96,6 +96,22 @@ fn what_the_tokens_do_not_settle_is_refused_with_its_place() {
 }
 
 #[test]
+fn what_only_opencl_compiles_is_not_refused() {
+    let outside = "#if A\n#define TILE __local float\n#endif\nvoid f() { __local float a[4], *p; }\n";
+    for (before, is_skipped) in [
+        ("#ifndef __CUDACC__", true),
+        ("#if !defined(__CUDACC__)", true),
+        ("#ifdef __CUDACC__\n#else", true),
+        ("#ifdef __CUDACC__", false),
+        ("#ifndef __CUDACC__\n#else", false),
+        ("#if !defined(__CUDACC__) || A", false),
+        ("#ifndef __CUDACC__\n#endif\n#if B", false),
+    ] {
+        assert_eq!(to_cuda(&format!("{before}\n{outside}#endif\n")).is_ok(), is_skipped, "{before}");
+    }
+}
+
+#[test]
 fn unbalanced_branches_do_not_hide_shared_memory() {
     let source = "#if A\nvoid f(int a,\n#else\nvoid f(\n#endif\nlocal int b[]) { local int tile[4]; }";
     assert!(to_cuda(source).unwrap().contains("\n int b[]) { __shared__ int tile[4]; }"));
