@@ -36,7 +36,7 @@ pub fn gemm<T: Scalar>(
         GROUP_X = [8, 16] if TILED,
         GROUP_Y = [8, 16] if TILED,
         DEPTH = [8, 16] if TILED,
-        PANEL = [128, 512, 1024, 2048] if !TILED,
+        PANEL = [128, 1024, 2048] if !TILED,
     ),
     default(TILED = true, WIDTH = 4, ROWS = 4, VECTORS = 1, GROUP_X = 16, GROUP_Y = 16, DEPTH = 16),
     define(TILE_M = GROUP_Y * ROWS, TILE_N = if TILED { GROUP_X } else { 1 } * VECTORS * WIDTH),
@@ -45,9 +45,12 @@ pub fn gemm<T: Scalar>(
     // Work-items take equal shares of each tile, and their sums fit in a GPU's registers.
     require(!TILED || WIDTH <= 4 && ROWS % WIDTH == 0 && ROWS * VECTORS * WIDTH * size_of::<T>() <= 512),
     require(!TILED || ROWS * DEPTH % (GROUP_X * WIDTH) == 0 && VECTORS * DEPTH % GROUP_Y == 0),
-    // A CPU's vectors have 16 to 64 bytes. It has 16 or 32 of them, and needs 8 sums in flight.
-    require(TILED || 16 <= WIDTH * size_of::<T>() && WIDTH * size_of::<T>() <= 64),
-    require(TILED || 8 <= ROWS * VECTORS && ROWS * VECTORS <= 24 && 4 <= ROWS && ROWS <= 8 && VECTORS > 1),
+    // On a CPU the sums fill a good part of the registers: AVX2 has 16, and AVX-512 has 32.
+    require(TILED || WIDTH * size_of::<T>() == device.vector_bytes.max(16).min(64)),
+    require(TILED || 4 <= ROWS && ROWS <= 8 && VECTORS > 1 && ROWS * VECTORS <= 24),
+    require(TILED || if device.vector_bytes < 64 { ROWS * VECTORS <= 12 } else { ROWS * VECTORS >= 15 }),
+    // A shallow panel goes over C more often, so it is only for small local memories.
+    require(TILED || PANEL > 128 || device.local_memory < 1 << 19),
     require(lda >= if transpose_a { m } else { k }, ldb >= if transpose_b { k } else { n }, ldc >= n),
     key(m, n, k),
     workload(transpose_a = true, transpose_b = true, m = 64, n = 64, k = 64, alpha = 2, beta = -1, lda = 80, ldb = 80, ldc = 80),

@@ -17,6 +17,7 @@ pub fn properties(device: &Device) -> Properties {
         max_group_size: device.max_group_size() as i64,
         local_memory: device.local_memory() as i64,
         compute_units: device.compute_units().into(),
+        vector_bytes: device.info().vector_bytes.into(),
         is_gpu: device.kind() == tune_runtime::DeviceKind::Gpu,
     }
 }

@@ -14,6 +14,8 @@ pub struct Properties {
     pub local_memory: i64,
     /// Cores or multiprocessors.
     pub compute_units: i64,
+    /// `device.vector_bytes`.
+    pub vector_bytes: i64,
     /// Whether it is a GPU.
     pub is_gpu: bool,
 }
@@ -75,6 +77,7 @@ impl Env<'_> {
             Expr::Device(Property::MaxGroupSize) => Value::Int(self.device.max_group_size),
             Expr::Device(Property::LocalMemory) => Value::Int(self.device.local_memory),
             Expr::Device(Property::ComputeUnits) => Value::Int(self.device.compute_units),
+            Expr::Device(Property::VectorBytes) => Value::Int(self.device.vector_bytes),
             Expr::Device(Property::IsGpu) => Value::Bool(self.device.is_gpu),
             Expr::SizeOf(ty) => Value::Int(ty.resolve(self.instance).size() as i64),
             Expr::Cast(inner, ty) => cast(self.value(inner)?, ty.resolve(self.instance))?,

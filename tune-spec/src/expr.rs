@@ -135,6 +135,7 @@ spelled! {
         LocalMemory = "local_memory",
         ComputeUnits = "compute_units",
         IsGpu = "is_gpu",
+        VectorBytes = "vector_bytes",
     }
 }
 

@@ -42,7 +42,8 @@ impl Strided {
 fn check_gemm<T: Real>(params: Option<gemm_tuning::Params>) {
     let queue = Queue::open().unwrap();
     let layouts = [(false, false, 0), (true, false, 3), (false, true, 4), (true, true, 0)];
-    let sizes = SHAPES.into_iter().flat_map(|(m, n)| [0, 1, 37].map(|k| (m, n, k))).chain([(64, 64, 64), (9, 70, 263)]);
+    let sizes =
+        SHAPES.into_iter().flat_map(|(m, n)| [0, 1, 37].map(|k| (m, n, k))).chain([(64, 64, 64), (7, 19, 2053)]);
     for ((m, n, k), (flip_a, flip_b, padding)) in sizes.flat_map(|size| layouts.map(|layout| (size, layout))) {
         for (alpha, beta) in FACTORS {
             let a = Strided::new(alpha, (m, k), flip_a, padding);
@@ -73,9 +74,7 @@ fn gemm() {
     check_gemm::<f32>(None);
     check_gemm::<f32>(Some(default));
     check_gemm::<f64>(Some(gemm_tuning::Params { width: 2, rows: 4, vectors: 2, group_y: 8, depth: 8, ..default }));
-    unless_on_gpu(|| {
-        check_gemm::<f64>(Some(gemm_tuning::Params { tiled: false, rows: 5, vectors: 3, panel: 128, ..default }))
-    });
+    check_gemm::<f64>(None);
 }
 
 #[test]
@@ -138,6 +137,7 @@ fn conv2d() {
     check_conv2d::<f32>(None, &[1, 2, 7, 11]);
     check_conv2d::<f32>(Some(default), &[1, 4, 7]);
     check_conv2d::<f64>(Some(conv2d_tuning::Params { size: 3, stage: false, width: 8, ..default }), &[3]);
+    check_conv2d::<f64>(Some(conv2d_tuning::Params { size: 5, width: 4, rows: 2, ..default }), &[5]);
 }
 
 fn check_transpose<T: Real>(params: Option<transpose_tuning::Params>) {

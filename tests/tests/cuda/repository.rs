@@ -11,7 +11,8 @@ use tune_spec::problem::Problem;
 use tune_spec::types::Backend;
 
 /// What every NVIDIA GPU offers to a kernel that declares its shared memory.
-const GPU: Properties = Properties { max_group_size: 1024, local_memory: 48 << 10, compute_units: 108, is_gpu: true };
+const GPU: Properties =
+    Properties { max_group_size: 1024, local_memory: 48 << 10, compute_units: 108, vector_bytes: 4, is_gpu: true };
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);

@@ -38,6 +38,7 @@ impl Recorder {
             architecture: String::new(),
             driver: "1".into(),
             compute_units: 3,
+            vector_bytes: 32,
             max_group_size: 48,
             max_group_sides: [48; 3],
             max_groups: [1 << 20; 3],

@@ -50,6 +50,8 @@ pub struct Info {
     pub architecture: String,
     pub driver: String,
     pub compute_units: u32,
+    /// The size of a vector register.
+    pub vector_bytes: u32,
     pub max_group_size: usize,
     /// The most work-items along each side of a group.
     pub max_group_sides: [usize; 3],

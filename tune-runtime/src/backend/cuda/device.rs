@@ -47,6 +47,7 @@ impl CuDevice {
             architecture: format!("sm_{architecture}"),
             driver: format!("{}.{}", driver.major, driver.minor),
             compute_units: number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
+            vector_bytes: 4,
             max_group_size: number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             max_group_sides: sides([
                 CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,

@@ -77,6 +77,7 @@ impl ClDevice {
         let (name, architecture) = self.model(is_pocl && kind == DeviceKind::Cpu);
         let sides: Vec<usize> = status::list(self.query(CL_DEVICE_MAX_WORK_ITEM_SIZES));
         let bytes = |name| usize::try_from(self.number::<cl_ulong>(name)).unwrap_or(usize::MAX);
+        let vector_bytes = vector_bytes(self.number(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), &architecture);
         let info = Info {
             backend: Backend::OpenCl,
             kind,
@@ -85,6 +86,7 @@ impl ClDevice {
             architecture,
             driver: self.text(CL_DRIVER_VERSION),
             compute_units: self.number(CL_DEVICE_MAX_COMPUTE_UNITS),
+            vector_bytes,
             max_group_size: self.number(CL_DEVICE_MAX_WORK_GROUP_SIZE),
             max_group_sides: [0, 1, 2].map(|side| sides.get(side).copied().unwrap_or(1)),
             max_groups: [usize::MAX; 3],
@@ -126,6 +128,15 @@ fn llvm_target(name: &str) -> String {
     name.split('-').skip(1).skip_while(|part| *part == "minimal").take_while(is_word).collect::<Vec<_>>().join("-")
 }
 
+/// A distribution's PoCL reports 16 floats on every CPU, and compiles for one of a few targets that may have fewer.
+fn vector_bytes(native_floats: cl_uint, architecture: &str) -> u32 {
+    match architecture {
+        "haswell" | "ivybridge" | "sandybridge" | "bdver1" => 32,
+        "penryn" | "core2" | "athlon64" => 16,
+        _ => native_floats.clamp(1, 64) * 4,
+    }
+}
+
 impl Adapter for ClDevice {
     fn open(&self, timed: bool) -> Result<Box<dyn Stream>> {
         Ok(Box::new(ClStream::open(*self, timed)?))
@@ -137,4 +148,10 @@ fn the_architecture_of_a_cpu_is_in_its_name() {
     let names =
         ["pthread-skylake-avx512-Intel(R) Xeon(R) W-2145", "cpu-minimal-znver3-AMD Ryzen 5", "pthread-Some CPU"];
     assert_eq!(names.map(llvm_target), ["skylake-avx512", "znver3", ""]);
+}
+
+#[test]
+fn a_vector_is_as_wide_as_the_target_that_is_compiled_for() {
+    let reported = [(16, "skylake-avx512"), (16, "haswell"), (16, "athlon64"), (8, ""), (1, "sm_90"), (0, "")];
+    assert_eq!(reported.map(|(floats, architecture)| vector_bytes(floats, architecture)), [64, 32, 16, 32, 4, 4]);
 }
