@@ -22,12 +22,14 @@ pub fn target_folder() -> PathBuf {
 pub fn cargo_tune() -> &'static Path {
     static PATH: OnceLock<PathBuf> = OnceLock::new();
     PATH.get_or_init(|| {
-        let mut build = Command::new(env!("CARGO"));
-        build
-            .args(["build", "-p", "cargo-tune"])
-            .env("CARGO_TARGET_DIR", target_folder())
-            .current_dir(repository())
-            .ok();
+        if std::env::var_os("CARGO_TUNE_IS_BUILT").is_none() {
+            let mut build = Command::new(env!("CARGO"));
+            build
+                .args(["build", "-p", "cargo-tune"])
+                .env("CARGO_TARGET_DIR", target_folder())
+                .current_dir(repository())
+                .ok();
+        }
         target_folder().join("debug/cargo-tune")
     })
 }
