@@ -37,7 +37,7 @@ fn a_pipeline_with_scratch_and_shared_memory_sums_each_type() -> Result<()> {
         sum(&queue, 100_001, &x, &mut total)?;
         assert_eq!(queue.download(&total)?, [50_000.5]);
         let (x, mut total) = (queue.upload(&[(1u64 << 40) + 1; 999])?, queue.upload(&[9])?);
-        sum_tuning::with_params(&queue, &sum_tuning::Params { group: 256, groups: 512 }, 999, &x, &mut total)?;
+        sum_tuning::with_params(&queue, sum_tuning::Params { group: 256, groups: 512 }, 999, &x, &mut total)?;
         assert_eq!(queue.download(&total)?, [(999 << 40) + 999]);
     }
     Ok(())
@@ -64,7 +64,7 @@ fn shared_memory_goes_up_to_the_devices_limit_and_blocks_to_the_kernels() -> Res
     reverse(&queue, n, &mut x)?;
     assert!(queue.download(&x)?.into_iter().eq((0..n).rev().chain([n])));
     assert_eq!(reverse(&queue, n + 1, &mut x).unwrap_err().kind(), ErrorKind::NoConfiguration);
-    let refused = reverse_tuning::with_params(&queue, &reverse_tuning::Params { block: 1024 }, 1, &mut x).unwrap_err();
+    let refused = reverse_tuning::with_params(&queue, reverse_tuning::Params { block: 1024 }, 1, &mut x).unwrap_err();
     assert!(refused.to_string().contains("the limit is 512"), "{refused}");
     Ok(())
 }
