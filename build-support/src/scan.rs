@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use tune_spec::function::Function;
 
 const FOLDERS: [&str; 4] = ["src", "examples", "tests", "benches"];
+const UNREADABLE: &str =
+    "this is not valid Rust, as when a bracket or a quote is left open\nhelp: `cargo check` shows where";
 
 /// A function with the attribute.
 pub struct Found {
@@ -34,11 +36,15 @@ pub fn scan(root: &Path, settings: Settings, watched: &mut BTreeSet<PathBuf>) ->
     pending.reverse();
     let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     while let Some(file) = pending.pop() {
-        let text = std::fs::read_to_string(&file).unwrap_or_default();
+        let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
         let is_relevant = text.contains("tunable") || text.contains("#[path");
         if is_relevant && seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())) {
             let mut modules = Vec::new();
-            scan_tokens(text.parse().unwrap_or_default(), &file, settings, &mut found, &mut modules);
+            match text.parse() {
+                Ok(tokens) => scan_tokens(tokens, &file, settings, &mut found, &mut modules),
+                // Its functions must not look as though they were gone.
+                Err(_) => found.push(Found { file, function: Err(UNREADABLE.into()), is_off: false }),
+            }
             watched.extend(modules.iter().cloned());
             pending.extend(modules);
         }

@@ -62,7 +62,12 @@ fn prune_drops_what_is_stale_and_nothing_else() {
         project.edit("src/main.rs", old, new).tune("prune").fails().says(&new[..5]);
         project.edit("src/main.rs", new, old);
     }
-    project.tune("prune").ok();
+    project
+        .edit("src/main.rs", "fn main", "{ fn main")
+        .tune("prune")
+        .fails()
+        .says("src/main.rs: this is not valid Rust");
+    project.edit("src/main.rs", "{ fn main", "fn main").tune("prune").ok();
     assert_eq!(is_fresh(&project), [true]);
     project
         .edit("src/main.rs", "fn scale", "fn doubled")

@@ -94,11 +94,13 @@ pub struct StrategySpec {
 
 impl StrategySpec {
     /// Which strategy this is.
+    #[doc(hidden)]
     pub fn method(&self) -> Method {
         self.method
     }
 
     /// The value given for a setting, already checked against its range.
+    #[doc(hidden)]
     pub fn setting(&self, name: &str) -> Option<f64> {
         self.settings.get(name).copied()
     }

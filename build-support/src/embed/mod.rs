@@ -1,7 +1,7 @@
 //! Compiles a table's configurations while building, so that a program need not when it starts.
 
 mod cuda;
-#[cfg(feature = "opencl")]
+#[cfg(feature = "_engine")]
 mod opencl;
 mod shelf;
 
@@ -65,7 +65,7 @@ pub fn binaries<'a>(items: &[Item<'a>], _may_open_device: bool, out: &Path) -> R
     if runtime_has(Backend::Cuda).unwrap_or(cfg!(feature = "cuda")) {
         binaries.extend(cuda::binaries(&targets(items, Backend::Cuda), &shelf)?);
     }
-    #[cfg(feature = "opencl")]
+    #[cfg(feature = "_engine")]
     if _may_open_device && runtime_has(Backend::OpenCl) != Some(false) {
         binaries.extend(opencl::binaries(&targets(items, Backend::OpenCl), &shelf)?);
     }

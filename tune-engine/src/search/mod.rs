@@ -34,9 +34,10 @@ mod region;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use tune_spec::strategy::{Method, StrategySpec};
+use tune_spec::strategy::Method;
 
 pub use history::History;
+pub use tune_spec::strategy::{StrategyError, StrategySpec};
 
 use crate::space::{Cursor, Point, Space};
 use predicting::Predicting;
