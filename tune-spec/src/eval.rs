@@ -14,7 +14,7 @@ pub struct Properties {
     pub local_memory: i64,
     /// Cores or multiprocessors.
     pub compute_units: i64,
-    /// `device.vector_bytes`.
+    /// Bytes in a vector register.
     pub vector_bytes: i64,
     /// Whether it is a GPU.
     pub is_gpu: bool,
