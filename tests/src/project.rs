@@ -15,7 +15,9 @@ pub fn repository() -> &'static Path {
 
 /// The folder that all projects build in: the one that these tests were built in, so that they reuse its libraries.
 pub fn target_folder() -> PathBuf {
-    std::env::current_exe().unwrap().ancestors().find(|folder| folder.join("CACHEDIR.TAG").exists()).unwrap().to_owned()
+    // A test is in `<profile>/deps`, and a benchmark in `<profile>`.
+    let program = std::env::current_exe().unwrap();
+    program.ancestors().skip(1).filter(|folder| !folder.ends_with("deps")).nth(1).unwrap().to_owned()
 }
 
 /// The `cargo-tune` of this checkout, built if it is out of date.
