@@ -10,8 +10,10 @@ INLINE void reduce(uint n, uint steps, __global const T *x, __global const T *y,
     for (uint step = 0; step < steps; step++, at += GROUP * WIDTH)
 #pragma unroll
         for (int chain = 0; chain < CHAINS; chain++) {
-            vec term = load_within(x, at + chain * run, n);
-            sums[chain] += is_dot ? term * load_within(y, at + chain * run, n) : term;
+            size_t i = at + chain * run;
+            // Past the end, `load_within` can become a masked load of an unmapped page, which takes a CPU very long.
+            if (i >= n) continue;
+            sums[chain] += is_dot ? load_within(x, i, n) * load_within(y, i, n) : load_within(x, i, n);
         }
 #pragma unroll
     for (int chain = 1; chain < CHAINS; chain++) sums[0] += sums[chain];

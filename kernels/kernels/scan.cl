@@ -15,6 +15,7 @@ __kernel void scan(uint n, uint steps, __global const T *restrict x, __global co
     size_t group = get_group_id(0), at = (group * steps * GROUP + id) * WIDTH;
     // The carry grows from zero, so that its small steps are not rounded at the scale of `start`.
     T start = group > 0 ? before[group - 1] : 0, carry = 0;
+    steps = min((size_t)steps, (n + (size_t)GROUP * WIDTH - 1) / (GROUP * WIDTH) - group * steps);
     for (uint step = 0; step < steps; step++, at += GROUP * WIDTH) {
         lanes sums = {load_within(x, at, n)};
 #pragma unroll
