@@ -162,6 +162,7 @@ fn call(function: &Function) -> TokenStream {
             fn require(&self, index: usize, constants: &[i64], device: &__tune::Info) -> Option<bool> {
                 #requires
             }
+            #[inline]
             fn run(&self, constants: &[i64], buffers: &[__tune::Slot], run: &mut __tune::Run<'_>) -> Result<(), __tune::Stop> {
                 #body
             }
@@ -184,6 +185,10 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             _ => scalar_types.next().map(|ty| quote!(#ty)).unwrap_or_default(),
         })
         .collect();
+    let bits = positions.iter().map(|&index| match (&function.args[index].kind, &names[index]) {
+        (ArgKind::Bool, name) => quote!(__tune::Number::bits(#name as u8)),
+        (_, name) => quote!(__tune::Number::bits(#name)),
+    });
     let views = function.buffers().map(|(index, buffer)| {
         let (name, element) = (&names[index], element_type(function, buffer.element));
         quote!(__tune::Source::<#element>::view(&*#name))
@@ -212,7 +217,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             #(#writes)*
             #capture
             // SAFETY: the buffers are borrowed as the signature says, and the caller vouches for the plan.
-            let #result = unsafe { __tune::launch(#queue, #call, #params, [#(#views),*]) };
+            let #result = unsafe { __tune::launch(#queue, #call, #params, &[#(#bits),*], [#(#views),*]) };
             #(#reads)*
             #(#writes)*
             #result

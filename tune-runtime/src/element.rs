@@ -33,7 +33,7 @@ pub fn bytes_of_mut<T: Element>(values: &mut [T]) -> &mut [u8] {
 #[repr(C, align(8))]
 pub struct Bits {
     bytes: [u8; 8],
-    len: u8,
+    len: usize,
 }
 
 impl Bits {
@@ -42,13 +42,13 @@ impl Bits {
     pub fn new(value: &[u8]) -> Self {
         let mut bytes = [0; 8];
         bytes[..value.len()].copy_from_slice(value);
-        Self { bytes, len: value.len() as u8 }
+        Self { bytes, len: value.len() }
     }
 
     /// The bytes, aligned for any number type.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes[..self.len as usize]
+        &self.bytes[..self.len]
     }
 }
 

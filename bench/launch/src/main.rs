@@ -61,9 +61,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let buffer = || ocl::Buffer::builder().queue(own.clone()).len(n).fill_val(0.0f32).build();
     let buffers = [buffer()?, buffer()?];
     let (kernel, memory) = (kernel.as_ptr(), buffers.each_ref().map(|buffer| buffer.as_core().as_ptr()));
-    let (global, local) = ((n as usize).div_ceil(per_item as usize).next_multiple_of(group as usize), group as usize);
+    let local = group as usize;
     // SAFETY: the kernel takes these types and stays within the buffers, and all the objects outlive the calls.
-    let mut raw = || unsafe {
+    let mut raw = |n: u32, a: f32| unsafe {
+        let global = (n as usize).div_ceil(per_item as usize).next_multiple_of(local);
         let set = clSetKernelArg(kernel, 0, 4, from_ref(&n).cast())
             | clSetKernelArg(kernel, 1, 4, from_ref(&a).cast())
             | clSetKernelArg(kernel, 2, size_of::<usize>(), from_ref(&memory[0]).cast())
@@ -73,30 +74,32 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             0
         );
     };
-    let mut generated = || saxpy(&queue, n, a, &x, &mut y).unwrap();
+    let mut generated = |n, a| saxpy(&queue, n, a, &x, &mut y).unwrap();
 
     // The queue waits on an event while launches are timed, so the device's threads do not compete with the host.
-    let time = |launch: &mut dyn FnMut()| -> Result<(f64, usize), Box<dyn std::error::Error>> {
+    let time = |launch: &mut dyn FnMut(u32, f32), step: u32| -> Result<(f64, usize), Box<dyn std::error::Error>> {
         let hold = ocl::Event::user(&context)?;
         drop(own.enqueue_marker(Some(&hold))?);
         let (before, started) = (ALLOCATIONS.load(Ordering::Relaxed), Instant::now());
-        (0..LAUNCHES).for_each(|_| launch());
+        (0..LAUNCHES as u32).map(|at| at % 8 * step).for_each(|less| launch(n - less, a - less as f32));
         let found =
             (started.elapsed().as_nanos() as f64 / LAUNCHES as f64, ALLOCATIONS.load(Ordering::Relaxed) - before);
         hold.set_complete()?;
         own.finish()?;
         Ok(found)
     };
-    time(&mut generated)?;
-    time(&mut raw)?;
-    let (mut rounds, mut allocations) = (Vec::new(), 0);
-    for _ in 0..ROUNDS {
-        let ((raw, _), (generated, allocated)) = (time(&mut raw)?, time(&mut generated)?);
-        rounds.push((generated / raw, raw, generated));
-        allocations += allocated;
+    time(&mut generated, 1)?;
+    time(&mut raw, 1)?;
+    for (name, step) in [("the same scalars", 0), ("other scalars each time", 1)] {
+        let (mut rounds, mut allocations) = (Vec::new(), 0);
+        for _ in 0..ROUNDS {
+            let ((raw, _), (generated, allocated)) = (time(&mut raw, step)?, time(&mut generated, step)?);
+            rounds.push((generated / raw, raw, generated));
+            allocations += allocated;
+        }
+        rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (ratio, raw, generated) = rounds[ROUNDS / 2];
+        println!("{name}: raw {raw:.0} ns, generated {generated:.0} ns, ratio {ratio:.3}; {allocations} allocations");
     }
-    rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (ratio, raw, generated) = rounds[ROUNDS / 2];
-    println!("median round: raw {raw:.0} ns, generated {generated:.0} ns, ratio {ratio:.3}; {allocations} allocations");
     Ok(())
 }

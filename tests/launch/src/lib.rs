@@ -64,6 +64,9 @@ fn only_the_declared_length_is_touched() -> Result<()> {
     let (x, mut y) = (queue.upload(&[1; 4])?, queue.upload(&[5; 4])?);
     add_tuning::warm_up(&queue, 3, 0, 0)?;
     add(&queue, 3, 10, 2, &x, &mut y)?;
+    // A repeated call reuses the last choice and the kernel's scalars, but is checked for its own buffers.
+    refused(add(&queue, 3, 10, 2, &queue.zeros(2)?, &mut y), ErrorKind::Argument, "needs 3");
+    [10, -12].into_iter().try_for_each(|amount| add(&queue, 3, amount, 2, &queue.upload(&[2; 3])?, &mut y))?;
     add(&queue, 0, 10, 2, &queue.upload(&[])?, &mut y)?;
     assert_eq!(queue.download(&y)?, [26, 26, 26, 5]);
     let explanation = add_tuning::explain(&queue, 3, 0, 0)?;

@@ -6,6 +6,7 @@ use super::run::{Run, Scratch, Slot, Stop};
 use super::table::Table;
 use crate::backend::Info;
 use crate::buffer::{Source, View};
+use crate::element::Bits;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -37,11 +38,18 @@ pub struct State {
     /// By the address of the target.
     choosers: BTreeMap<usize, Chooser>,
     scratch: Scratch,
-    /// The choices that `TUNE_LOG` has printed: the target, the candidate and the case.
-    logged: BTreeSet<(usize, usize, usize)>,
+    logged: Logged,
 }
 
-fn chooser<'a>(choosers: &'a mut BTreeMap<usize, Chooser>, queue: &Queue, call: &dyn Call) -> Result<&'a mut Chooser> {
+/// The choices that `TUNE_LOG` has printed: the target, the candidate and the case.
+type Logged = BTreeSet<(usize, usize, usize)>;
+
+#[inline]
+fn chooser<'a>(
+    choosers: &'a mut BTreeMap<usize, Chooser>,
+    queue: &Queue,
+    call: &(impl Call + ?Sized),
+) -> Result<&'a mut Chooser> {
     let (table, types, backend) = (call.table(), call.types(), queue.device().backend());
     let Some(target) = table.targets.iter().find(|target| target.backend == backend && target.types == types) else {
         let name = table.function.label(types);
@@ -56,7 +64,7 @@ fn chooser<'a>(choosers: &'a mut BTreeMap<usize, Chooser>, queue: &Queue, call: 
 }
 
 #[cold]
-fn bad_buffer(call: &dyn Call, buffer: usize, what: std::fmt::Arguments) -> Error {
+fn bad_buffer(call: &(impl Call + ?Sized), buffer: usize, what: std::fmt::Arguments) -> Error {
     let function = &call.table().function;
     Error::new(
         ErrorKind::Argument,
@@ -66,14 +74,15 @@ fn bad_buffer(call: &dyn Call, buffer: usize, what: std::fmt::Arguments) -> Erro
 
 /// The bytes that a buffer's `#[len]` declares.
 #[inline]
-fn declared(call: &dyn Call, buffer: usize) -> Result<usize> {
+fn declared(call: &(impl Call + ?Sized), buffer: usize) -> Result<usize> {
     call.length(buffer).and_then(|(len, size)| usize::try_from(len).ok()?.checked_mul(size)).ok_or_else(|| {
         let len = call.table().function.buffers[buffer].len;
         bad_buffer(call, buffer, format_args!("has no length: `{len}` is negative or overflows"))
     })
 }
 
-fn bind(queue: &Queue, call: &dyn Call, views: &[View], slots: &mut [Slot]) -> Result<()> {
+#[inline]
+fn bind(queue: &Queue, call: &impl Call, views: &[View], slots: &mut [Slot]) -> Result<()> {
     let (args, context) = (call.table().function.buffers, queue.stream().context());
     for (index, (view, arg)) in views.iter().zip(args).enumerate() {
         let bytes = declared(call, index)?;
@@ -106,45 +115,43 @@ fn bind(queue: &Queue, call: &dyn Call, views: &[View], slots: &mut [Slot]) -> R
     Ok(())
 }
 
-/// Launches with the given parameters, or else with those that the table has for the call.
+/// Launches with the given parameters, or else with those that the table has for the call, whose `scalars` these are.
 ///
 /// # Safety
 /// Each view is of a buffer that is borrowed as the signature says, and every `launch!` in the call's plan is sound.
 #[inline]
 pub unsafe fn launch<const N: usize>(
     queue: &Queue,
-    call: &dyn Call,
+    call: &impl Call,
     params: Option<&[i64]>,
+    scalars: &[Bits],
     views: [View; N],
 ) -> Result<()> {
     // SAFETY: the caller's promise is passed on.
-    unsafe { launch_views(queue, call, params, &views, &mut [Slot::default(); N]) }
+    unsafe { launch_views(queue, call, params, Some(scalars), &views, &mut [Slot::default(); N]) }
 }
 
+#[inline]
 unsafe fn launch_views(
     queue: &Queue,
-    call: &dyn Call,
+    call: &impl Call,
     params: Option<&[i64]>,
+    scalars: Option<&[Bits]>,
     views: &[View],
     slots: &mut [Slot],
 ) -> Result<()> {
     bind(queue, call, views, slots)?;
     let State { choosers, scratch, logged } = &mut *queue.state();
     let chooser = chooser(choosers, queue, call)?;
-    let index = match params {
-        Some(values) => given(chooser, queue, call, slots, values)?,
-        None => {
-            let quick = chooser.choose(queue, call, slots, &mut None);
-            let choice = quick.map_or_else(|| reasoned(chooser, queue, call, slots).map(|(choice, _)| choice), Ok)?;
-            let case = choice.row.map_or(0, |(_, case, _)| std::ptr::from_ref(case).addr());
-            if *LOG && logged.insert((std::ptr::from_ref(chooser.target).addr(), choice.candidate, case)) {
-                let (choice, passed) = reasoned(chooser, queue, call, slots)?;
-                let _ = std::io::Write::write_all(
-                    &mut std::io::stderr(),
-                    format!("tune: {}\n", words(chooser, queue, choice, &passed)).as_bytes(),
-                );
-            }
-            choice.candidate
+    let index = match (params, &chooser.last) {
+        (Some(values), _) => given(chooser, queue, call, slots, values)?,
+        // The choice and all its checks depend on nothing else of a call.
+        (None, (Some(index), known)) if scalars == Some(known) => *index,
+        (None, _) => {
+            let index = chosen(chooser, logged, queue, call, slots)?;
+            chooser.last.0 = scalars.and(Some(index));
+            scalars.unwrap_or_default().clone_into(&mut chooser.last.1);
+            index
         }
     };
     let candidate = &mut chooser.candidates[index];
@@ -157,6 +164,18 @@ unsafe fn launch_views(
         Stop::Failed(error) => Error::new(error.kind(), format_args!("in `{}`, {error}", chooser.function.name)),
         Stop::Refused(refusal) => chooser.refuse("with these arguments", queue, &[Reason::Kernel(refusal)]),
     })
+}
+
+fn chosen(chooser: &mut Chooser, logged: &mut Logged, queue: &Queue, call: &dyn Call, slots: &[Slot]) -> Result<usize> {
+    let quick = chooser.choose(queue, call, slots, &mut None);
+    let choice = quick.map_or_else(|| reasoned(chooser, queue, call, slots).map(|(choice, _)| choice), Ok)?;
+    let case = choice.row.map_or(0, |(_, case, _)| std::ptr::from_ref(case).addr());
+    if *LOG && logged.insert((std::ptr::from_ref(chooser.target).addr(), choice.candidate, case)) {
+        let (choice, passed) = reasoned(chooser, queue, call, slots)?;
+        let line = format!("tune: {}\n", words(chooser, queue, choice, &passed));
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes());
+    }
+    Ok(choice.candidate)
 }
 
 fn given(chooser: &mut Chooser, queue: &Queue, call: &dyn Call, slots: &[Slot], values: &[i64]) -> Result<usize> {
@@ -238,7 +257,7 @@ pub fn explain<P>(queue: &Queue, call: &dyn Call, params: fn(&[i64]) -> P) -> Re
 ///
 /// # Safety
 /// Unless the function is an `unsafe fn`, every `launch!` in the call's plan is sound.
-pub unsafe fn warm_up(queue: &Queue, call: &dyn Call) -> Result<()> {
+pub unsafe fn warm_up(queue: &Queue, call: &impl Call) -> Result<()> {
     explain(queue, call, |_| ())?;
     // An `unsafe fn` may demand things of its buffers' contents that zeros do not meet.
     if !queue.device().info().compiles_at_launch || call.table().function.is_unsafe {
@@ -248,6 +267,6 @@ pub unsafe fn warm_up(queue: &Queue, call: &dyn Call) -> Result<()> {
     let buffers = slots.iter().map(|slot| queue.zeros::<u8>(slot.bytes)).collect::<Result<Vec<_>>>()?;
     let views: Vec<View> = buffers.iter().map(Source::view).collect();
     // SAFETY: the buffers are ours alone, and a safe function is sound whatever they hold.
-    unsafe { launch_views(queue, call, None, &views, &mut slots) }?;
+    unsafe { launch_views(queue, call, None, None, &views, &mut slots) }?;
     queue.finish()
 }

@@ -7,6 +7,7 @@ use super::last_resort::Walk;
 use super::run::{Refusal, Run, Slot, Stop, header};
 use super::table::{Case, Function, Group, Scope, Target};
 use crate::backend::Program;
+use crate::element::Bits;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::collections::BTreeMap;
 
@@ -21,6 +22,8 @@ pub struct Chooser {
     pub target: &'static Target,
     /// One for each of the target's configurations, then any others that have been tried.
     pub candidates: Vec<Candidate>,
+    /// The candidate that the last launch got, and that launch's scalars.
+    pub last: (Option<usize>, Vec<Bits>),
     by_values: BTreeMap<Vec<i64>, usize>,
     /// The cases that apply to this device, by tier. The first is the nearest to `key`, and the rest are put in order
     /// only when a call gets past it.
@@ -92,8 +95,8 @@ impl Ranked {
 
 impl Chooser {
     pub fn new(queue: &Queue, function: &'static Function, target: &'static Target) -> Self {
-        let (candidates, by_values, cases, is_sorted, key, turn, resorts) = Default::default();
-        let mut chooser = Self { function, target, candidates, by_values, cases, is_sorted, key, turn, resorts };
+        let (candidates, last, by_values, cases, is_sorted, key, turn, resorts) = Default::default();
+        let mut chooser = Self { function, target, candidates, last, by_values, cases, is_sorted, key, turn, resorts };
         target.configs.iter().for_each(|values| _ = chooser.add(values));
         for (tier, group) in target.groups.iter().filter(|group| group.scope.covers(queue.device())).enumerate() {
             group.faulty.iter().for_each(|&config| chooser.candidates[config].is_faulty = true);

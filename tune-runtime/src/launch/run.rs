@@ -159,6 +159,7 @@ impl<'a> Run<'a> {
     }
 
     /// `launch!`.
+    #[inline]
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
         let Some(dispatch) = dispatch(launch)? else { return Ok(()) };
         match &mut self.mode {

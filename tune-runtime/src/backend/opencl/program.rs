@@ -3,6 +3,7 @@
 use super::status::{self, Owned, check};
 use super::stream::Commands;
 use crate::backend::{Dispatch, Limits, Operand, Program};
+use crate::element::Bits;
 use crate::{Error, ErrorKind, Result};
 use ocl::ffi::*;
 use std::ffi::CString;
@@ -10,9 +11,17 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 pub struct ClProgram {
-    kernels: Vec<Option<(Owned, Limits)>>,
+    kernels: Vec<Option<Kernel>>,
     program: Owned,
     commands: Arc<Commands>,
+}
+
+struct Kernel {
+    kernel: Owned,
+    limits: Limits,
+    /// The scalar that each parameter holds, since a kernel keeps its arguments from one launch to the next. Buffers are
+    /// always set: a new one may have a released one's handle.
+    scalars: Vec<Option<Bits>>,
 }
 
 impl ClProgram {
@@ -56,7 +65,7 @@ impl ClProgram {
         Ok(built)
     }
 
-    fn kernel(&self, name: &str) -> Option<(Owned, Limits)> {
+    fn kernel(&self, name: &str) -> Option<Kernel> {
         let name = CString::new(name).ok()?;
         // SAFETY: the program is built, the name ends with a zero, and the call gives a new reference.
         let kernel = unsafe {
@@ -78,13 +87,13 @@ impl ClProgram {
             local_memory: status::value::<cl_ulong>(group(CL_KERNEL_LOCAL_MEM_SIZE)).unwrap_or(0) as usize,
             parameters: status::value::<cl_uint>(parameters).map(|count| count as usize),
         };
-        Some((kernel, limits))
+        Some(Kernel { kernel, scalars: vec![None; limits.parameters.unwrap_or(0)], limits })
     }
 }
 
 impl Program for ClProgram {
     fn limits(&self, kernel: usize) -> Option<&Limits> {
-        self.kernels.get(kernel)?.as_ref().map(|(_, limits)| limits)
+        self.kernels.get(kernel)?.as_ref().map(|kernel| &kernel.limits)
     }
 
     fn binary(&self) -> Option<Vec<u8>> {
@@ -105,7 +114,7 @@ impl Program for ClProgram {
     }
 
     unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()> {
-        let Some(Some((kernel, limits))) = self.kernels.get(kernel) else {
+        let Some(Some(Kernel { kernel, limits, scalars })) = self.kernels.get_mut(kernel) else {
             return Err(Error::new(ErrorKind::Compile, "the program lacks a kernel"));
         };
         let set = |index: usize, bytes, value: *const c_void| {
@@ -121,9 +130,15 @@ impl Program for ClProgram {
             )
         };
         for (index, operand) in dispatch.operands.iter().enumerate() {
+            let held = scalars.get_mut(index).and_then(Option::take);
             match operand {
                 Operand::Buffer(handle) => set(index, size_of::<cl_mem>(), std::ptr::from_ref(handle).cast())?,
-                Operand::Scalar(bits) => set(index, bits.as_bytes().len(), bits.as_bytes().as_ptr().cast())?,
+                Operand::Scalar(bits) => {
+                    if held != Some(*bits) {
+                        set(index, bits.as_bytes().len(), bits.as_bytes().as_ptr().cast())?;
+                    }
+                    scalars.get_mut(index).into_iter().for_each(|held| *held = Some(*bits));
+                }
             }
         }
         if let Some(bytes) = dispatch.shared {
