@@ -71,7 +71,7 @@ fn main() -> Result<()> {
     assert!(queue.download(&c)? == on_host(&host_a, &host_b), "the product is wrong");
     println!("verified: all {} elements equal the host's", N * N);
 
-    let default = gflops(&queue, || matmul_tuning::with_params(&queue, &Params::default(), n, n, n, &a, &b, &mut c))?;
+    let default = gflops(&queue, || matmul_tuning::with_params(&queue, Params::default(), n, n, n, &a, &b, &mut c))?;
     println!("default: {default:7.1} GFLOP/s\ntuned:   {tuned:7.1} GFLOP/s, {:.1} times as fast", tuned / default);
     Ok(())
 }
