@@ -14,6 +14,7 @@ use tune_engine::device::{self, Device};
 use tune_engine::journal::{Home, Journal};
 use tune_engine::tuner::{self, Settings, Task, Tuner};
 use tune_spec::cache::{DeviceKind, Entry, FORMAT, Results};
+use tune_spec::eval::Env;
 use tune_spec::function::SearchOptions;
 use tune_spec::problem::Problem;
 
@@ -45,6 +46,18 @@ struct Gap<'a> {
 }
 
 impl Gap<'_> {
+    /// Whether the requirements let this device use an entry's winner for the entry's workload.
+    fn allows(&self, entry: &Entry) -> bool {
+        let (function, instance) = (self.problem.function(), &self.problem.instance[..]);
+        let workload = function.workloads.iter().find(|workload| function.workload_text(workload) == entry.workload);
+        let constants = function.config_from_text(&entry.params).and_then(|config| function.constants(&config).ok());
+        workload.zip(constants).is_some_and(|(workload, constants)| {
+            let (args, device) = (function.arguments(workload, instance), device::properties(self.device));
+            let env = Env { constants: &constants, args: &args, instance, device, ..Env::default() };
+            function.broken_requirement(&env).is_none()
+        })
+    }
+
     fn grant(&self) -> Grant {
         self.journal.read().pop().unwrap_or_default()
     }
@@ -103,7 +116,9 @@ pub fn tune(items: &mut [Item], budget: Duration, out: &Path) -> Result<Option<S
                 grant.warnings.iter().for_each(|warning| warn(warning));
                 is_short |= grant.entries.is_empty();
                 let kind = device::record(gap.device).kind;
-                grant.entries.retain(|entry| grant.is_complete || has_met_rival(entry, results, kind));
+                grant.entries.retain(|entry| {
+                    grant.is_complete || has_met_rival(entry, results, kind, |rival| gap.allows(rival))
+                });
                 add(results, gap, grant.entries);
             }
             Err(tuner::Error::Mistake(mistake)) => items[gap.item].results = Err(mistake),
@@ -147,9 +162,9 @@ fn gaps<'a, 'i: 'a>(items: &[Item<'i>], devices: &'a [Device], home: &Home) -> V
 
 /// Whether a search got as far as a winner that a device of this kind would otherwise borrow, if there is one.
 /// The best of a search that ran out of time before that may be just the default, and must not take its place.
-fn has_met_rival(entry: &Entry, cache: &[Results], kind: DeviceKind) -> bool {
+fn has_met_rival(entry: &Entry, cache: &[Results], kind: DeviceKind, is_allowed: impl Fn(&Entry) -> bool) -> bool {
     let lenders = cache.iter().filter(|results| results.device.kind == kind).flat_map(|results| &results.entries);
-    let mut rivals = lenders.filter(|other| other.fingerprint == entry.fingerprint).peekable();
+    let mut rivals = lenders.filter(|other| other.fingerprint == entry.fingerprint && is_allowed(other)).peekable();
     rivals.peek().is_none()
         || rivals.any(|rival| entry.time_of(&rival.params).is_some() || entry.rejected.contains_key(&rival.params))
 }
@@ -228,9 +243,15 @@ fn a_search_cut_short_does_not_displace_a_winner_that_it_never_timed() {
     let device = Device { backend, kind, vendor, architecture, compute_units: 1, name, label, driver };
     let cache = [Results { format: FORMAT, function: "f".into(), device, entries: vec![entry("G=8")] }];
     let own = entry("G=1");
-    assert!(!has_met_rival(&own, &cache, kind));
-    assert!(has_met_rival(&own, &cache, DeviceKind::Gpu));
-    assert!(has_met_rival(&Entry { fingerprint: "edited".into(), ..own.clone() }, &cache, kind));
-    assert!(has_met_rival(&Entry { timed: [("G=8".into(), 5)].into_iter().collect(), ..own.clone() }, &cache, kind));
-    assert!(has_met_rival(&Entry { rejected: [("G=8".into(), Fault::Wrong)].into(), ..own }, &cache, kind));
+    assert!(!has_met_rival(&own, &cache, kind, |_| true));
+    assert!(has_met_rival(&own, &cache, DeviceKind::Gpu, |_| true));
+    assert!(has_met_rival(&own, &cache, kind, |_| false));
+    assert!(has_met_rival(&Entry { fingerprint: "edited".into(), ..own.clone() }, &cache, kind, |_| true));
+    assert!(has_met_rival(
+        &Entry { timed: [("G=8".into(), 5)].into_iter().collect(), ..own.clone() },
+        &cache,
+        kind,
+        |_| true
+    ));
+    assert!(has_met_rival(&Entry { rejected: [("G=8".into(), Fault::Wrong)].into(), ..own }, &cache, kind, |_| true));
 }

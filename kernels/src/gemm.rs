@@ -48,7 +48,7 @@ pub fn gemm<T: Scalar>(
     // On a CPU the sums fill a good part of the registers: AVX2 has 16, and AVX-512 has 32.
     require(TILED || WIDTH * size_of::<T>() == device.vector_bytes.max(16).min(64)),
     require(TILED || 4 <= ROWS && ROWS <= 8 && 10 <= ROWS * VECTORS && ROWS * VECTORS <= 24),
-    require(TILED || if device.vector_bytes < 64 { ROWS * VECTORS <= 12 } else { ROWS * VECTORS >= 15 }),
+    require(TILED || if device.vector_bytes < 64 { ROWS <= 6 && VECTORS == 2 } else { ROWS * VECTORS >= 15 }),
     // A shallow panel goes over C more often, so it is only for small local memories.
     require(TILED || PANEL > 128 || device.local_memory < 1 << 19),
     require(lda >= if transpose_a { m } else { k }, ldb >= if transpose_b { k } else { n }, ldc >= n),
