@@ -25,9 +25,9 @@ pub fn run(kernel: &Path) -> Result<()> {
 /// called it. The sum is set against the wall time as though none of it ran beside anything else.
 fn profile(project: &Project, name: &str, program: &str, command: impl Fn(&mut Command) -> &mut Command) {
     let mut perf = cold(project, "perf");
-    perf.args(["record", "-e", "cpu-clock", "-F", &SAMPLES_PER_SECOND.to_string(), "--"]);
+    perf.args(["record", "-o", "perf.data", "-e", "cpu-clock", "-F", &SAMPLES_PER_SECOND.to_string(), "--"]);
     let wall = seconds(command(&mut perf));
-    let samples = project.command("perf").args(["script", "-F", "comm,ip,sym,dso"]).ok().stdout;
+    let samples = project.command("perf").args(["script", "-i", "perf.data", "-F", "comm,ip,sym,dso"]).ok().stdout;
     let is_ours = |line: &&str| {
         let (symbol, library) = line.rsplit_once('(').unwrap_or_default();
         let is_bulk = library.contains("libc.so")
