@@ -58,6 +58,11 @@ pub trait Adapter: Send + Sync {
         false
     }
 
+    /// The size of its global memory, if the driver says.
+    fn memory_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// What names the hardware in every process and under every back end, if the driver says.
     fn uuid(&self) -> Option<[u8; 16]> {
         None

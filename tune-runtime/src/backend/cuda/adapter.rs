@@ -10,7 +10,7 @@ use crate::device::DeviceExt;
 use crate::{Device, Result};
 
 /// The memory to allow each process: its context alone takes some hundreds of megabytes.
-const PROCESS_BYTES: usize = 1 << 30;
+const PROCESS_BYTES: u64 = 1 << 30;
 
 pub fn devices() -> Result<Vec<Device>> {
     let (driver, mut count) = (Driver::get()?, 0);
@@ -38,6 +38,12 @@ impl Adapter for CuDevice {
         number(self.driver, self.raw, DeviceAttribute::Integrated).is_ok_and(|flag| flag != 0)
     }
 
+    fn memory_bytes(&self) -> Option<u64> {
+        let mut bytes = 0;
+        // SAFETY: the device came from `cuDeviceGet`, and the pointer is to a live integer.
+        unsafe { call!(self.driver, cuDeviceTotalMem_v2(&mut bytes, self.raw)) }.ok().map(|()| bytes as u64)
+    }
+
     fn uuid(&self) -> Option<[u8; 16]> {
         let mut uuid = [0; 16];
         // SAFETY: the device came from `cuDeviceGet`, and a `CUuuid` is 16 bytes.
@@ -46,11 +52,8 @@ impl Adapter for CuDevice {
 
     /// Clusters often set their GPUs to take one process at a time.
     fn most_processes(&self) -> usize {
-        let mut bytes = 0;
-        // SAFETY: the device came from `cuDeviceGet`. If the call fails, there is one process.
-        let _ = unsafe { call!(self.driver, cuDeviceTotalMem_v2(&mut bytes, self.raw)) };
         match number(self.driver, self.raw, DeviceAttribute::ComputeMode) {
-            Ok(COMPUTE_MODE_DEFAULT) => (bytes / PROCESS_BYTES).max(1),
+            Ok(COMPUTE_MODE_DEFAULT) => (self.memory_bytes().unwrap_or(0) / PROCESS_BYTES).max(1) as usize,
             _ => 1,
         }
     }

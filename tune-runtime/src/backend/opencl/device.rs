@@ -27,6 +27,10 @@ impl Adapter for DeviceId {
         self.shares_host_memory()
     }
 
+    fn memory_bytes(&self) -> Option<u64> {
+        self.global_memory()
+    }
+
     fn uuid(&self) -> Option<[u8; 16]> {
         self.reported_uuid()
     }

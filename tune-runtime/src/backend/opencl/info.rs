@@ -46,6 +46,10 @@ impl DeviceId {
         self.number::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0
     }
 
+    pub fn global_memory(self) -> Option<u64> {
+        self.query(CL_DEVICE_GLOBAL_MEM_SIZE).value::<cl_ulong>().filter(|bytes| *bytes > 0)
+    }
+
     pub fn reported_uuid(self) -> Option<[u8; 16]> {
         let has_one = self.text(CL_DEVICE_EXTENSIONS).contains("cl_khr_device_uuid");
         has_one.then(|| self.number(CL_DEVICE_UUID_KHR))
