@@ -25,14 +25,15 @@ impl Image {
         self.kernels.iter().map(|kernel| kernel.as_ref().map_or(Signature::Absent, known)).collect()
     }
 
-    /// A line of variables, a line for each kernel, a zero, and the code.
+    /// A line of variables, a line for each kernel, a zero, and the code. A required group follows a tab in its line.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut head = self.variables.join(" ");
         for kernel in &self.kernels {
             head.push('\n');
-            if let Some(Kernel { name, parameters }) = kernel {
+            if let Some(Kernel { name, parameters, required_group }) = kernel {
                 head += name;
                 head.extend(parameters.iter().map(|parameter| format!(" {}", parameter.to_word())));
+                head.extend(required_group.map(|[x, y, z]| format!("\t{x} {y} {z}")));
             }
         }
         [head.as_bytes(), &[0], &self.code].concat()
@@ -44,9 +45,11 @@ impl Image {
         let mut lines = str::from_utf8(&bytes[..end]).ok()?.split('\n');
         let variables = lines.next()?.split_whitespace().map(str::to_owned).collect();
         let kernel = |line: &str| {
+            let (line, group) = line.split_once('\t').unwrap_or((line, ""));
             let mut words = line.split_whitespace();
             let name = words.next()?.to_owned();
-            Some(Kernel { name, parameters: words.map(Parameter::from_word).collect::<Option<_>>()? })
+            let parameters = words.map(Parameter::from_word).collect::<Option<_>>()?;
+            Some(Kernel { name, parameters, required_group: ptx::sides(group) })
         };
         Some(Self { kernels: lines.map(kernel).collect(), variables, code: bytes[end + 1..].to_vec() })
     }

@@ -12,6 +12,8 @@ pub struct Kernel {
     pub name: String,
     /// What the PTX says of each parameter, which is at least its size.
     pub parameters: Vec<Parameter>,
+    /// The only block that it may be launched in: a portable kernel's `reqd_work_group_size`.
+    pub required_group: Option<[usize; 3]>,
 }
 
 /// The words of each line that starts a declaration in one of `spaces`, from that space on.
@@ -27,14 +29,28 @@ fn declarations<'a>(ptx: &'a str, spaces: &'a [&str]) -> impl Iterator<Item = &'
 pub(crate) fn entries(ptx: &str) -> Vec<Kernel> {
     let entry = |rest: &str| {
         let (name, rest) = rest.split_once('(')?;
-        let list = rest.split_once(')')?.0.split(',').filter(|parameter| !parameter.trim().is_empty());
-        Some(Kernel { name: name.trim().to_owned(), parameters: list.map(parameter).collect::<Option<_>>()? })
+        let (list, rest) = rest.split_once(')')?;
+        let list = list.split(',').filter(|parameter| !parameter.trim().is_empty());
+        let parameters = list.map(parameter).collect::<Option<_>>()?;
+        Some(Kernel { name: name.trim().to_owned(), parameters, required_group: required_group(rest) })
     };
     let mut entries: Vec<Kernel> = declarations(ptx, &[".entry "]).filter_map(entry).collect();
     // A kernel whose address is taken is declared before it is defined.
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     entries.dedup();
     entries
+}
+
+/// From the comment that the prelude of portable kernels puts in a body, such as `// required group: 8 8 1`.
+/// `rest` is the PTX after the kernel's parameters.
+fn required_group(rest: &str) -> Option<[usize; 3]> {
+    let body = rest.split_once(".entry ").map_or(rest, |(body, _)| body);
+    sides(body.split_once("// required group:")?.1.lines().next()?)
+}
+
+/// Three numbers, with spaces between them.
+pub(crate) fn sides(text: &str) -> Option<[usize; 3]> {
+    text.split_whitespace().map(|side| side.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 /// A type is a letter and a number of bits. `b` is for untyped bits, and an array is a struct or a vector.

@@ -1,4 +1,4 @@
-//! Kernel signatures: C linkage, and the `__local` parameters that become dynamic shared memory.
+//! Kernel signatures: C linkage, required groups, and the `__local` parameters that become dynamic shared memory.
 
 use super::edits::{Edits, Refusal, refuse};
 use super::macros::Macros;
@@ -7,19 +7,41 @@ use std::ops::Range;
 
 const HIDDEN: &str = "write a kernel's `__local` parameter out as `__local T *name`, \
                       outside any typedef or macro of its own, and with no `#if` between it and the body";
+const HIDDEN_BODY: &str = "in a file that has `reqd_work_group_size`, a kernel's `{` cannot be in a macro without \
+                           its signature";
 
 pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> Result<(), Refusal> {
     // Branches of an `#if` may give one signature several `__kernel`s.
     let mut done = 0;
     for (i, token) in run.tokens.iter().enumerate().filter(|(_, token)| macros.kernel.contains(token.text)) {
         if matches!(token.text, "__kernel" | "kernel") {
-            edits.insert(run.tokens[declaration_start(run, i, macros)].at, "extern \"C\" ");
+            let number = if macros.has_required_group { "__CL_NEXT_KERNEL " } else { "" };
+            edits.insert(run.tokens[declaration_start(run, i, macros)].at, format!("{number}extern \"C\" "));
             edits.replace(token, "__global__");
         }
         if i >= done {
             done = run.level(i).find(|&i| matches!(run.text(i), "{" | ";")).unwrap_or(run.tokens.len());
             move_local_parameters(run, i, done, macros, edits)?;
+            if macros.has_required_group {
+                end_signature(run, i..done, macros, edits)?;
+            }
         }
+    }
+    Ok(())
+}
+
+/// Marks where a signature ends, so that the prelude can tell which kernel a `reqd_work_group_size` belongs to.
+fn end_signature(
+    run: &Run<'_>,
+    signature: Range<usize>,
+    macros: &Macros<'_>,
+    edits: &mut Edits,
+) -> Result<(), Refusal> {
+    if let Some(body) = signature.clone().find(|&i| macros.blocks.contains(run.text(i))) {
+        return refuse(&run.tokens[body], HIDDEN_BODY);
+    }
+    if let Some(end) = run.tokens.get(signature.end) {
+        edits.insert(end.end(), if end.text == "{" { " __CL_KERNEL_BODY " } else { " __CL_KERNEL_PROTOTYPE " });
     }
     Ok(())
 }

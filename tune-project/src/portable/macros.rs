@@ -18,6 +18,10 @@ pub(super) struct Macros<'a> {
     /// `__kernel`, and macros that start a kernel without finishing it.
     pub(super) kernel: Names<'a>,
     pub(super) attributes: Names<'a>,
+    /// Macros that start with `{`.
+    pub(super) blocks: Names<'a>,
+    /// Whether `reqd_work_group_size` is anywhere in the program.
+    pub(super) has_required_group: bool,
     /// `*`, and macros that end in it.
     pub(super) pointers: Names<'a>,
     /// Macros that end in what may be a cast: `(float4)`.
@@ -56,8 +60,10 @@ impl<'a> Macros<'a> {
             sometimes_other: closure(&[], &|run, names| !is_alias(run, &local) || mentions(run, names)),
             local,
             kernel: closure(&["__kernel", "kernel"], &|run, names| {
-                mentions(run, names) && !run.tokens.iter().any(|token| token.text == "{")
+                mentions(run, names) && !run.tokens.iter().any(|token| matches!(token.text, "{" | ";"))
             }),
+            blocks: closure(&[], &|run, names| run.text(0) == "{" || names.contains(run.text(0))),
+            has_required_group: source.runs().any(|run| mentions(run, &["reqd_work_group_size"].into())),
             attributes: closure(&["__attribute__"], &|run, names| names.contains(run.text(0)) && last(run) != "}"),
             pointers: closure(&["*"], &|run, names| {
                 let qualifiers = ["const", "volatile", "restrict", "__restrict"];

@@ -253,6 +253,28 @@ struct dynamic_shared {
     return (T *)(__cl_shared + offset);
   }
 };
+
+// CUDA's `launch_bounds` keeps only the product of a required group's sides, so the kernel's body writes the sides
+// into the PTX, where tune-nvrtc reads them. The attribute may be in any macro or `#if`, so the compiler pairs the two:
+// kernels are numbered as they are declared, and the attribute defines `group_of` for the present number.
+template <int N> struct __number : __number<N - 1> { static constexpr int __value = N; };
+template <> struct __number<0> { static constexpr int __value = 0; };
+struct group { int x, y, z; };
+#pragma nv_diag_suppress 1301
+template <int Number> struct attribute { friend constexpr auto group_of(attribute); };
+template <int Number, int X, int Y, int Z> struct __required_group {
+  friend constexpr auto group_of(attribute<Number>) { return group{X, Y, Z}; }
+  static constexpr int __items = X * Y * Z;
+};
+template <int Number, class = group> constexpr bool __has_group = false;
+template <int Number> constexpr bool __has_group<Number, decltype(group_of(attribute<Number>()))> = true;
+template <int Number> void __write_required_group() {
+  if constexpr (__has_group<Number>) {
+    constexpr group sides = group_of(attribute<Number>());
+    constexpr int x = sides.x, y = sides.y, z = sides.z;
+    asm volatile("// required group: %0 %1 %2" ::"n"(x), "n"(y), "n"(z));
+  }
+}
 }
 
 template <class... A> constexpr __cl::literal<A...> __cl_literal(A... a) { return {a...}; }
@@ -451,7 +473,16 @@ __CL_MORE_ATOMICS(atomic) __CL_MORE_ATOMICS(atom)
 #undef __shared__
 #define __shared__ __attribute__((__shared__))
 #endif
-#define reqd_work_group_size(_x, _y, _z) launch_bounds((_x) * (_y) * (_z))
+// NVRTC has no `__COUNTER__`. Each kernel adds an overload, and the one with the highest number fits best.
+namespace __opencl { __cl::__number<0> __cl_kernel(__cl::__number<0>); }
+#define __CL_KERNEL decltype(__cl_kernel(__cl::__number<128>()))::__value
+#define __CL_NEXT_KERNEL \
+  static_assert(__CL_KERNEL < 128, "a file that has reqd_work_group_size can have at most 128 kernels"); \
+  __cl::__number<__CL_KERNEL + 1> __cl_kernel(__cl::__number<__CL_KERNEL + 1>);
+#define reqd_work_group_size(_x, _y, _z) launch_bounds((__cl::__required_group<__CL_KERNEL, (_x), (_y), (_z)>::__items))
+#define __CL_KERNEL_BODY __cl::__write_required_group<__CL_KERNEL>();
+#define __CL_KERNEL_PROTOTYPE \
+  static_assert(!__cl::__has_group<__CL_KERNEL>, "put reqd_work_group_size on the kernel's definition only");
 #define work_group_size_hint(...)
 #define vec_type_hint(...)
 

@@ -3,7 +3,7 @@
 mod nvrtc;
 
 use nvrtc::Nvrtc;
-use tune_nvrtc::Code;
+use tune_nvrtc::{Code, Image};
 use tune_project::portable::{PRELUDE, to_cuda};
 
 const CONFORMANCE: &str = include_str!("conformance.cl");
@@ -173,4 +173,32 @@ fn broken_source_never_panics() {
             assert_eq!(cuda.matches('\n').count(), source.matches('\n').count() + 5, "{source}");
         }
     }
+}
+
+#[test]
+fn each_kernel_keeps_the_sides_of_its_own_required_group() {
+    let Some(nvrtc) = Nvrtc::get() else { return };
+    let source = "#define SQUARE(side) __attribute__((reqd_work_group_size(side, side, 1)))
+        #define WHOLE(name) kernel SQUARE(2) void name(global int *p) { *p = 1; }
+        kernel void plain(global int *p);
+        SQUARE(2 * N) kernel void square(global int *p) { *p = 1; }
+        kernel void plain(global int *p) { *p = 1; }
+        #if N > 4
+        kernel SQUARE(3)
+        #else
+        kernel __attribute__((reqd_work_group_size(N << 2, 1, N > 1 ? 4 : 1)))
+        #endif
+        void deep(local int *p) {}
+        WHOLE(whole)";
+    let kernels = ["square", "plain", "deep", "whole"];
+    for code in [Code::Ptx(80), Code::Cubin(90)] {
+        let output = nvrtc.output(DEFINES, source, &kernels, code).unwrap_or_else(|log| panic!("{log}"));
+        let image = Image::from_bytes(&output.image.to_bytes()).unwrap();
+        let groups: Vec<_> = image.kernels.into_iter().map(|kernel| kernel.unwrap().required_group).collect();
+        assert_eq!((groups, &*output.log), (vec![Some([8, 8, 1]), None, Some([16, 1, 4]), Some([2, 2, 1])], ""));
+    }
+    let prototype = "kernel __attribute__((reqd_work_group_size(8, 8, 1))) void k(); kernel void k() {}";
+    assert!(nvrtc.compile("", prototype, Code::Ptx(80)).unwrap_err().contains("on the kernel's definition"));
+    let hidden = "#define BODY {}\nkernel __attribute__((reqd_work_group_size(8, 8, 1))) void k() BODY";
+    assert!(to_cuda(hidden).unwrap_err().message.contains("cannot be in a macro"));
 }

@@ -1,6 +1,6 @@
 //! Portable kernels through the real NVRTC.
 
-use tune_nvrtc::{Code, Compiler};
+use tune_nvrtc::{Code, Compiler, Output};
 use tune_project::portable::{NVRTC_OPTIONS, PRELUDE, to_cuda};
 
 pub struct Nvrtc(&'static Compiler);
@@ -18,7 +18,12 @@ impl Nvrtc {
 
     /// The PTX and the log, or the log of a failure.
     pub fn compile(&self, defines: &str, opencl: &str, code: Code) -> Result<(String, String), String> {
+        self.output(defines, opencl, &[], code).map(|output| (output.ptx, output.log))
+    }
+
+    /// All that compiling gives, with these kernels in the image, or the log of a failure.
+    pub fn output(&self, defines: &str, opencl: &str, kernels: &[&str], code: Code) -> Result<Output, String> {
         let source = format!("{PRELUDE}{defines}{}", to_cuda(opencl).unwrap());
-        self.0.compile(&source, &NVRTC_OPTIONS.join(" "), &[], code).map(|output| (output.ptx, output.log))
+        self.0.compile(&source, &NVRTC_OPTIONS.join(" "), kernels, code)
     }
 }

@@ -73,7 +73,7 @@ impl CuProgram {
         let limits = Limits {
             // The driver works this out from the kernel's registers and its `__launch_bounds__`.
             max_group_size: number(FunctionAttribute::MaxThreadsPerBlock)?,
-            required_group: None,
+            required_group: kernel.required_group,
             local_memory: number(FunctionAttribute::SharedSizeBytes)?,
             parameters: Some(kernel.parameters.clone()),
         };
@@ -156,9 +156,10 @@ fn list_arguments(dispatch: &Dispatch, limits: &Limits, arguments: &mut Vec<*mut
     }
 }
 
-/// The launch's own block, or else one that divides it.
+/// The launch's own block, or the one that the kernel requires, or else one that divides it.
 fn block(dispatch: &Dispatch, limits: &Limits, device: &Info) -> Result<[usize; 3]> {
-    dispatch.local.or_else(|| geometry::block(dispatch.global, limits.max_group_size, device)).ok_or_else(|| {
+    let given = dispatch.local.or(limits.required_group);
+    given.or_else(|| geometry::block(dispatch.global, limits.max_group_size, device)).ok_or_else(|| {
         let message = format!("no group divides {:?} into a grid that fits\nhelp: give `local`", dispatch.global);
         Error::new(ErrorKind::Argument, message)
     })
