@@ -13,6 +13,10 @@ use std::time::Duration;
 use tune_core::Bits;
 use tune_core::image::ImageShape;
 
+/// The most bytes that one command fills. NVIDIA's driver has hung or failed on a fill of 2 GiB or more:
+/// <https://github.com/inducer/pyopencl/issues/395>. Every value's size divides this.
+const MOST_FILLED_BYTES: usize = 1 << 30;
+
 pub struct ClStream(Arc<Commands>);
 
 impl ClStream {
@@ -28,6 +32,21 @@ impl ClStream {
 
     pub fn new(commands: Commands) -> Self {
         Self(Arc::new(commands))
+    }
+
+    /// Fills the first `piece` bytes, and copies them over the rest. Further fills would rely on the driver's handling
+    /// of a fill's offset, which may be as narrow as that of its size.
+    ///
+    /// # Safety
+    /// As for [`Stream::fill`], and the size of `value` divides `piece`.
+    unsafe fn fill_in_pieces(&self, to: Handle, bytes: usize, value: Bits, piece: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the handle.
+        self.0.enqueue(|queue| unsafe { queue.fill(mem(to), bytes.min(piece), value.as_bytes()) })?;
+        for offset in (piece..bytes).step_by(piece) {
+            // SAFETY: both ranges are within `bytes`, and the first piece ends before any other begins.
+            unsafe { self.copy((to, offset), (to, 0), piece.min(bytes - offset)) }?;
+        }
+        Ok(())
     }
 }
 
@@ -59,8 +78,8 @@ impl Stream for ClStream {
     }
 
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
-        // SAFETY: the caller vouches for the handle.
-        self.0.enqueue(|queue| unsafe { queue.fill(mem(to), bytes, value.as_bytes()) })
+        // SAFETY: the caller's promise is passed on, and a value's size is a small power of two.
+        unsafe { self.fill_in_pieces(to, bytes, value, MOST_FILLED_BYTES) }
     }
 
     unsafe fn copy(&self, to: (Handle, usize), from: (Handle, usize), bytes: usize) -> Result<()> {
@@ -132,4 +151,24 @@ impl Memory for Buffer {
         // SAFETY: the buffer is live, and the call gives a new reference.
         Ok(Box::new(unsafe { Self::from_raw(result::create_sub_buffer(self.raw(), offset, bytes)?) }))
     }
+}
+
+#[test]
+fn a_fill_in_pieces_covers_its_bytes_and_no_others() -> Result<()> {
+    use crate::device::DeviceExt;
+    const { assert!(MOST_FILLED_BYTES < 1 << 31) };
+    let stream = crate::Device::find("opencl")?.adapter().open(false)?;
+    let stream = (&*stream as &dyn std::any::Any).downcast_ref::<ClStream>().expect("it is OpenCL's");
+    let (memory, value) = (stream.allocate(256)?, [1, 2, 3, 4, 5, 6, 7, 8]);
+    for bytes in [8, 64, 72, 192, 248] {
+        let mut seen = [0; 256];
+        // SAFETY: the memory is this stream's, and holds 256 bytes.
+        unsafe {
+            stream.write(memory.handle(), 0, &seen)?;
+            stream.fill_in_pieces(memory.handle(), bytes, Bits::new(&value), 64)?;
+            stream.read(memory.handle(), 0, &mut seen)?;
+        }
+        assert_eq!(seen[..], [value.repeat(bytes / 8), vec![0; 256 - bytes]].concat());
+    }
+    Ok(())
 }
