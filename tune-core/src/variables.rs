@@ -21,7 +21,7 @@ pub enum Variable {
     Log,
     /// The folder in which a program saves its launches' arguments.
     Capture,
-    /// Set by the tuner in the processes that it starts as workers.
+    /// Set by the tuner in the processes that it starts as workers, to say how they reach it.
     Worker,
     /// Set by the build script for the macros, if the package renames `tune-runtime`: the name that it has there.
     RuntimeName,

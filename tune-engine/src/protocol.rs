@@ -1,4 +1,4 @@
-//! What the tuner and a worker say to each other over the worker's standard streams.
+//! What the tuner and a worker say to each other over the worker's standard streams or a socket.
 //!
 //! A worker knows nothing of problems. It holds *cases* and *programs* under numbers that the tuner chooses.
 
@@ -15,6 +15,9 @@ use tune_runtime::driver::Calibration;
 
 /// Begins each message. Kernels and drivers print on the same stream.
 const MARK: &str = "\u{1}tune ";
+
+/// The value of `TUNE_WORKER` in a worker that is to use its standard streams. Any other is the path of a socket.
+pub const ON_STANDARD_STREAMS: &str = "1";
 
 /// A request or a reply, and the bulk data that travels after it.
 pub struct Message<T> {

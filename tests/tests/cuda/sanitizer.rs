@@ -17,12 +17,14 @@ fn zero(queue: &Queue, #[len(8)] #[out] y: &mut Buffer<f32>) -> Result<()> {
 "#;
 
 /// Each tool objects to one size of block. Like the real one, it has written its log only some time after the worker.
+/// It hands the worker neither its standard input nor its standard output.
 const SANITIZER: &str = r#"#!/bin/sh
 while [ "${1#--}" != "$1" ]; do
     case $1 in --tool) tool=$2 ;; --log-file) log=$2 ;; esac
     shift 2
 done
-STANDIN_LOG=$log.driver "$@" || exit
+[ "$REFUSE" != to-start ] || { echo 'no worker today' >&2; exit 3; }
+STANDIN_LOG=$log.driver "$@" </dev/null >/dev/null || exit
 sleep 0.05
 {
     echo COMPUTE-SANITIZER
@@ -62,6 +64,8 @@ fn each_tools_finding_goes_to_its_row() {
 
     let refused = tune("verify --sanitize --quick").env("REFUSE", "refuse").fails();
     refused.says("could not be checked: compute-sanitizer says: Error: Device not supported").lacks("clean");
+    let unstarted = tune("verify --sanitize --quick").env("REFUSE", "to-start").fails();
+    unstarted.says("could not be checked").says("no worker today").lacks("clean");
     let missing = tune("verify --sanitize").env("PATH", project.no_platforms()).envs(no_nvrtc(&project)).fails();
     missing.says("compute-sanitizer, which checks CUDA kernels, is neither on PATH").says("install the CUDA toolkit");
     tune("verify --simulate all").fails().says("its kernel is CUDA's own").says("no row was checked");

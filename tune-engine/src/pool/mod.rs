@@ -4,6 +4,8 @@ mod client;
 mod connection;
 mod gate;
 mod process;
+#[cfg(unix)]
+mod socket;
 
 pub use client::{Client, Output, Patience, ProgramKey, Role, Trouble, Verdict};
 pub use connection::{Connection, Lost, WorkerFactory};

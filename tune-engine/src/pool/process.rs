@@ -2,12 +2,14 @@
 
 use super::connection::{Connection, Lost, WorkerFactory};
 use super::gate::Gate;
+#[cfg(unix)]
+use super::socket::{Folder, Socket};
 use crate::os;
 use crate::protocol::{self, Message, Reply, Request};
 use std::ffi::OsString;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tune_core::variables::Variable;
@@ -23,12 +25,15 @@ pub struct WorkerCommand {
     program: PathBuf,
     args: Vec<OsString>,
     variables: Vec<(&'static str, OsString)>,
+    /// Whether `program` is one that starts the worker, and not the worker itself.
+    #[cfg_attr(not(unix), allow(dead_code, reason = "the standard library has local sockets only on Unix"))]
+    is_wrapper: bool,
 }
 
 impl WorkerCommand {
     /// Runs `program`.
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        Self { program: program.into(), args: Vec::new(), variables: Vec::new() }
+        Self { program: program.into(), args: Vec::new(), variables: Vec::new(), is_wrapper: false }
     }
 
     /// Runs the program that is running now. A test binary would rerun its tests, and so cannot use this as it is.
@@ -54,6 +59,7 @@ impl WorkerCommand {
         self.args.push(worker.program.clone().into());
         self.args.extend_from_slice(&worker.args);
         self.variables.extend_from_slice(&worker.variables);
+        self.is_wrapper = true;
         self
     }
 }
@@ -67,33 +73,60 @@ impl WorkerFactory for WorkerCommand {
 /// A worker process, killed on drop.
 struct Process {
     child: Child,
-    input: ChildStdin,
+    input: Box<dyn Write + Send>,
     replies: mpsc::Receiver<Message<Reply>>,
     last_words: mpsc::Receiver<String>,
     gate: Arc<Gate>,
     is_reaped: bool,
+    #[cfg(unix)]
+    _socket_folder: Option<Folder>,
 }
 
 impl Process {
     fn start(command: &WorkerCommand, gate: &Arc<Gate>) -> io::Result<Self> {
         let mut process = Command::new(&command.program);
-        process.args(&command.args).env(Variable::Worker.name(), "1").env("RUST_BACKTRACE", "0");
+        process
+            .args(&command.args)
+            .env(Variable::Worker.name(), protocol::ON_STANDARD_STREAMS)
+            .env("RUST_BACKTRACE", "0");
         process.envs(command.variables.iter().cloned());
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(unix)]
+        let socket = command.is_wrapper.then(Socket::create).transpose()?;
+        #[cfg(unix)]
+        process.envs(socket.iter().map(|socket| (Variable::Worker.name(), socket.path())));
         let _not_timing = gate.computing();
         let mut child = os::spawn(process)?;
-        gate.workers().push(child.id());
         let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(io::Error::other("the worker has no pipes"));
         };
+        let (input, output): (Box<dyn Write + Send>, Box<dyn Read + Send>) = (Box::new(input), Box::new(output));
+        #[cfg(unix)]
+        let (input, output, _socket_folder) = match socket {
+            None => (input, output, None),
+            Some(socket) => {
+                let (input, output, folder) = socket.into_pipes(output).inspect_err(|_| os::kill(&mut child))?;
+                (Box::new(input) as _, Box::new(output) as _, Some(folder))
+            }
+        };
+        gate.workers().push(child.id());
         let ((reply, replies), (words, last_words)) = (mpsc::channel(), mpsc::channel());
         std::thread::spawn(move || {
             let mut output = BufReader::new(output);
             while protocol::receive(&mut output).is_ok_and(|message| reply.send(message).is_ok()) {}
         });
         std::thread::spawn(move || words.send(os::tail(errors, TAIL_BYTES)));
-        Ok(Self { child, input, replies, last_words, gate: Arc::clone(gate), is_reaped: false })
+        Ok(Self {
+            child,
+            input,
+            replies,
+            last_words,
+            gate: Arc::clone(gate),
+            is_reaped: false,
+            #[cfg(unix)]
+            _socket_folder,
+        })
     }
 
     fn reap(&mut self) -> io::Result<std::process::ExitStatus> {

@@ -19,6 +19,8 @@ pub fn wrap(program: &Path, tool: &str, worker: &WorkerCommand, log: &Path) -> W
         ["--log-file", &log],
         ["--target-processes", "application-only"],
         ["--show-backtrace", "device"],
+        // By default it gives the worker 10 s to open the GPU. The caller has a limit of its own.
+        ["--launch-timeout", "0"],
     ];
     if tool == "memcheck" {
         // Without padding, a read past one buffer may land in the next. A call that fails is the worker's to report.

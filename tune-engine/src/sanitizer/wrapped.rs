@@ -75,7 +75,7 @@ impl<'a> WrappedWorker<'a> {
     /// Ends the worker, and reads what the sanitizer saw. compute-sanitizer's log is whole only once that has exited.
     pub fn finish(mut self) -> Report {
         if !self.is_lost {
-            // There is no reply. The wait ends when the sanitizer too has closed the worker's output.
+            // There is no reply. The wait ends when the sanitizer too has ended.
             let _ = self.worker.ask(&Request::Exit.into(), EXIT_TIMEOUT, self.give_up);
         }
         drop(self.worker);

@@ -10,6 +10,8 @@ mod storage;
 
 use crate::protocol::{self, Message, Reply, Request};
 use server::Server;
+use std::ffi::OsStr;
+use std::io::{self, BufReader, Read, Write};
 use std::sync::mpsc;
 use tune_core::variables::Variable;
 
@@ -17,13 +19,15 @@ use tune_core::variables::Variable;
 ///
 /// Call it first in the `main` of the program that a [`WorkerCommand`](crate::WorkerCommand) runs.
 pub fn serve_if_worker() {
-    if Variable::Worker.value().is_none() {
-        return;
-    }
+    let Some(address) = Variable::Worker.value() else { return };
+    let (input, mut output) = connect(&address).unwrap_or_else(|cause| {
+        eprintln!("cannot reach the tuner at {}: {cause}", address.display());
+        std::process::exit(1)
+    });
     let (sender, requests) = mpsc::channel::<Message<Request>>();
     // A thread of its own sees the tuner go even while a kernel hangs.
     std::thread::spawn(move || {
-        let mut input = std::io::stdin().lock();
+        let mut input = BufReader::new(input);
         while protocol::receive(&mut input).is_ok_and(|request| sender.send(request).is_ok()) {}
         crate::os::exit_at_once();
     });
@@ -41,9 +45,23 @@ pub fn serve_if_worker() {
             (Some(server), _) => server.serve(request),
             (None, _) => Err(Reply::Unable("no device is open".into())),
         };
-        if protocol::send(&mut std::io::stdout().lock(), &served.unwrap_or_else(Message::from)).is_err() {
+        if protocol::send(&mut output, &served.unwrap_or_else(Message::from)).is_err() {
             break;
         }
     }
     crate::os::exit_at_once();
+}
+
+/// The streams from and to the tuner.
+fn connect(address: &OsStr) -> io::Result<(Box<dyn Read + Send>, Box<dyn Write>)> {
+    match address {
+        _ if address == protocol::ON_STANDARD_STREAMS => Ok((Box::new(io::stdin()), Box::new(io::stdout().lock()))),
+        #[cfg(unix)]
+        path => {
+            let stream = std::os::unix::net::UnixStream::connect(path)?;
+            Ok((Box::new(stream.try_clone()?), Box::new(stream)))
+        }
+        #[cfg(not(unix))]
+        _ => Err(io::ErrorKind::Unsupported.into()),
+    }
 }
