@@ -12,6 +12,8 @@ const NOISE: [&str; 7] = ["nvidia", "amd", "intel", "r", "tm", "corporation", "p
 pub enum DeviceKind {
     /// A graphics processor.
     Gpu,
+    /// The simulator that tune is tested on. It runs a GPU's kernels, but its times say nothing about any GPU.
+    SimulatedGpu,
     /// Neither a GPU nor a CPU.
     Accelerator,
     /// The host's processor.
@@ -23,6 +25,7 @@ impl DeviceKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Gpu => "gpu",
+            Self::SimulatedGpu => "simulated-gpu",
             Self::Accelerator => "accelerator",
             Self::Cpu => "cpu",
         }
@@ -30,7 +33,13 @@ impl DeviceKind {
 
     /// The type with this [`name`](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Gpu, Self::Accelerator, Self::Cpu].into_iter().find(|kind| kind.name() == name)
+        [Self::Gpu, Self::SimulatedGpu, Self::Accelerator, Self::Cpu].into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// Whether it is a GPU, real or simulated. This is `device.is_gpu` in an attribute.
+    #[inline]
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Gpu | Self::SimulatedGpu)
     }
 }
 

@@ -71,7 +71,7 @@ pub fn compile(function: &Function, expr: &Expr) -> TokenStream {
             let local = local(*index);
             quote!(#local)
         }
-        Expr::Device(Property::IsGpu) => quote!((device.kind == ::tune_runtime::DeviceKind::Gpu)),
+        Expr::Device(Property::IsGpu) => quote!(device.kind.is_gpu()),
         Expr::Device(property) => {
             let name = format_ident!("{}", property.name());
             quote!((device.#name as i64))

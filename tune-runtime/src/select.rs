@@ -44,7 +44,7 @@ impl Device {
 
 /// Lower is better.
 fn rank(device: &Device) -> impl Ord + use<> {
-    let is_gpu = device.kind() == DeviceKind::Gpu;
+    let is_gpu = device.kind().is_gpu();
     let is_integrated = is_gpu && device.adapter().is_integrated();
     let units_per_core = if is_gpu && device.identity().vendor == "intel" { INTEL_UNITS_PER_CORE } else { 1 };
     let size = Reverse((device.compute_units() / units_per_core, device.compute_units()));
@@ -66,6 +66,7 @@ fn select<'a>(all: &'a [Device], selector: &str) -> Option<&'a Device> {
     by_position
         .or_else(|| among().find(|device| is_called(device)))
         .or_else(|| among().find(|device| device.kind().name() == wanted))
+        .or_else(|| among().find(|device| device.kind().is_gpu() && DeviceKind::Gpu.name() == wanted))
         // A lone digit is a position, not a piece of a model number.
         .or_else(|| among().find(|device| wanted.len() != 1 && device.name().to_lowercase().contains(wanted)))
         .or_else(|| among().find(|device| wanted.len() > 1 && device.identity().name.contains(&normal)))

@@ -7,7 +7,7 @@ mod matrices;
 mod vectors;
 
 use std::fmt::Debug;
-use tune_runtime::{Buffer, DeviceKind, Queue, Scalar};
+use tune_runtime::{Buffer, Queue, Scalar};
 
 /// Elements past the end of every buffer. They hold NaN, which shows if it is read into a result or overwritten.
 const MARGIN: usize = 40;
@@ -30,9 +30,9 @@ impl Real for f64 {
 
 /// The kernels' requirements keep their CPU-shaped configurations off a GPU.
 fn unless_on_gpu(check: impl FnOnce()) {
-    match Queue::open().unwrap().device().kind() {
-        DeviceKind::Gpu => eprintln!("skipped a configuration that is for CPUs"),
-        _ => check(),
+    match Queue::open().unwrap().device().kind().is_gpu() {
+        true => eprintln!("skipped a configuration that is for CPUs"),
+        false => check(),
     }
 }
 

@@ -21,8 +21,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use tune_core::tuning::Config;
+use tune_runtime::Device;
 use tune_runtime::driver::DeviceExt;
-use tune_runtime::{Device, DeviceKind};
 
 /// More workers than this only wait for the device.
 const MOST_WORKERS: usize = 12;
@@ -70,7 +70,7 @@ impl Tuner {
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let count = settings.jobs.unwrap_or(cores).clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
-        let gate = Arc::new(Gate::new(device.kind() != DeviceKind::Gpu));
+        let gate = Arc::new(Gate::new(!device.kind().is_gpu()));
         Self {
             machine: Machine {
                 device: device.clone(),

@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use tune_core::Bits;
 use tune_core::signature::Signature;
 use tune_core::tuning::Fault;
+use tune_runtime::Device;
 use tune_runtime::driver::{Calibration, DeviceExt, Handle, Memory, Pass, Program, Stop, Stream};
-use tune_runtime::{Device, DeviceKind};
 
 /// A batch whose launches each need a flush or a restore ends after this much wall time. On a small GPU a flush can take
 /// a thousand times as long as the launch.
@@ -165,7 +165,7 @@ impl Server {
     fn mean_time(&mut self, target: Target, launches: u32) -> Result<f64, Reply> {
         let mean = |total: Duration, count: u32| total.as_nanos() as f64 / f64::from(count.max(1));
         let memory = self.memory(target)?;
-        let is_gpu = self.device.kind() == DeviceKind::Gpu;
+        let is_gpu = self.device.kind().is_gpu();
         if !is_gpu && !self.cases[&target.case].is_in_place() {
             return Ok(mean(self.launch(target, &memory, launches)?, launches));
         }

@@ -19,7 +19,7 @@ pub fn properties(device: &Device) -> Properties {
         local_memory: device.local_memory() as i64,
         compute_units: device.compute_units().into(),
         vector_bytes: device.info().vector_bytes.into(),
-        is_gpu: device.kind() == tune_core::DeviceKind::Gpu,
+        is_gpu: device.kind().is_gpu(),
     }
 }
 

@@ -11,6 +11,9 @@ use tune_nvrtc::Compiler;
 /// may depend on the constants chosen.
 const ALIGNMENT: usize = 16;
 
+/// How the name of the simulator in `tools/cuda-sim` begins.
+const SIMULATOR: &str = "Simulated GPU";
+
 #[derive(Clone)]
 pub struct CuDevice {
     pub driver: &'static Driver,
@@ -32,10 +35,11 @@ impl CuDevice {
         let sides = |[x, y, z]: [_; 3]| Ok::<_, Error>([number(x)?, number(y)?, number(z)?]);
         let major = number(ComputeCapabilityMajor)?;
         let architecture = (major * 10 + number(ComputeCapabilityMinor)?) as u32;
+        let name = name(driver, raw)?;
         let info = Info {
             backend: Backend::Cuda,
-            kind: DeviceKind::Gpu,
-            name: name(driver, raw)?,
+            kind: if name.starts_with(SIMULATOR) { DeviceKind::SimulatedGpu } else { DeviceKind::Gpu },
+            name,
             vendor: "NVIDIA".into(),
             architecture: format!("sm_{architecture}"),
             driver: format!("{}.{}", driver.major, driver.minor),
