@@ -13,6 +13,7 @@ pub fn settings() -> Result<Settings, Error> {
         timeout: ENVIRONMENT.timeout().map_err(Cause::Setting)?,
         worker: WorkerCommand::this_program().map_err(Cause::NoProgram)?,
         jobs: cargo::jobs(),
+        tuners_at_once: 1,
         stop: Default::default(),
     })
 }

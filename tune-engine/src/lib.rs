@@ -35,6 +35,7 @@
 mod bytes;
 pub mod device;
 pub mod host;
+mod host_memory;
 pub mod journal;
 mod library;
 mod os;

@@ -212,6 +212,7 @@ impl Experiment {
             worker,
             home,
             jobs: None,
+            tuners_at_once: 1,
             timeout: timeout.map_err(Error::new)?,
             most_wait: None,
             stop: Default::default(),

@@ -1,9 +1,11 @@
 //! What the threads of one task share: the device, the cases and the time-outs.
 
 use super::budget::{Clock, TimeBudget};
+use super::data_speed::DataSpeed;
 use super::error::{Author, Cause, StepError};
 use super::event::Event;
 use super::forecast::Forecast;
+use super::memory::Memory;
 use super::right_output::RightOutput;
 use super::task::{Part, Settings, Task, Workload};
 use super::threads::locked;
@@ -25,6 +27,8 @@ const FIRST_TIMEOUT: Duration = Duration::from_secs(90);
 const SLOWDOWN: u32 = 10;
 /// and this much more, as the reference is often far simpler to compile.
 const SLACK: Duration = Duration::from_secs(10);
+/// A run that took less by the host's clock may have spent it all waiting for a core.
+const TELLING_WALL: Duration = Duration::from_millis(100);
 
 /// What stays the same from one task to the next.
 pub struct Machine {
@@ -33,6 +37,7 @@ pub struct Machine {
     pub gate: Arc<Gate>,
     /// How many workers may run at once.
     pub jobs: usize,
+    pub memory: Memory,
     pub workers: Arc<dyn WorkerFactory>,
     pub clock: Clock,
     /// How the device is timed, once a worker has checked its events.
@@ -46,6 +51,7 @@ pub struct Context<'a> {
     /// The subject's default configuration.
     pub default: Option<Config>,
     pub budget: TimeBudget,
+    pub data_speed: Mutex<DataSpeed>,
     cases: Mutex<Vec<Arc<CaseState>>>,
     next_id: AtomicUsize,
     events: &'a (dyn Fn(Event) + Sync),
@@ -61,6 +67,7 @@ pub struct CaseState {
     pub contents: OnceLock<Result<Vec<Contents>, StepError>>,
     /// How long its host functions took.
     pub host_time: Mutex<Duration>,
+    pub wall_times: Mutex<WallTimes>,
     /// The machine's trouble is not kept here, so that another worker can try.
     pub right_output: Mutex<Option<Result<Arc<RightOutput>, StepError>>>,
     /// What each number in each written buffer may differ by for its own sensitivity, once that was needed.
@@ -73,11 +80,28 @@ pub struct CaseState {
     pub small_case: OnceLock<Option<(Arc<Space>, Case)>>,
 }
 
+/// How long a case's steps took by the host's clock, without any compiling.
+#[derive(Clone, Copy, Default)]
+pub struct WallTimes {
+    /// To make its data.
+    pub making: Duration,
+    /// To give that to a worker.
+    pub loading: Duration,
+    /// The shortest of its runs, with restoring and reading back.
+    pub run: Option<Duration>,
+}
+
 impl CaseState {
     /// The size of all its buffers. A case that has none is larger than anything.
     pub fn bytes(&self) -> u64 {
         let Ok(layouts) = &self.layouts else { return u64::MAX };
         layouts.iter().fold(0, |sum, layout| sum.saturating_add(layout.bytes() as u64))
+    }
+
+    /// How long the tuner waits for a run that the device's clock puts at `on_device`. That clock leaves out the
+    /// restoring and reading back, and on a simulator nearly everything.
+    pub fn run_time(&self, on_device: Duration) -> Duration {
+        locked(&self.wall_times).run.filter(|wall| *wall >= TELLING_WALL).unwrap_or_default().max(on_device)
     }
 }
 
@@ -100,6 +124,7 @@ impl<'a> Context<'a> {
             strategy: strategy.unwrap_or_default(),
             default: task.problem.subject().default_config(),
             budget: TimeBudget::start(task.search.seconds, task.part, &machine.settings.stop, &machine.clock),
+            data_speed: Mutex::default(),
             cases: Mutex::default(),
             next_id: AtomicUsize::new(0),
             events,
@@ -178,6 +203,7 @@ impl<'a> Context<'a> {
             layouts: self.task.problem.buffers(case),
             contents: OnceLock::new(),
             host_time: Mutex::default(),
+            wall_times: Mutex::default(),
             right_output: Mutex::default(),
             slack: OnceLock::new(),
             measuring_slack: Mutex::default(),
@@ -196,10 +222,15 @@ impl<'a> Context<'a> {
         self.task.workloads.iter().all(|given| given.case != *case).then(|| cases.remove(at))
     }
 
-    /// A worker holds each buffer on the device, and on the host as it was, as it is and as it should be.
-    pub fn bytes_per_worker(&self) -> u64 {
-        let sizes = self.task.workloads.iter().map(|workload| self.state(&workload.case).bytes());
-        sizes.fold(0, u64::saturating_add).saturating_mul(4)
+    /// The seconds that making, sending and comparing a case's data are expected to take.
+    pub fn seconds_for_data(&self, state: &CaseState) -> f64 {
+        locked(&self.data_speed).seconds(state.bytes())
+    }
+
+    /// What `work` gives, and how long it took.
+    pub fn clocked<T>(&self, work: impl FnOnce() -> T) -> (T, Duration) {
+        let started = self.budget.elapsed();
+        (work(), self.budget.elapsed() - started)
     }
 
     /// How long a host function may take. A probe's is judged by what the others took.

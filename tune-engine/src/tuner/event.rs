@@ -71,8 +71,8 @@ pub enum Warning {
     NoJournal(String),
     /// The device cannot run one of the workloads.
     WorkloadLeftOut(Failure),
-    /// The time limit leaves out this many of a range's samples, the first of which has these arguments.
-    SamplesLeftOut { count: usize, arguments: String },
+    /// This many of a range's samples are left out, the first of which has these arguments.
+    SamplesLeftOut { shortage: Shortage, count: usize, arguments: String },
     /// The configuration that untuned devices get is at fault.
     DefaultRejected(RejectedConfig),
     /// The machine's trouble kept a configuration from being measured. A later run tries it again.
@@ -85,14 +85,27 @@ pub enum Warning {
     AllWrongWhenLarger(RejectedConfig),
 }
 
+/// What there is too little of to measure a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortage {
+    /// The task's time.
+    Time,
+    /// The host's memory or the device's.
+    Memory,
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoLock { folder, cause } => write!(f, "cannot lock the device in {}: {cause}", folder.display()),
             Self::NoJournal(message) => f.write_str(message),
             Self::WorkloadLeftOut(failure) => write!(f, "a workload is left out: {}", failure.cause),
-            Self::SamplesLeftOut { count, arguments } => {
-                write!(f, "the time limit is too short to tune a range at {count} of its sizes, such as {arguments}")
+            Self::SamplesLeftOut { shortage, count, arguments } => {
+                let cause = match shortage {
+                    Shortage::Time => "the time limit is too short",
+                    Shortage::Memory => "there is too little memory",
+                };
+                write!(f, "{cause} to tune a range at {count} of its sizes, such as {arguments}")
             }
             Self::DefaultRejected(default) => write!(f, "the default configuration {default}"),
             Self::Disturbed { config, cause } => {

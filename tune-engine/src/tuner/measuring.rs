@@ -4,10 +4,9 @@
 //! candidate is first *screened*: run at a small size, which also warms it up. If that leaves it a chance, one run with
 //! the device to itself both verifies and times it.
 
-use super::context::CaseState;
+use super::context::{CaseState, Context};
 use super::error::{Error, StepError};
 use super::forecast::COSTLY_NS;
-use super::probing::HOST_BYTES_PER_SECOND;
 use super::records::point;
 use super::reference::{SolvedWorkload, right_output};
 use super::right_output::RightOutput;
@@ -65,7 +64,8 @@ pub fn measure(runner: &mut Runner, candidate: Candidate, await_leader: &dyn Fn(
 fn beside_others(runner: &mut Runner, candidate: Candidate, may_give_up: bool) -> Result<Option<f64>, StepError> {
     let Candidate { workload: SolvedWorkload { state, right, .. }, config, .. } = candidate;
     let program = ProgramKey::subject(config);
-    let patience = || if may_give_up { patience(state) } else { Wait::ToTheEnd };
+    let context = runner.context;
+    let patience = || if may_give_up { patience(context, state) } else { Wait::ToTheEnd };
     let Some(FirstRun { verdict, least_time }) = runner.first_run(state, right, &program, Company::Others, patience)?
     else {
         return Ok(None);
@@ -87,10 +87,11 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
     let (program, small_time) = (ProgramKey::subject(config), small_time.filter(|_| !is_needed));
     let hopeless_time = || locked(&state.forecast).hopeless_time(small_time?);
     // The best may improve while this worker waits for the device, so it decides only then.
+    let context = runner.context;
     let patience = || match small_time {
         None => Wait::ToTheEnd,
         Some(_) if hopeless_time().is_some() => Wait::NotAtAll,
-        Some(_) => patience(state),
+        Some(_) => patience(context, state),
     };
     let run = match hopeless_time() {
         Some(_) => None,
@@ -123,8 +124,8 @@ fn sample(runner: &mut Runner, state: &CaseState, config: &Config, warm_up: f64)
 }
 
 /// How long to wait for a run on a workload before giving it up.
-fn patience(state: &CaseState) -> Wait {
-    let for_data = Duration::from_secs_f64(state.bytes() as f64 / HOST_BYTES_PER_SECOND);
+fn patience(context: &Context, state: &CaseState) -> Wait {
+    let for_data = Duration::from_secs_f64(context.seconds_for_data(state));
     locked(&state.forecast).patience().map_or(Wait::ToTheEnd, |patience| Wait::AtMost(patience + for_data))
 }
 

@@ -28,7 +28,9 @@ impl OnHost<'_> {
     pub fn contents(&self) -> Result<Vec<Contents>, StepError> {
         let (problem, case) = (self.context.task.problem, &self.state.case);
         let _busy = self.context.machine.gate.on_host();
-        let mut contents = problem.contents(case, self.should_stop)?;
+        let (contents, making) = self.context.clocked(|| problem.contents(case, self.should_stop));
+        locked(&self.state.wall_times).making = making;
+        let mut contents = contents?;
         if let Some(setup) = problem.host_function(HostRole::Setup) {
             let time = self.host().set_up(setup, case, self.layouts(), &mut contents);
             *locked(&self.state.host_time) += time.map_err(|error| self.failure(HostRole::Setup, setup, error))?;

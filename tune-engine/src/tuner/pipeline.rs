@@ -8,6 +8,7 @@ use super::error::Error;
 use super::event::{Event, Warning};
 use super::explore::{Explored, explore};
 use super::finals::{Finals, hold_finals};
+use super::memory::Memory;
 use super::records::Records;
 use super::report::Report;
 use super::runner::Runner;
@@ -26,8 +27,6 @@ use tune_runtime::driver::DeviceExt;
 
 /// More workers than this only wait for the device.
 const MOST_WORKERS: usize = 12;
-/// The memory that the workers may take together, each with its own copies of every buffer.
-const WORKERS_BYTES: u64 = 6 << 30;
 
 /// A device, held for measuring, and its workers.
 pub struct Tuner {
@@ -58,15 +57,17 @@ impl Tuner {
         // A journal that stays too large is no reason not to tune.
         let _ = settings.home.trim(SIZE_LIMIT);
         let workers = crate::sanitizer::workers_for(device, &settings.worker);
-        Some(Self { _lock: lock, ..Self::with_workers(device, settings, workers, Arc::new(Instant::now)) })
+        let host_bytes = crate::host_memory::available_bytes() / settings.tuners_at_once.max(1) as u64;
+        Some(Self { _lock: lock, ..Self::with_workers(device, settings, workers, Arc::new(Instant::now), host_bytes) })
     }
 
-    /// A tuner that takes no lock, and gets its workers and its time from the caller.
+    /// A tuner that takes no lock, and gets its workers, its time and the size of the host's memory from the caller.
     pub(super) fn with_workers(
         device: &Device,
         settings: Settings,
         workers: Arc<dyn WorkerFactory>,
         clock: Clock,
+        host_bytes: u64,
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let count = settings.jobs.unwrap_or(cores).clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
@@ -77,6 +78,7 @@ impl Tuner {
                 settings,
                 gate,
                 jobs: count,
+                memory: Memory::new(device, host_bytes),
                 workers,
                 clock,
                 calibration: Mutex::default(),
@@ -139,9 +141,6 @@ impl Tuner {
     }
 }
 
-/// As many runners as there is memory for.
 fn runners<'a>(context: &'a Context<'a>, clients: &'a mut [Client]) -> Vec<Runner<'a>> {
-    let affordable = (WORKERS_BYTES / context.bytes_per_worker().max(1)).max(1) as usize;
-    clients.iter_mut().skip(affordable).for_each(Client::end);
-    clients.iter_mut().take(affordable).map(|client| Runner::new(context, client)).collect()
+    clients.iter_mut().map(|client| Runner::new(context, client)).collect()
 }

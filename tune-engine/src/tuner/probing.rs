@@ -16,8 +16,6 @@ use tune_core::tuning::{Config, Fault};
 const AFFORDABLE: Duration = Duration::from_secs(2);
 /// and the same once the budget is spent.
 const AFFORDABLE_IN_A_HURRY: Duration = Duration::from_millis(250);
-/// About how fast an unoptimised build script makes, sends and compares data.
-pub const HOST_BYTES_PER_SECOND: f64 = 1e8;
 
 /// What came of one configuration's probes.
 pub enum Probed {
@@ -54,7 +52,7 @@ struct Cost {
 impl Cost {
     /// That of a case on which a run takes `on_device`. Its host functions count too.
     fn of(state: &CaseState, on_device: Duration) -> Self {
-        Self { bytes: state.bytes(), time: on_device + *locked(&state.host_time) }
+        Self { bytes: state.bytes(), time: state.run_time(on_device) + *locked(&state.host_time) }
     }
 }
 
@@ -205,7 +203,7 @@ fn is_affordable(context: &Context, probe: &Case, known: Cost) -> bool {
     let most = if context.budget.is_hurried() { AFFORDABLE_IN_A_HURRY } else { AFFORDABLE };
     // A run that is slow only because it is large must not be taken for a hang.
     let most = most.min(context.timeout(&state) / 5);
-    running + state.bytes() as f64 / HOST_BYTES_PER_SECOND <= most.as_secs_f64()
+    running + context.seconds_for_data(&state) <= most.as_secs_f64() && context.machine.memory.holds(state.bytes())
 }
 
 fn check(runner: &mut Runner, workload: &SolvedWorkload, config: &Config, probe: &Case) -> Result<Checked, StepError> {

@@ -1,7 +1,7 @@
 //! Finds the right output for a case: from what the problem expects, its reference, or the default configuration.
 
 use super::author::run_author;
-use super::context::CaseState;
+use super::context::{CaseState, WallTimes};
 use super::error::StepError;
 use super::kept_output::KeptOutput;
 use super::on_host::OnHost;
@@ -64,7 +64,11 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
     };
     let mut right = {
         let _computing = context.machine.gate.computing();
-        RightOutput::new(problem, &state.case, layouts, contents, run.clone())?
+        let (right, surveying) =
+            context.clocked(|| RightOutput::new(problem, &state.case, layouts, contents, run.clone()));
+        let WallTimes { making, loading, .. } = *locked(&state.wall_times);
+        locked(&context.data_speed).add(state.bytes(), making + loading + surveying);
+        right?
     };
     // An author that disagrees with itself would reject candidates at random.
     let has_probes =

@@ -60,6 +60,11 @@ impl<'a> Runner<'a> {
         Self { context, client, is_searching: true, is_retired: false }
     }
 
+    /// Ends its worker, which frees all that worker's memory.
+    pub fn end(self) {
+        self.client.end();
+    }
+
     /// Whether its worker holds a case's data.
     pub fn has_data(&self, state: &CaseState) -> bool {
         self.client.has_case(state.id)
@@ -113,7 +118,12 @@ impl<'a> Runner<'a> {
         let make_contents = || OnHost { context: self.context, state, should_stop: &self.should_stop() }.contents();
         let contents = state.contents.get_or_init(make_contents).as_ref().map_err(Clone::clone)?;
         if !is_loaded {
-            self.set_up(|client, patience| client.load(state.id, contents, patience))?;
+            let context = self.context;
+            self.set_up(|client, patience| {
+                let (loaded, loading) = context.clocked(|| client.load(state.id, contents, patience));
+                locked(&state.wall_times).loading = loading;
+                loaded
+            })?;
         }
         Ok(contents)
     }
@@ -158,7 +168,11 @@ impl<'a> Runner<'a> {
         let started = context.budget.elapsed();
         let target = self.compile(state, program)?;
         let _running = context.machine.gate.running();
-        let result = self.ask(context.timeout(state), |client, patience| request(client, target, patience))?;
+        let run = || self.ask(context.timeout(state), |client, patience| request(client, target, patience));
+        let (result, wall) = context.clocked(run);
+        let result = result?;
+        let times = &mut *locked(&state.wall_times);
+        times.run = Some(times.run.map_or(wall, |least| least.min(wall)));
         state.baseline.get_or_init(|| context.budget.elapsed() - started);
         Ok(result)
     }

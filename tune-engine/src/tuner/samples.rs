@@ -1,8 +1,8 @@
-//! The *samples* of a range are workloads like any other, with two savings: a sample that the budget cannot afford is
-//! left out, and a candidate is not run on a large one if it was slow at those next to it.
+//! The *samples* of a range are workloads like any other, with two savings: a sample that the time or the memory
+//! cannot afford is left out, and a candidate is not run on a large one if it was slow at those next to it.
 
 use super::context::{CaseState, Context};
-use super::probing::HOST_BYTES_PER_SECOND;
+use super::event::Shortage;
 use super::task::Workload;
 use super::threads::locked;
 use std::time::Duration;
@@ -36,39 +36,48 @@ pub struct Costs<'a>(Vec<Cost<'a>>);
 struct Cost<'a> {
     workload: &'a Workload,
     bytes: u64,
+    /// The reference's own time.
     reference: Duration,
+    /// How long the tuner waited for that.
+    run: Duration,
 }
 
 /// Whether a sample is worth beginning.
 pub enum Affordable {
     Yes,
-    /// Not within this task's time.
-    OverBudget,
+    /// Not in this task, or not on this machine.
+    No(Shortage),
     /// Its reference would take at least this long, which is past the time-out.
     Never(Duration),
 }
 
 impl<'a> Costs<'a> {
-    /// Takes in a sample whose reference took `on_device`.
+    /// Takes in a workload whose reference took `on_device`.
     pub fn add(&mut self, workload: &'a Workload, state: &CaseState, on_device: Duration) {
-        self.0.push(Cost { workload, bytes: state.bytes(), reference: on_device + *locked(&state.host_time) });
+        let on_host = *locked(&state.host_time);
+        let (reference, run) = (on_device + on_host, state.run_time(on_device) + on_host);
+        self.0.push(Cost { workload, bytes: state.bytes(), reference, run });
     }
 
     /// A reference is taken to grow at least as its data does. The first sample of each range is always begun.
     pub fn judge(&self, context: &Context, workload: &Workload, state: &CaseState) -> Affordable {
         let Some(sample) = &workload.sample else { return Affordable::Yes };
         let of_range = || self.0.iter().filter_map(|cost| Some((cost, cost.workload.sample_of(sample.range)?)));
-        let smaller = of_range().filter(|(_, other)| other.iter().zip(&sample.sizes).all(|(other, own)| other <= own));
-        let telling = smaller.map(|(cost, _)| cost).filter(|cost| cost.reference >= TELLING);
-        let grown = |cost: &Cost| cost.reference.as_secs_f64() * state.bytes() as f64 / cost.bytes.max(1) as f64;
-        let reference = telling.max_by_key(|cost| cost.reference).map_or(0.0, grown);
-        let run = |reference: f64, bytes: u64| reference + bytes as f64 / HOST_BYTES_PER_SECOND;
-        let spent: f64 = self.0.iter().map(|cost| run(cost.reference.as_secs_f64(), cost.bytes)).sum();
+        let foreseen = |time: fn(&Cost) -> Duration| {
+            let smaller =
+                of_range().filter(|(_, other)| other.iter().zip(&sample.sizes).all(|(other, own)| other <= own));
+            let telling = smaller.map(|(cost, _)| cost).filter(|cost| time(cost) >= TELLING);
+            let grown = |cost: &Cost| time(cost).as_secs_f64() * state.bytes() as f64 / cost.bytes.max(1) as f64;
+            telling.max_by_key(|cost| time(cost)).map_or(0.0, grown)
+        };
+        let (reference, run) = (foreseen(|cost| cost.reference), foreseen(|cost| cost.run));
+        let runs = self.0.iter().map(|cost| cost.run.as_secs_f64()).sum::<f64>() + run;
+        let bytes = self.0.iter().map(|cost| cost.bytes).fold(state.bytes(), u64::saturating_add);
+        let for_data = locked(&context.data_speed).seconds(bytes);
         match context.task.search.seconds {
             _ if of_range().next().is_none() => Affordable::Yes,
-            Some(seconds) if spent + run(reference, state.bytes()) > seconds * SHARE_OF_BUDGET => {
-                Affordable::OverBudget
-            }
+            _ if state.layouts.is_ok() && !context.machine.memory.holds(bytes) => Affordable::No(Shortage::Memory),
+            Some(seconds) if runs + for_data > seconds * SHARE_OF_BUDGET => Affordable::No(Shortage::Time),
             None if reference > context.timeout(state).as_secs_f64() => {
                 Affordable::Never(Duration::try_from_secs_f64(reference).unwrap_or(Duration::MAX))
             }

@@ -2,7 +2,7 @@
 
 use super::context::{CaseState, Context};
 use super::error::{Cause, Error, Failure, StepError};
-use super::event::{Event, Warning};
+use super::event::{Event, Shortage, Warning};
 use super::reference::{SolvedWorkload, right_output};
 use super::right_output::RightOutput;
 use super::runner::Runner;
@@ -23,8 +23,8 @@ pub struct Solved<'a> {
     pub is_short: bool,
 }
 
-/// One that the device cannot run is left out, with a warning.
-pub fn solve_workloads<'a>(context: &'a Context, runners: &mut [Runner]) -> Result<Solved<'a>, Error> {
+/// One that the device cannot run is left out, with a warning. So are the runners for which there is no memory.
+pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> Result<Solved<'a>, Error> {
     let workloads = &context.task.workloads;
     let spaces: Vec<_> = workloads.iter().map(|workload| context.subject().space(&workload.case)).collect();
     // A range's later samples wait, since the earlier ones tell what they will cost.
@@ -37,9 +37,12 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut [Runner]) -> Resu
             .is_none_or(|first| first.case == workload.case)
     };
     let runnable = zip(workloads, &spaces).filter(|(workload, space)| space.is_ok() && is_first(workload));
-    solve_side_by_side(&runnable.map(|(workload, _)| context.state(&workload.case)).collect::<Vec<_>>(), runners)?;
+    let first_cases: Vec<_> = runnable.map(|(workload, _)| context.state(&workload.case)).collect();
+    keep_as_many_as_fit(context, runners, &first_cases);
+    solve_side_by_side(&first_cases, runners)?;
 
-    let (mut solved, mut left_out, mut over_budget) = (Vec::<SolvedWorkload>::new(), Vec::<Failure>::new(), Vec::new());
+    let (mut solved, mut left_out, mut unaffordable) =
+        (Vec::<SolvedWorkload>::new(), Vec::<Failure>::new(), Vec::new());
     let mut costs = Costs::default();
     for (position, (given, space)) in zip(workloads, spaces).enumerate() {
         let state = context.state(&given.case);
@@ -48,8 +51,8 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut [Runner]) -> Resu
                 let right = right_output_from_any(runners, &state)?;
                 Ok(SolvedWorkload { position, given, state, right, space })
             }),
-            Affordable::OverBudget => {
-                over_budget.push(given);
+            Affordable::No(shortage) => {
+                unaffordable.push((shortage, given));
                 continue;
             }
             Affordable::Never(time) => {
@@ -81,11 +84,25 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut [Runner]) -> Resu
     // Many a kernel has nothing to write at its smallest size.
     left_out.retain(|failure| !matches!(*failure.cause, Cause::NothingWritten));
     left_out.into_iter().for_each(|failure| context.emit(Event::Warning(Warning::WorkloadLeftOut(failure))));
-    if let Some(first) = over_budget.first() {
-        let arguments = context.task.problem.describe(&first.case);
-        context.emit(Event::Warning(Warning::SamplesLeftOut { count: over_budget.len(), arguments }));
+    for shortage in [Shortage::Time, Shortage::Memory] {
+        let mut samples = unaffordable.iter().filter(|(cause, _)| *cause == shortage);
+        let Some((_, first)) = samples.next() else { continue };
+        let (count, arguments) = (1 + samples.count(), context.task.problem.describe(&first.case));
+        context.emit(Event::Warning(Warning::SamplesLeftOut { shortage, count, arguments }));
     }
-    Ok(Solved { workloads: solved, is_short: !over_budget.is_empty() })
+    keep_as_many_as_fit(context, runners, solved.iter().map(|workload| &workload.state));
+    Ok(Solved { workloads: solved, is_short: unaffordable.iter().any(|(cause, _)| *cause == Shortage::Time) })
+}
+
+/// Ends the runners beyond those that have the memory for their own copies of `cases`.
+fn keep_as_many_as_fit<'a>(
+    context: &Context,
+    runners: &mut Vec<Runner>,
+    cases: impl IntoIterator<Item = &'a Arc<CaseState>>,
+) {
+    let bytes = cases.into_iter().map(|state| state.bytes()).fold(0, u64::saturating_add);
+    let fitting = context.machine.memory.workers(bytes).min(runners.len());
+    runners.drain(fitting..).for_each(Runner::end);
 }
 
 /// Whether a sample's failure leaves the rest of its range as good as before.

@@ -22,6 +22,8 @@ pub struct Settings {
     pub home: Home,
     /// The most workers; by default one per core.
     pub jobs: Option<usize>,
+    /// How many tuners, this one among them, work at once and so share the host's memory.
+    pub tuners_at_once: usize,
     /// How long one compilation or run may take; by default it scales with the reference's.
     pub timeout: Option<Duration>,
     /// How long to wait while another process has the device; by default for ever.

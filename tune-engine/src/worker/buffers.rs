@@ -17,8 +17,8 @@ use tune_runtime::driver::{Handle, Memory, Stream, is_out_of_memory};
 
 /// Added to a scratch buffer's position, to seed guard zones unlike any argument's.
 const SCRATCH_SEEDS: u64 = 1000;
-/// The largest buffer that is kept twice on the device. Every worker has its own, and they share the device's memory.
-const MOST_SAVED_BYTES: usize = 256 << 20;
+/// A buffer is kept twice on the device only if that has room for this many of it. Later cases need memory too.
+const SAVED_BUFFERS_IN_MEMORY: u64 = 16;
 
 pub struct CaseBuffers {
     arguments: Vec<Argument>,
@@ -72,10 +72,10 @@ impl Argument {
         self.memory.write(stream, &poison.contents(&self.layout, is_probe))
     }
 
-    /// Copies `initial` to the device, if there is room for it.
-    fn save(&mut self, stream: &dyn Stream) -> tune_runtime::Result<()> {
+    /// Copies `initial` to the device, if it has at most `most_bytes` and there is room for it.
+    fn save(&mut self, stream: &dyn Stream, most_bytes: u64) -> tune_runtime::Result<()> {
         let bytes = self.layout.bytes();
-        if self.saved.is_some() || !(1..=MOST_SAVED_BYTES).contains(&bytes) {
+        if self.saved.is_some() || !(1..=most_bytes).contains(&(bytes as u64)) {
             return Ok(());
         }
         let Ok(saved) = stream.allocate(bytes) else { return Ok(()) };
@@ -176,9 +176,9 @@ impl CaseBuffers {
 
     /// Keeps a copy on the device of what [`restore`](Self::restore) puts back. On a GPU, an upload can take a hundred
     /// times as long as the launch that follows it.
-    pub fn save(&mut self, stream: &dyn Stream) -> tune_runtime::Result<()> {
+    pub fn save(&mut self, stream: &dyn Stream, device_bytes: u64) -> tune_runtime::Result<()> {
         let mut in_place = self.arguments.iter_mut().filter(|argument| argument.layout.access == Access::InOut);
-        in_place.try_for_each(|argument| argument.save(stream))
+        in_place.try_for_each(|argument| argument.save(stream, device_bytes / SAVED_BUFFERS_IN_MEMORY))
     }
 
     /// Puts back what a run reads and changes.
@@ -278,7 +278,9 @@ mod tests {
         };
 
         assert!(case.load(stream, vec![contents([1, 2, 3])]).is_ok());
-        case.save(stream).unwrap();
+        case.save(stream, 12 * SAVED_BUFFERS_IN_MEMORY - 1).unwrap();
+        assert!(case.arguments[0].saved.is_none(), "the device is too small");
+        case.save(stream, 12 * SAVED_BUFFERS_IN_MEMORY).unwrap();
         // An upload would now give other numbers.
         case.arguments[0].initial = contents([9; 3]);
         assert_eq!(restored(&mut case), [1, 2, 3]);

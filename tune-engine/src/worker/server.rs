@@ -170,7 +170,8 @@ impl Server {
             return Ok(mean(self.launch(target, &memory, launches)?, launches));
         }
         if is_gpu {
-            find(&mut self.cases, target.case)?.save(&*self.stream).map_err(crashed)?;
+            let device_bytes = self.device.adapter().memory_bytes().unwrap_or(u64::MAX);
+            find(&mut self.cases, target.case)?.save(&*self.stream, device_bytes).map_err(crashed)?;
         }
         let (started, mut total, mut count) = (Instant::now(), Duration::ZERO, 0);
         while count < launches && (total.is_zero() || started.elapsed() < LONGEST_BATCH) {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Author, Cause, Failure, RejectedConfig, Warning};
+use tune_engine::tuner::{Author, Cause, Failure, RejectedConfig, Shortage, Warning};
 use tune_spec::function::{Function, Site};
 
 pub struct Wording<'a> {
@@ -25,7 +25,12 @@ impl Wording<'_> {
             Warning::WorkloadLeftOut(failure) if failure.sample.is_some() => {
                 format!("part of a range is left out: {}", self.message(failure))
             }
-            Warning::SamplesLeftOut { .. } => format!("{warning}\nhelp: `cargo tune` tunes all of it"),
+            Warning::SamplesLeftOut { shortage: Shortage::Time, .. } => {
+                format!("{warning}\nhelp: `cargo tune` with no time limit tunes all of it")
+            }
+            Warning::SamplesLeftOut { shortage: Shortage::Memory, .. } => {
+                format!("{warning}\nhelp: end the range sooner, or tune where the host and the device have more")
+            }
             Warning::WorkloadLeftOut(failure) => format!("a workload is left out: {}", self.message(failure)),
             Warning::DefaultRejected(example) | Warning::AllWrongWhenLarger(example) => {
                 format!("{warning}{}", self.cure(example))

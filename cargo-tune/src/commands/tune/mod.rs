@@ -61,7 +61,8 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     };
     let jobs = args.jobs.or(std::thread::available_parallelism().ok());
     let jobs_per_device = jobs.map(|jobs| jobs.get().div_ceil(schedule.devices_at_once()));
-    let mut session = Session::new(settings(jobs_per_device)?, args.search.clone());
+    let settings = Settings { tuners_at_once: schedule.devices_at_once(), ..settings(jobs_per_device)? };
+    let mut session = Session::new(settings, args.search.clone());
     session.is_fresh = args.fresh;
     session.shares_terminal = schedule.devices_at_once() > 1;
     session.shard_folder = args.shard_folder.clone();
@@ -130,5 +131,5 @@ pub(crate) fn settings_that_stop(jobs: Option<usize>, when: &'static str) -> Res
         false => shell::status("Stopping", format_args!("{when}; Ctrl-C again stops at once")),
     })?;
     let worker = WorkerCommand::this_program().context("cannot find this program, to start it as a worker")?;
-    Ok(Settings { worker, home, jobs, timeout, most_wait: None, stop })
+    Ok(Settings { worker, home, jobs, tuners_at_once: 1, timeout, most_wait: None, stop })
 }

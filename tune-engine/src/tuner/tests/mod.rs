@@ -3,6 +3,7 @@
 mod budgets;
 mod contenders;
 mod finals;
+mod memory;
 mod ranges;
 mod resuming;
 mod retries;

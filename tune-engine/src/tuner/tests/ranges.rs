@@ -3,7 +3,7 @@
 use super::script::*;
 use crate::problem::Case;
 use crate::range::{Region, Sizes};
-use crate::tuner::{Cause, Error, Range, Report, Sample, Task, Warning};
+use crate::tuner::{Cause, Error, Range, Report, Sample, Shortage, Task, Warning};
 use std::ops::RangeInclusive;
 use tune_core::tuning::{Config, Fault, SearchOptions, Value};
 
@@ -37,8 +37,12 @@ impl Sizes for Lengths {
 }
 
 fn ranged(toy: &Toy, incumbent: Vec<Region>) -> Task<'_> {
-    let mut task = Task { ranges: vec![Range { sizes: &Lengths, incumbent }], ..toy.task(&SAMPLES) };
-    for (workload, size) in task.workloads.iter_mut().zip(SAMPLES) {
+    sampled_at(toy, incumbent, &SAMPLES)
+}
+
+fn sampled_at<'a>(toy: &'a Toy, incumbent: Vec<Region>, samples: &[i64]) -> Task<'a> {
+    let mut task = Task { ranges: vec![Range { sizes: &Lengths, incumbent }], ..toy.task(samples) };
+    for (workload, &size) in task.workloads.iter_mut().zip(samples) {
         (workload.case.workload, workload.sample) = (Some(0), Some(Sample { range: 0, sizes: vec![size] }));
     }
     task
@@ -122,4 +126,46 @@ fn sizes_that_take_too_long_are_left_out_under_a_time_limit_and_an_error_without
     let Err(Error::Failed(failure)) = machine.tune(&ranged(&toy, Vec::new())) else { panic!("it should fail") };
     assert!(matches!(*failure.cause, Cause::Unaffordable(_)) && failure.cause.is_mistake());
     assert_eq!(failure.sample.as_deref(), Some("4096"));
+}
+
+/// The largest size that a task of 12 s measures, and what it left others out for.
+fn largest_sample(machine: &Scripted, samples: &[i64]) -> (i64, Option<Shortage>) {
+    let (toy, search) = (Toy::new(1), SearchOptions { seconds: Some(12.0), ..SearchOptions::default() });
+    let report = machine.tune(&Task { search, ..sampled_at(&toy, Vec::new(), samples) }).unwrap();
+    let shortage = machine.warnings.lock().unwrap().iter().find_map(|warning| match warning {
+        Warning::SamplesLeftOut { shortage, .. } => Some(*shortage),
+        _ => None,
+    });
+    assert_eq!(report.is_complete, shortage != Some(Shortage::Time), "only more time can add to a task");
+    (samples[*report.workloads.last().unwrap()], shortage)
+}
+
+#[test]
+fn samples_go_as_far_as_the_measured_speed_of_their_data_allows() {
+    let with_nanos_per_byte = |loading| {
+        let machine = Scripted::new(|_| Answer::Takes(1000)).with_delays(Delays { loading, running: 0 });
+        largest_sample(&machine, &[4, 1 << 20, 2 << 20, 4 << 20])
+    };
+    // All the samples together may take a second.
+    assert_eq!(with_nanos_per_byte(100), (4 << 20, None));
+    assert_eq!(with_nanos_per_byte(300), (2 << 20, Some(Shortage::Time)));
+    assert_eq!(with_nanos_per_byte(900), (1 << 20, Some(Shortage::Time)));
+}
+
+#[test]
+fn a_run_that_is_short_only_by_the_devices_clock_counts_as_long() {
+    let machine = Scripted::new(|_| Answer::Takes(1000)).with_delays(Delays { loading: 0, running: 2 * MS });
+    assert_eq!(largest_sample(&machine, &SAMPLES), (256, Some(Shortage::Time)));
+}
+
+#[test]
+fn samples_that_do_not_fit_in_either_memory_are_left_out() {
+    let with_memory = |host_bytes, device_bytes| {
+        let mut machine = Scripted::new(|_| Answer::Takes(1000));
+        (machine.host_bytes, machine.device_bytes) = (host_bytes, device_bytes);
+        largest_sample(&machine, &SAMPLES)
+    };
+    assert_eq!(with_memory(40_000, 16_000), (4096, None));
+    assert_eq!(with_memory(10_000, 16_000), (1024, Some(Shortage::Memory)));
+    assert_eq!(with_memory(40_000, 1000), (256, Some(Shortage::Memory)));
 }

@@ -23,6 +23,7 @@ pub const LARGER: [i64; 3] = [300, 1000, 1_000_000];
 /// The most work-items in a group of the scripted device.
 pub const GROUP_LIMIT: i64 = 1000;
 pub const REFERENCE: u32 = 5000;
+pub const GIB: u64 = 1 << 30;
 pub const MS: u64 = 1_000_000;
 
 /// One parameter `X` from 0, whose default is 0. A case is a length, and a launch has groups of `X + 1`.
@@ -187,6 +188,8 @@ pub struct Scripted {
     shared: Arc<Shared>,
     home: tempfile::TempDir,
     pub jobs: usize,
+    pub host_bytes: u64,
+    pub device_bytes: u64,
     pub timeout: Option<Duration>,
     pub stop: Arc<AtomicBool>,
     pub warnings: Mutex<Vec<Warning>>,
@@ -197,21 +200,37 @@ struct Shared {
     log: Mutex<Vec<Asked>>,
     now: Mutex<Instant>,
     workers: AtomicUsize,
+    delays: Mutex<Delays>,
+}
+
+/// The nanoseconds that pass on the host for each byte of a case, unseen by the device's clock.
+#[derive(Clone, Copy, Default)]
+pub struct Delays {
+    pub loading: u64,
+    pub running: u64,
 }
 
 impl Scripted {
     /// Compiling takes a second, and each launch as long as `script` says.
     pub fn new(script: impl Fn(Asked) -> Answer + Send + Sync + 'static) -> Self {
-        let (log, workers) = Default::default();
-        let shared = Arc::new(Shared { script: Box::new(script), log, now: Mutex::new(Instant::now()), workers });
+        let (log, workers, delays) = Default::default();
+        let shared =
+            Arc::new(Shared { script: Box::new(script), log, now: Mutex::new(Instant::now()), workers, delays });
         Self {
             shared,
             home: tempfile::tempdir().unwrap(),
             jobs: 1,
+            host_bytes: 128 * GIB,
+            device_bytes: 80 * GIB,
             timeout: None,
             stop: Arc::default(),
             warnings: Mutex::default(),
         }
+    }
+
+    pub fn with_delays(self, delays: Delays) -> Self {
+        *self.shared.delays.lock().unwrap() = delays;
+        self
     }
 
     /// Tunes as a new process would.
@@ -220,17 +239,22 @@ impl Scripted {
             worker: WorkerCommand::new("unused"),
             home: Home::locate(Some(self.home.path().as_os_str())),
             jobs: Some(self.jobs),
+            tuners_at_once: 1,
             timeout: self.timeout,
             most_wait: None,
             stop: Arc::clone(&self.stop),
         };
         let shared = Arc::clone(&self.shared);
         let clock = Arc::new(move || *shared.now.lock().unwrap());
-        Tuner::with_workers(&device(), settings, Arc::new(Arc::clone(&self.shared)), clock).tune(task, &|event| {
-            if let Event::Warning(warning) = event {
-                self.warnings.lock().unwrap().push(warning);
-            }
-        })
+        let workers = Arc::new(Arc::clone(&self.shared));
+        Tuner::with_workers(&device(self.device_bytes), settings, workers, clock, self.host_bytes).tune(
+            task,
+            &|event| {
+                if let Event::Warning(warning) = event {
+                    self.warnings.lock().unwrap().push(warning);
+                }
+            },
+        )
     }
 
     /// The `X` of each request of one kind so far, in order.
@@ -299,7 +323,12 @@ impl Connection for Worker {
         limit: Duration,
         _: &dyn Fn() -> bool,
     ) -> Result<Message<Reply>, Lost> {
+        let delays = *self.shared.delays.lock().unwrap();
         let (asked, launches) = match &request.body {
+            Request::Load { case } => {
+                self.pass(Duration::from_nanos(delays.loading * self.sizes[case] as u64));
+                return Ok(Reply::Done.into());
+            }
             Request::Allocate { case, buffers, .. } => {
                 self.sizes.insert(*case, buffers[0].len as i64);
                 (Asked { action: Action::Allocate, x: 0, size: self.sizes[case], repeat: 0 }, 0)
@@ -320,7 +349,7 @@ impl Connection for Worker {
                 Err(Lost::TimedOut)
             }
             Answer::Takes(nanos) => {
-                self.pass(Duration::from_nanos(nanos * launches));
+                self.pass(Duration::from_nanos((nanos + delays.running * asked.size as u64) * launches));
                 let output = Arc::new(Bytes::zeroed(asked.size as usize));
                 let body =
                     if asked.action == Action::Time { Reply::MeanNanos(nanos as f64) } else { Reply::Nanos(nanos) };
@@ -343,16 +372,22 @@ impl Connection for Worker {
     }
 }
 
-struct NoDriver;
+struct NoDriver {
+    memory_bytes: u64,
+}
 
 impl Adapter for NoDriver {
     fn open(&self, _: bool) -> tune_runtime::Result<Box<dyn Stream>> {
         unreachable!("only workers open a device")
     }
+
+    fn memory_bytes(&self) -> Option<u64> {
+        Some(self.memory_bytes)
+    }
 }
 
 /// A GPU, since on a CPU the gate would send signals to the workers.
-fn device() -> Device {
+pub fn device(memory_bytes: u64) -> Device {
     let info = Info {
         backend: Backend::OpenCl,
         kind: DeviceKind::Gpu,
@@ -372,7 +407,7 @@ fn device() -> Device {
         has_f16: true,
         compiles_at_launch: false,
     };
-    Device::new(info, Box::new(NoDriver))
+    Device::new(info, Box::new(NoDriver { memory_bytes }))
 }
 
 /// The `X` of a workload's winner.
