@@ -66,17 +66,17 @@ fn head(instance: &Instance, workload: &Workload) -> Head {
 fn case<'a>(Head { fields, greatest_key }: &Head, cases: &[Case<'a>], configs: &mut Configs<'a>) -> String {
     let function = configs.instance.function();
     let axes = function.workloads[cases[0].workload].range.as_ref().map_or(&[][..], |range| &range.axes);
+    let on_axes = |values: Vec<String>| {
+        let pairs = axes.iter().zip(values).map(|(axis, value)| format!("{} = {value}", function.args[axis.arg].name));
+        pairs.collect::<Vec<_>>().join(", ")
+    };
     let (mut regions, mut text) = (Vec::new(), String::new());
     for Case { region, rows, .. } in cases {
         let rows: Vec<_> = rows.iter().filter_map(|row| Some((configs.number(row.config)?, row.time_ns))).collect();
         let Some((region, _)) = region else {
             return format!("    __tune::Case {{ {fields}, rows: &{rows:?}, range: None }},\n");
         };
-        let sizes = axes
-            .iter()
-            .zip(&region.bounds)
-            .map(|(axis, bounds)| format!("{} = {bounds:?}", function.args[axis.arg].name));
-        let sizes = sizes.collect::<Vec<_>>().join(", ");
+        let sizes = on_axes(region.bounds.iter().map(|bounds| format!("{bounds:?}")).collect());
         let _ = writeln!(text, "        __tune::RangeRegion {{ sizes: {sizes:?}, rows: &{rows:?} }},");
         regions.push(*region);
     }
@@ -85,17 +85,23 @@ fn case<'a>(Head { fields, greatest_key }: &Head, cases: &[Case<'a>], configs: &
         .enumerate()
         .map(|(at, of)| axis(function, of, regions.iter().map(|it| *it.bounds[at].end()).collect()))
         .collect();
-    let range =
-        format!("__tune::Range {{ greatest_key: &{greatest_key:?}, axes: &[{axes}], regions: &[\n{text}    ] }}");
+    let unmeasured = cases[0].region.and_then(|(_, range)| {
+        let sizes = range.unmeasured(configs.instance, cases[0].workload).into_iter().next()?;
+        Some(on_axes(sizes.iter().map(i64::to_string).collect()))
+    });
+    let range = format!(
+        "__tune::Range {{ greatest_key: &{greatest_key:?}, unmeasured: {unmeasured:?}, axes: &[{axes}], regions: &[\n{text}    ] }}"
+    );
     format!("    __tune::Case {{ {fields}, rows: &[], range: Some({range}) }},\n")
 }
 
 /// An `Axis` of the runtime's, on which the regions end at these sizes.
 fn axis(function: &Function, axis: &Axis, ends: Vec<i64>) -> String {
     let index = function.axis_args().partition_point(|arg| *arg < axis.arg);
-    let borders: BTreeSet<i64> = ends.iter().copied().filter(|end| end < axis.bounds.end()).collect();
+    let mut borders = BTreeSet::from_iter(ends.iter().copied());
+    let last = borders.pop_last();
     let reaching = |size: &i64| ends.iter().zip(0..).map(|(end, bit)| u64::from(end >= size) << bit).sum();
-    let reaching: Vec<u64> = borders.iter().chain([axis.bounds.end()]).map(reaching).collect();
+    let reaching: Vec<u64> = borders.iter().chain(&last).map(reaching).collect();
     format!("__tune::Axis {{ index: {index}, borders: &{:?}, reaching: &{reaching:?} }}, ", Vec::from_iter(borders))
 }
 

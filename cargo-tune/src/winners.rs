@@ -15,6 +15,8 @@ pub(crate) struct Winner {
     pub(crate) device: Device,
     pub(crate) entry: Entry,
     pub(crate) is_fresh: bool,
+    /// The sizes that its range leaves out.
+    pub(crate) unmeasured: Vec<String>,
     /// After tuning, the time that the cache had for the workload, fresh or not.
     pub(crate) before_ns: Option<u64>,
 }
@@ -87,12 +89,12 @@ fn regions(winners: &[Winner]) -> String {
 
 pub(crate) fn table(winners: &[Winner]) -> String {
     let has_before = winners.iter().any(|winner| winner.before_ns.is_some());
-    let row = |Winner { function, device, entry, is_fresh, before_ns }: &Winner| {
+    let row = |Winner { function, device, entry, is_fresh, unmeasured, before_ns }: &Winner| {
         let speed_up = |default| format!("{:.2}x", default as f64 / entry.time_ns.max(1) as f64);
         let mut cells = vec![
             label(function, &entry.types) + if *is_fresh { "" } else { " (stale)" },
             device.id(),
-            entry.workload.clone(),
+            entry.workload.clone() + &unmeasured.first().map(|sizes| format!(" (not at {sizes})")).unwrap_or_default(),
             shell::time(entry.time_ns),
             entry.default_ns.map_or("-".into(), shell::time),
             entry.default_ns.map_or("-".into(), speed_up),

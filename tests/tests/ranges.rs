@@ -80,7 +80,7 @@ fn each_size_gets_its_own_best_from_every_reader_of_the_cache() {
     });
     assert!(settles, "every run rewrites the rule");
     assert_eq!(project.read(file), before);
-    project.tune("check").ok();
+    project.tune("check").ok().lacks("not measured");
     project.tune("verify").ok();
     assert_eq!(project.winners()[0]["regions"][0]["sizes"]["n"][0], 2);
 
@@ -109,6 +109,25 @@ fn each_size_gets_its_own_best_from_every_reader_of_the_cache() {
     let borrowed = project.cargo("run").env("TUNE_MODE", "offline").ok();
     borrowed.says("not tuned on this device");
     run(borrowed);
+}
+
+#[test]
+fn a_range_that_was_measured_in_part_claims_no_more() {
+    let project = project("ranges-in-part");
+    // A billion elements take longer than this time limit allows on any machine.
+    project.edit("src/main.rs", "n = 2..=4096", "n = 2..=1 << 30").edit("src/main.rs", "[0, 1, 2, 3]", "[0, 1]");
+    project.tune("--seconds 2 --evals 2").ok().says("to tune a range at").says("(not at n=1073741824)");
+    let file = &project.cache_files("twice")[0];
+    let (cache, winners) = (project.read(file), project.winners());
+    let end = &winners[0]["regions"].as_array().unwrap().last().unwrap()["sizes"]["n"][1];
+    assert!(cache.contains(&format!("\"n={end}\"]\n\n[[entry.region]]")), "{end} is not the last size in {cache}");
+
+    project.tune("show").ok().says("(not at n=1073741824)");
+    project.tune("check").ok().says("is not measured at n=1073741824");
+    let device = winners[0]["device"].as_str().unwrap();
+    project.tune(&format!("check --device {device}")).fails().says("incomplete: `twice`");
+    let run = project.cargo("run").env("TUNE_MODE", "offline").ok();
+    run.says("the range was measured only in part, and not at n = 1073741824");
 }
 
 #[test]

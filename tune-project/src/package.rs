@@ -209,6 +209,14 @@ impl Tunable {
         })
     }
 
+    /// The sizes, as text, that a fresh entry of `device` has left out of its range. The range's far end comes first.
+    pub fn unmeasured(&self, device: &Device, entry: &Entry) -> Vec<String> {
+        let (Some(Fresh { instance, workload }), Some(range)) = (self.fresh_on(device, entry), &entry.range) else {
+            return Vec::new();
+        };
+        range.unmeasured(instance, workload).iter().map(|sizes| range.sizes_text(sizes)).collect()
+    }
+
     /// Whether an entry of `results` is for what the function is now.
     pub fn is_fresh(&self, results: &Results, entry: &Entry) -> bool {
         self.fresh_on(&results.device, entry).is_some()

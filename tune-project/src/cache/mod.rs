@@ -14,6 +14,7 @@ pub mod merge;
 mod parts;
 pub mod range;
 pub mod rank;
+mod reach;
 mod read;
 pub mod record;
 mod renew;

@@ -1,7 +1,7 @@
 //! The rule for which entry stands, when there are several for one device, type and workload.
 //!
 //! 1. New tuning takes an entry's place only if it has timed or rejected that entry's winner, and knows something that the
-//!    entry does not. It then gets the next revision.
+//!    entry does not. It must have measured as much of a range. It then gets the next revision.
 //!    It keeps the entry's [faults](with_known_faults).
 //! 2. Among entries, the one with the later checks stands, then the higher revision, then the longer search, and then the shorter time.
 //! 3. Entries of one revision knew nothing of each other, so a fault that any of them saw counts.
@@ -10,7 +10,7 @@
 //! only the other two, can be made in any order and be repeated.
 
 use super::record::{Device, Entry};
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use tune_core::tuning::Fault;
 
 /// An entry, and the device as the file that it came from describes it.
@@ -62,10 +62,11 @@ fn is_lasting(fault: Fault) -> bool {
 }
 
 /// Whether `new` takes the place of the device's own entry. `rivals` are the best of other devices and workloads.
-pub fn replaces(new: &Entry, held: &Entry, rivals: &[&str]) -> bool {
+/// `reach` compares how much of a range `new` has measured with how much `held` has.
+pub fn replaces(new: &Entry, held: &Entry, rivals: &[&str], reach: Ordering) -> bool {
     // The winner has run in time before, so this is the machine's trouble.
     let winner_stalled = held.winners().into_iter().any(|winner| new.rejected.get(winner) == Some(&Fault::Timeout));
-    has_met(new, held) && !winner_stalled && has_news(new, held, rivals)
+    has_met(new, held) && !winner_stalled && (reach.is_gt() || reach.is_eq() && has_news(new, held, rivals))
 }
 
 /// `new` with the harmful faults that `held` knows, which this search may never have come to. One that `new` ran is
@@ -166,6 +167,10 @@ mod tests {
     use super::*;
     use tune_core::DeviceKind;
 
+    fn replaces(new: &Entry, held: &Entry, rivals: &[&str]) -> bool {
+        super::replaces(new, held, rivals, Ordering::Equal)
+    }
+
     fn entry(params: &str, runner_up: &str, tried: u64) -> Entry {
         let runners_up = [(runner_up.into(), 9)].into_iter().collect();
         Entry { params: params.into(), runners_up, tried, ..Entry::default() }
@@ -192,6 +197,13 @@ mod tests {
         assert!(!replaces(entry("A=2", "A=3", 2)), "never met");
         assert!(replaces(rejecting("A=1", entry("A=2", "A=3", 2))), "the winner fails");
         assert!(replaces(rejecting("A=2", entry("A=1", "A=3", 2))), "a runner-up fails");
+    }
+
+    #[test]
+    fn more_of_a_range_is_news_and_less_of_it_replaces_nothing() {
+        let held = entry("A=1", "A=2", 10);
+        assert!(super::replaces(&held, &held, &[], Ordering::Greater));
+        assert!(!super::replaces(&entry("A=2", "A=1", 11), &held, &[], Ordering::Less));
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub fn update(
     entries: Vec<Entry>,
     is_forced: bool,
 ) -> Result<Updated, WriteError> {
-    let entries: Vec<Entry> = entries.into_iter().map(|new| choose(cache, device, new, is_forced)).collect();
+    let entries: Vec<Entry> = entries.into_iter().map(|new| choose(tunable, cache, device, new, is_forced)).collect();
     let old = cache.entries_on(device);
     let kept = old.iter().filter(|old| stays(tunable, device, old, &entries));
     let results = in_order(tunable, device.clone(), kept.chain(&entries).cloned().collect());
@@ -40,13 +40,14 @@ pub fn update(
 }
 
 /// `new`, or the device's cached entry with the same fingerprint.
-fn choose(cache: &Cache, device: &Device, new: Entry, is_forced: bool) -> Entry {
+fn choose(tunable: &Tunable, cache: &Cache, device: &Device, new: Entry, is_forced: bool) -> Entry {
     let own = cache.entries_on(device);
     let Some(held) = own.iter().find(|held| held.fingerprint == new.fingerprint) else { return new };
     let Some(new) = standing::with_known_faults(new, held, is_forced) else { return held.clone() };
     let mut rivals = fallback::contenders(&fallback::peers(&cache.results, device, &new.fingerprint));
     rivals.extend(own.iter().map(|entry| entry.params.as_str()));
-    let is_replaced = is_forced || standing::replaces(&new, held, &rivals);
+    let reach = tunable.unmeasured(device, held).len().cmp(&tunable.unmeasured(device, &new).len());
+    let is_replaced = is_forced || standing::replaces(&new, held, &rivals, reach);
     let successor = if is_replaced { Some(new) } else { standing::with_new_faults(held, &new) };
     successor.map_or_else(|| held.clone(), |successor| standing::succeed(successor, held))
 }

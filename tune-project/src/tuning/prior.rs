@@ -4,6 +4,7 @@ use crate::cache::record::{Device, Entry, Results};
 use crate::cache::{fallback, range};
 use crate::instance::Instance;
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
 use tune_engine::range::Region;
 use tune_spec::types::instance_name;
@@ -69,14 +70,19 @@ impl<'a> Prior<'a> {
         self.config(&self.own_entry(workload)?.params)
     }
 
-    /// The same for a range. It is empty unless all its configurations are still in the space.
+    /// This device's rule for a range, extended to the range's ends as a launch extends it. It is empty unless all its
+    /// configurations are still in the space.
     pub fn incumbent_rule(&self, workload: usize) -> Vec<Region> {
-        let axes = self.instance.function().workloads[workload].range.as_ref().map(|range| range.axes.len());
+        let axes = self.instance.function().workloads[workload].range.as_ref().map_or(&[][..], |range| &range.axes);
         let range = self.own_entry(workload).and_then(|entry| entry.range.as_ref());
-        let regions = range.into_iter().filter(|range| Some(range.axes.len()) == axes).flat_map(|range| &range.regions);
-        let parsed = regions.map(|region| {
+        let Some(range) = range.filter(|range| range.axes.len() == axes.len()) else { return Vec::new() };
+        let extended = |(axis, bounds): (usize, &RangeInclusive<i64>)| {
+            let is_last = *bounds.end() == range.end(axis);
+            *bounds.start()..=if is_last { *axes[axis].bounds.end() } else { *bounds.end() }
+        };
+        let parsed = range.regions.iter().map(|region| {
             let configs = region.params.iter().map(|text| self.config(text)).collect::<Option<_>>()?;
-            Some(Region { bounds: region.bounds.clone(), configs })
+            Some(Region { bounds: region.bounds.iter().enumerate().map(extended).collect(), configs })
         });
         parsed.collect::<Option<_>>().unwrap_or_default()
     }

@@ -18,13 +18,15 @@ const MOST_CALLS: usize = 4;
 /// The entry for the function's `workload`, which is a range.
 pub fn range_entry(instance: &Instance, prior: &Prior, report: &Report, tuned: &RangeReport, workload: usize) -> Entry {
     let (function, measurements) = (instance.function(), &report.measurements);
-    let kept: BTreeSet<&Config> = tuned.regions.iter().flat_map(|region| &region.configs).collect();
-    let winner = &tuned.regions[tuned.regions.len() - 1].configs[0];
+    let mut range = rule(instance, tuned, workload);
+    let config = |text: &String| function.config_from_text(text).expect("the text was made from a configuration");
+    let kept: BTreeSet<Config> = range.regions.iter().flat_map(|region| &region.params).map(config).collect();
+    let winner = &config(&range.regions[range.regions.len() - 1].params[0]);
     let default = function.default_config(&instance.types).ok();
     let mut notable: BTreeSet<Config> = prior.rivals_in(workload).into_iter().chain(default.clone()).collect();
     notable.extend(prior.rejected_in(workload));
 
-    let range = results(instance, tuned, workload, |config| kept.contains(config) || notable.contains(config));
+    range.curves = curves(instance, tuned, |config| kept.contains(config) || notable.contains(config));
     let (mean, everywhere) = (range.mean_time().unwrap_or(1.0), Vec::from_iter(0..range.sizes.len()));
     let time = |config: &Config| {
         let slowdown = range.slowdown(&function.config_text(config), &everywhere)?;
@@ -38,7 +40,7 @@ pub fn range_entry(instance: &Instance, prior: &Prior, report: &Report, tuned: &
     };
     let Faults { rejected, more_rejected } = faults(instance, report, &notable, rejection);
     let largest = |config: &Config| largest_calls(instance, tuned.verified.get(config).map_or(&[], Vec::as_slice));
-    let others = || kept.iter().copied().filter(|config| *config != winner);
+    let others = || kept.iter().filter(|config| *config != winner);
     let verified_up_to = largest(winner);
     let own_sizes = others().map(|config| (function.config_text(config), largest(config)));
     let tried: BTreeSet<&Config> =
@@ -68,32 +70,31 @@ pub fn range_entry(instance: &Instance, prior: &Prior, report: &Report, tuned: &
     }
 }
 
-/// The regions, and the curves that are `is_wanted`.
-fn results(
-    instance: &Instance,
-    tuned: &RangeReport,
-    workload: usize,
-    is_wanted: impl Fn(&Config) -> bool,
-) -> RangeResults {
+/// The results without their curves. If samples were left out, the regions end where the measurements do.
+fn rule(instance: &Instance, tuned: &RangeReport, workload: usize) -> RangeResults {
     let function = instance.function();
     let axes = function.workloads[workload].range.iter().flat_map(|range| &range.axes);
     let region = |region: &tune_engine::range::Region| Region {
         bounds: region.bounds.clone(),
         params: region.configs.iter().map(|config| function.config_text(config)).collect(),
     };
-    let mut curves = BTreeMap::new();
-    for (config, times) in
-        tuned.curves.iter().filter(|(config, times)| is_wanted(config) && times.iter().any(Option::is_some))
-    {
-        let nanos = times.iter().map(|time| time.map_or(0, |time| time.round().max(1.0) as u64));
-        curves.insert(function.config_text(config), nanos.collect());
-    }
-    RangeResults {
+    let mut results = RangeResults {
         axes: axes.map(|axis| function.args[axis.arg].name.clone()).collect(),
         regions: tuned.regions.iter().map(region).collect(),
         sizes: tuned.sizes.clone(),
-        curves,
+        curves: BTreeMap::new(),
+    };
+    if !results.unmeasured(instance, workload).is_empty() {
+        results.end_at_measured_sizes();
     }
+    results
+}
+
+/// The curves of the configurations that are `is_wanted` and ran anywhere.
+fn curves(instance: &Instance, tuned: &RangeReport, is_wanted: impl Fn(&Config) -> bool) -> BTreeMap<String, Vec<u64>> {
+    let wanted = tuned.curves.iter().filter(|(config, times)| is_wanted(config) && times.iter().any(Option::is_some));
+    let nanos = |time: &Option<f64>| time.map_or(0, |time| time.round().max(1.0) as u64);
+    wanted.map(|(config, times)| (instance.function().config_text(config), times.iter().map(nanos).collect())).collect()
 }
 
 /// The largest of the cases, as text.

@@ -55,6 +55,9 @@ pub fn describe(candidates: &Candidates, request: &Request, reasoned: &ReasonedC
     let constants = function.show(candidate.constants.as_deref().unwrap_or_default());
     let tuning = describe_tuning(device, &reasoned.choice);
     let mut text = format!("{name} on {device}: {constants}\n  {tuning}");
+    if let Some(sizes) = reasoned.choice.row.and_then(|row| row.case.range.as_ref()?.unmeasured) {
+        text += &format!("\n  the range was measured only in part, and not at {sizes}");
+    }
     if let Some(Compiled { variant, origin, .. }) = &candidate.compiled {
         text += &match function.show_variant(variant, candidates.target.types) {
             variant if variant.is_empty() => format!("\n  {origin}"),

@@ -184,6 +184,8 @@ pub type Rows = &'static [(usize, u64)];
 /// The rule of a workload that is a range.
 pub struct Range {
     pub greatest_key: &'static [i64],
+    /// As text, one of the sizes that tuning left out, if there are any.
+    pub unmeasured: Option<&'static str>,
     pub axes: &'static [Axis],
     /// At most 64. A call is in the first that it is not above on any axis.
     pub regions: &'static [RangeRegion],

@@ -35,6 +35,9 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         match read_cache(tunable) {
             Ok(cache) => {
                 faults.extend(stale(tunable, &cache).into_iter().chain(missing(tunable, &cache)));
+                for results in &cache.results {
+                    promise::partly_measured(tunable, &results.device, &results.entries).for_each(shell::warn);
+                }
                 caches.push(FunctionCache { tunable, cache });
             }
             Err(error) => faults.push(format!("{error:#}")),

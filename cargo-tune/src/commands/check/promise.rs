@@ -2,8 +2,8 @@
 
 use tune_core::normal_name;
 use tune_project::cache::Cache;
-use tune_project::cache::record::{Device, Results};
-use tune_project::package::{Fingerprinted, Tunable};
+use tune_project::cache::record::{Device, Entry, Results};
+use tune_project::package::{Fingerprinted, Tunable, label};
 use tune_spec::types::instance_name;
 
 pub(super) struct FunctionCache<'a> {
@@ -34,6 +34,7 @@ pub(super) fn check<'a>(name: &str, caches: &'a [FunctionCache], faults: &mut Ve
         }
         for device in &promised {
             let own = cache.entries_on(device);
+            faults.extend(partly_measured(tunable, device, own).map(|fault| format!("incomplete: {fault}")));
             for Fingerprinted { instance, fingerprints, .. } in tunable.instances_on(device) {
                 let workloads = parsed.workloads.iter().zip(fingerprints);
                 for (workload, _) in workloads.filter(|(_, fresh)| own.iter().all(|entry| entry.fingerprint != **fresh))
@@ -49,6 +50,14 @@ pub(super) fn check<'a>(name: &str, caches: &'a [FunctionCache], faults: &mut Ve
         }
     }
     promised
+}
+
+/// A line for each of a device's `entries` that has left sizes out of its range.
+pub(super) fn partly_measured(tunable: &Tunable, device: &Device, entries: &[Entry]) -> impl Iterator<Item = String> {
+    entries.iter().filter_map(|entry| {
+        let (name, sizes) = (label(tunable.name(), &entry.types), tunable.unmeasured(device, entry));
+        Some(format!("`{name}` for {} is not measured at {} on {}", entry.workload, sizes.first()?, device.id()))
+    })
 }
 
 /// The devices with this id or name in any spelling, or if there are none, with these words in their names.

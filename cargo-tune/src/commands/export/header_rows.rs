@@ -50,15 +50,16 @@ pub(super) fn rows<'a>(of: &'a Measured, name: &dyn Fn(usize) -> String) -> Vec<
     rows
 }
 
-/// A region is open where the range ends, as it is for a launch.
+/// A region is open where no other lies beyond it, as it is for a launch.
 fn bounds_tests(of: &Measured, region: &LaunchedRegion, name: &dyn Fn(usize) -> String) -> Vec<String> {
     let axes = of.function().workloads[of.workload].range.iter().flat_map(|range| &range.axes);
     let mut tests = Vec::new();
-    for (axis, bounds) in axes.zip(&region.bounds) {
+    for (at, (axis, bounds)) in axes.zip(&region.bounds).enumerate() {
+        let is_last = of.entry.range.as_ref().is_none_or(|range| *bounds.end() == range.end(at));
         tests.extend(
             (bounds.start() > axis.bounds.start()).then(|| format!("{} >= {}LL", name(axis.arg), bounds.start())),
         );
-        tests.extend((bounds.end() < axis.bounds.end()).then(|| format!("{} <= {}LL", name(axis.arg), bounds.end())));
+        tests.extend((!is_last).then(|| format!("{} <= {}LL", name(axis.arg), bounds.end())));
     }
     tests
 }

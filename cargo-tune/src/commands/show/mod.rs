@@ -42,6 +42,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
                 device: results.device.clone(),
                 entry: entry.clone(),
                 is_fresh: tunable.is_some_and(|tunable| tunable.is_fresh(results, entry)),
+                unmeasured: tunable.map(|tunable| tunable.unmeasured(&results.device, entry)).unwrap_or_default(),
                 before_ns: None,
             }));
         }

@@ -174,14 +174,15 @@ impl Session {
             if before.is_some_and(|old| old.fingerprint != entry.fingerprint) {
                 warn_if_slower(tunable, &entry, before_ns);
             }
+            let unmeasured = tunable.unmeasured(device, &entry);
             let (function, device) = (tunable.name().into(), device.clone());
-            let winner = Winner { function, device, entry, is_fresh: true, before_ns };
+            let winner = Winner { function, device, entry, is_fresh: true, unmeasured, before_ns };
             let is_same = |known: &&mut Winner| {
                 (&known.function, &known.entry.fingerprint) == (&winner.function, &winner.entry.fingerprint)
                     && known.device.is(&winner.device)
             };
             match tally.winners.iter_mut().find(is_same) {
-                Some(known) => known.entry = winner.entry,
+                Some(known) => *known = Winner { before_ns: known.before_ns, ..winner },
                 None => tally.winners.push(winner),
             }
         }
