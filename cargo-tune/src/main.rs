@@ -39,6 +39,9 @@ enum Command {
     Submit(commands::submit::Args),
     /// Empty the journal of measurements, which all projects share
     Clean,
+    /// Compile the host functions into TUNE_HOME, where a machine with no Rust can use them
+    #[command(hide = true)]
+    CompileHosts,
     /// List the devices, best first
     Devices,
     /// List the libraries and devices found or missing, and the cure
@@ -74,6 +77,7 @@ fn run(Cli { command, tune, selection, .. }: Cli) -> anyhow::Result<()> {
         Command::Merge(args) => commands::merge::run(&args, &selection),
         Command::Submit(args) => commands::submit::run(&args, &selection),
         Command::Clean => commands::clean::run(),
+        Command::CompileHosts => commands::compile_hosts::run(&selection),
         Command::Devices => commands::devices::run(),
         Command::Doctor => commands::doctor::run(),
         Command::Init(args) => commands::init::run(&args, &selection),

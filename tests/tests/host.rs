@@ -65,7 +65,11 @@ fn host_functions_serve_every_size_and_are_in_the_fingerprint() {
     let winners = project.winners();
     assert!(winners.len() == 2 && winners.iter().all(|winner| winner["params"]["FORM"] == 1), "{winners:?}");
 
-    project.tune("verify").ok();
+    // Another machine needs no Rust for the programs that this one has compiled, wherever it has the package.
+    project.tune("clean").ok();
+    project.tune("compile-hosts").ok();
+    project.command("cp").args(["-r", ".", "../moved"]).ok();
+    project.tune("verify --manifest-path ../moved/Cargo.toml").env("RUSTC", "no-such-compiler").ok();
 
     let check = || project.tune("check").env("RUSTC", "no-such-compiler").run();
     project.edit("src/host.rs", "mod inputs;", "/// Notes.\r\nmod inputs; #[cfg(test)] mod tests {}");

@@ -3,6 +3,7 @@
 pub(crate) mod bench;
 pub(crate) mod check;
 pub(crate) mod clean;
+pub(crate) mod compile_hosts;
 pub(crate) mod devices;
 pub(crate) mod doctor;
 pub(crate) mod export;

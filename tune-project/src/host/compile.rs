@@ -33,7 +33,7 @@ pub enum CompileError {
 /// The program of a crate, which is compiled unless it is kept.
 pub fn program(source: &HostSource, files: &[CrateFile], host: Host) -> Result<PathBuf, CompileError> {
     let edition = edition(&source.root);
-    let kept = host.home.binary(&key(files, &edition));
+    let kept = host.home.binary(&key(source, files, &edition));
     let kept = std::path::absolute(&kept).unwrap_or(kept);
     if kept.is_file() {
         return Ok(kept);
@@ -48,9 +48,14 @@ pub fn program(source: &HostSource, files: &[CrateFile], host: Host) -> Result<P
     result.map(|()| kept)
 }
 
-/// It leaves rustc's version out, so that a machine with no toolchain can use what another has compiled.
-fn key(files: &[CrateFile], edition: &str) -> String {
-    let hashes = files.iter().map(|file| format!("{:?} {}", file.path, digest(&file.bytes)));
+/// It leaves out rustc's version and where the package is, so that a machine with no toolchain can use what another
+/// has compiled.
+fn key(source: &HostSource, files: &[CrateFile], edition: &str) -> String {
+    let package = generate::copy_of(source, Path::new(""));
+    let hash = |CrateFile { path, bytes }: &CrateFile| {
+        format!("{:?} {}", path.strip_prefix(&package).unwrap_or(path), digest(bytes))
+    };
+    let hashes = files.iter().map(hash);
     let (architecture, system) = (std::env::consts::ARCH, std::env::consts::OS);
     digest(format!("host program 1 {architecture} {system} {edition} {:?}", Vec::from_iter(hashes)).as_bytes())
 }

@@ -14,6 +14,8 @@ pub use files::HostSource;
 pub(crate) use items::Lookup;
 #[cfg(feature = "tuner")]
 pub(crate) use run::HostProgram;
+#[cfg(feature = "tuner")]
+pub use run::compile_all;
 
 /// What goes into every program as text. It is a module here too, so that it is formatted, linted and tested.
 #[cfg(test)]

@@ -8,7 +8,9 @@ use std::iter::zip;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 use tune_engine::host::{Answer, Ended, Host, HostError, HostFault, HostFunction, HostRole, HostRun, Unended};
+use tune_engine::journal::Home;
 use tune_engine::problem::{Bytes, Case};
 use tune_spec::function::ArgKind;
 
@@ -103,6 +105,17 @@ impl HostFunction for HostProgram<'_> {
             ended => Err(failed(ended)),
         }
     }
+}
+
+/// Compiles an instance's host functions into `home`, and runs none. That needs no device.
+pub fn compile_all(instance: &Instance, home: &Home) -> Result<(), String> {
+    let host = Host { home, limit: Duration::ZERO, should_stop: &|| false };
+    for function in
+        [HostRole::Setup, HostRole::Reference].into_iter().filter_map(|role| HostProgram::of(instance, role))
+    {
+        function.program(host).map_err(|error| format!("{} {}", function.title(), error.detail))?;
+    }
+    Ok(())
 }
 
 fn unended(cause: Unended, host: Host) -> HostError {
