@@ -6,10 +6,16 @@ use super::tokens::{Run, is_type_in_parentheses};
 
 const SPLIT_LITERAL: &str = "a cast is applied to a macro that is a list in parentheses, which CUDA would read as a \
                              comma expression: write the type and the list together, as in `(float2)(a, b)`";
+const PACKED_SHIFT: &str = "in a file that has `packed`, write `a = a << n` for `a <<= n`, and likewise for `>>=`";
 
 pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> Result<(), Refusal> {
+    // The end of the last `sizeof(..)`, in which a swizzle must be a plain vector.
+    let mut query_end = 0;
     for (i, token) in run.tokens.iter().enumerate() {
         match token.text {
+            name if macros.type_queries.contains(name) => {
+                query_end = query_end.max(run.partner(i + 1).unwrap_or(i + 4))
+            }
             // A wrong guess here fails to compile; a missed literal would keep only its last value.
             "(" if run.text(i + 1) != ")" && follows_cast(run, i, macros) => {
                 let has_commas = run.commas(i).next().is_some();
@@ -18,13 +24,19 @@ pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> 
                 }
             }
             name if macros.lists.contains(name) && follows_cast(run, i, macros) => return refuse(token, SPLIT_LITERAL),
-            "<<" | ">>" if may_shift_too_far(run, i, macros) => {
-                edits.insert(token.end(), format!(" __cl::shift() {} ", token.text));
+            name if run.is_parameter(i) && run.text(i + 1) != "##" && follows_cast(run, i, macros) => {
+                edits.replace(token, format!(" __CL_ARGUMENT({name})"));
             }
-            "<<=" | ">>=" if may_shift_too_far(run, i, macros) => edits.insert(token.end(), " __cl::shift() = "),
+            "<<" | ">>" if may_shift_too_far(run, i) => {
+                edits.insert(token.end(), format!(" __cl_shift {} ", token.text))
+            }
+            // The prelude takes the left side by reference, which forgets that a member is packed.
+            "<<=" | ">>=" if may_shift_too_far(run, i) && macros.has_packed => return refuse(token, PACKED_SHIFT),
+            "<<=" | ">>=" if may_shift_too_far(run, i) => edits.insert(token.end(), " __cl::__count() = "),
             name if matches!(run.before(i), "." | "->") && is_whole_component(run, i, macros) => {
                 if let Some(code) = swizzle(name) {
-                    edits.replace(token, format!("__swizzle<{code:#x}>()"));
+                    let method = if i < query_end { "__read" } else { "__swizzle" };
+                    edits.replace(token, format!("{method}<{code:#x}>()"));
                 }
             }
             _ => {}
@@ -48,16 +60,13 @@ fn follows_cast(run: &Run<'_>, i: usize, macros: &Macros<'_>) -> bool {
 }
 
 /// A plain count under 32 means the same in both languages, and the prelude's vectors reduce their own.
-fn may_shift_too_far(run: &Run<'_>, i: usize, macros: &Macros<'_>) -> bool {
+fn may_shift_too_far(run: &Run<'_>, i: usize) -> bool {
     let small = run.text(i + 1).trim_end_matches(['u', 'U']).parse::<u8>().is_ok_and(|count| count < 32);
-    let alone = !matches!(run.text(i + 2), "+" | "-" | "*" | "/" | "%" | "##");
-    !(small && alone || macros.conditions.contains(run.name))
+    !(small && matches!(run.text(i + 2), ")" | "]" | "}" | "," | ";"))
 }
 
 fn is_whole_component(run: &Run<'_>, i: usize, macros: &Macros<'_>) -> bool {
-    let name = run.text(i);
-    let is_parameter = run.parameters.as_ref().is_some_and(|names| names.contains(&name));
-    !(is_parameter || macros.fields.contains(name) || run.text(i + 1) == "##")
+    !(run.is_parameter(i) || macros.fields.contains(run.text(i)) || run.text(i + 1) == "##")
 }
 
 /// The prelude's code for a selection of components. Single ones are ordinary members, but for `.S0`.

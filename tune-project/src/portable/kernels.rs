@@ -1,7 +1,8 @@
 //! Kernel signatures: C linkage, required groups, and the `__local` parameters that become dynamic shared memory.
 
 use super::edits::{Edits, Refusal, refuse};
-use super::macros::Macros;
+use super::macros::{Macros, RESTRICT};
+use super::restrict;
 use super::tokens::Run;
 use std::ops::Range;
 
@@ -22,6 +23,7 @@ pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> 
         if i >= done {
             done = run.level(i).find(|&i| matches!(run.text(i), "{" | ";")).unwrap_or(run.tokens.len());
             move_local_parameters(run, i, done, macros, edits)?;
+            restrict::keep_on_inputs(run, i..done, macros, edits);
             if macros.has_required_group {
                 end_signature(run, i..done, macros, edits)?;
             }
@@ -75,15 +77,15 @@ fn move_local_parameters(
             return refuse(&run.tokens[qualifier], HIDDEN);
         };
         let is_alone_and_last = qualifiers.len() == 1 && run.text(after) == ")";
-        let place = if is_alone_and_last { "__cl::dynamic_shared()".into() } else { format!("__cl_local_{number}") };
+        let place = if is_alone_and_last { "__cl::__dynamic_shared()".into() } else { format!("__cl_local_{number}") };
         if !is_alone_and_last {
-            edits.replace(&run.tokens[first], format!("__cl::dynamic_shared {place}"));
+            edits.replace(&run.tokens[first], format!("__cl::__dynamic_shared {place}"));
         } else if run.before(first) == "," {
             edits.replace(&run.tokens[first - 1], "");
         }
         run.tokens[first..after].iter().for_each(|token| edits.replace(token, ""));
-        // `restrict` would promise that no other work-item writes this memory.
-        let words = (first..after).filter(|&i| i != qualifier).map(|i| run.text(i)).filter(|word| *word != "restrict");
+        let words =
+            (first..after).filter(|&i| i != qualifier).map(|i| run.text(i)).filter(|word| !RESTRICT.contains(word));
         declarations += &format!(" {} = {place};", words.collect::<Vec<_>>().join(" "));
     }
     if run.text(end) == "{" {

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use super::tokens::{Run, Source, is_name, is_type_in_parentheses};
 
-type Names<'a> = HashSet<&'a str>;
+pub(super) type Names<'a> = HashSet<&'a str>;
+
+/// The spellings of `restrict`.
+pub(super) const RESTRICT: [&str; 3] = ["restrict", "__restrict", "__restrict__"];
 
 pub(super) struct Macros<'a> {
     /// Macros that take arguments, and other names for them.
@@ -17,7 +20,18 @@ pub(super) struct Macros<'a> {
     pub(super) with_local: Names<'a>,
     /// `__kernel`, and macros that start a kernel without finishing it.
     pub(super) kernel: Names<'a>,
+    /// `__attribute__`, and macros that start with it.
     pub(super) attributes: Names<'a>,
+    /// `aligned`, and those macros that have it.
+    pub(super) aligned: Names<'a>,
+    /// `packed`, and those macros that have it.
+    pub(super) packed: Names<'a>,
+    /// Whether an attribute anywhere in the program is `packed`.
+    pub(super) has_packed: bool,
+    /// Macros that have a `;`.
+    pub(super) statements: Names<'a>,
+    /// `sizeof` and `typeof`, and macros that apply one to an argument.
+    pub(super) type_queries: Names<'a>,
     /// Macros that start with `{`.
     pub(super) blocks: Names<'a>,
     /// Whether `reqd_work_group_size` is anywhere in the program.
@@ -54,6 +68,10 @@ impl<'a> Macros<'a> {
         };
         let local = closure(&spaces[..2], &|run, names| is_alias(run, names) && only_a_space(run.name));
         let with_local = [&spaces[..2], &local_typedefs(&source.code, &local)].concat();
+        let attributes =
+            closure(&["__attribute__", "__attribute"], &|run, names| names.contains(run.text(0)) && last(run) != "}");
+        let is_attribute_with = |run: &Run<'a>, of: &Names<'a>| attributes.contains(run.name) && mentions(run, of);
+        let packed = closure(&["packed", "__packed__"], &is_attribute_with);
         Macros {
             callable: closure(&[], &|run, names| run.parameters.is_some() || names.contains(last(run))),
             with_local: closure(&with_local, &mentions),
@@ -64,13 +82,20 @@ impl<'a> Macros<'a> {
             }),
             blocks: closure(&[], &|run, names| run.text(0) == "{" || names.contains(run.text(0))),
             has_required_group: source.runs().any(|run| mentions(run, &["reqd_work_group_size"].into())),
-            attributes: closure(&["__attribute__"], &|run, names| names.contains(run.text(0)) && last(run) != "}"),
+            aligned: closure(&["aligned", "__aligned__"], &is_attribute_with),
+            has_packed: source.runs().any(|run| {
+                let starts = (0..run.tokens.len()).filter(|&i| attributes.contains(run.text(i)));
+                starts.flat_map(|i| i..run.partner(i + 1).unwrap_or(i)).any(|i| packed.contains(run.text(i)))
+            }),
+            packed,
+            attributes,
+            statements: closure(&[], &|run, names| mentions(run, &[";"].into()) || mentions(run, names)),
+            type_queries: closure(&["sizeof", "typeof", "__typeof", "__typeof__"], &|run, names| {
+                (0..run.tokens.len()).any(|i| names.contains(run.text(i)) && run.is_parameter(i + 2))
+            }),
             pointers: closure(&["*"], &|run, names| {
-                let qualifiers = ["const", "volatile", "restrict", "__restrict"];
-                run.tokens
-                    .iter()
-                    .rfind(|token| !qualifiers.contains(&token.text))
-                    .is_some_and(|t| names.contains(t.text))
+                let is_qualifier = |word| matches!(word, "const" | "volatile") || RESTRICT.contains(&word);
+                run.tokens.iter().rfind(|token| !is_qualifier(token.text)).is_some_and(|t| names.contains(t.text))
             }),
             casts: closure(&[], &|run, names| {
                 let open = run.partner(run.tokens.len().wrapping_sub(1));

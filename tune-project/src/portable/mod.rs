@@ -4,10 +4,13 @@
 //! and with macros unexpanded, so one translation serves every candidate. Where the tokens do not settle the
 //! meaning, the kernel is refused.
 
+mod attributes;
+mod directives;
 mod edits;
 mod expressions;
 mod kernels;
 mod macros;
+mod restrict;
 mod spaces;
 pub(crate) mod tokens;
 
@@ -19,16 +22,37 @@ use tokens::Source;
 use tune_core::Number;
 
 /// CUDA text that goes first, before the parameters' `#define`s and the result of [`to_cuda`].
-pub const PRELUDE: &str = include_str!("prelude.cuh");
+pub const PRELUDE: &str = concat!(
+    include_str!("prelude/types.cuh"),
+    include_str!("prelude/constants.cuh"),
+    include_str!("prelude/conversions.cuh"),
+    include_str!("prelude/functions.cuh"),
+    include_str!("prelude/declarations.cuh"),
+);
 
 /// The options that NVRTC needs for a portable kernel.
 pub const NVRTC_OPTIONS: [&str; 2] = ["--std=c++17", "--device-as-default-execution-space"];
+
+const FAST_MATH: [&str; 2] = ["--use_fast_math", "-use_fast_math"];
+/// OpenCL's options that only permit something. Most permit what NVRTC does anyway or has no switch for.
+const PERMISSIONS: [&str; 7] = [
+    "-cl-fast-relaxed-math",
+    "-cl-denorms-are-zero",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-finite-math-only",
+    "-cl-unsafe-math-optimizations",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+];
 
 const ELEMENTS: [&str; 10] = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
 
 // NVRTC takes both from its host: `long` has 32 bits on Windows, and `char` is unsigned on Arm.
 const CHECK_LONG: &str = " static_assert(sizeof(long) == 8, \"long is not portable here: it has 32 bits\");";
 const CHECK_CHAR: &str = " static_assert(char(-1) < 0, \"char is not portable here: write signed char\");";
+
+const BOOL_WORDS: [&str; 4] = ["bool", "_Bool", "true", "false"];
+const NAMES_BOOL: &str = "template <> constexpr bool __cl::__is_bool_or_comparison<bool> = true; ";
 
 /// [`PRELUDE`], for a function whose type parameters are `instance`.
 pub fn prelude(instance: &[Number]) -> String {
@@ -42,19 +66,27 @@ pub fn prelude(instance: &[Number]) -> String {
 
 /// NVRTC's options for a portable kernel. One list may serve both back ends, so OpenCL's own are translated.
 pub fn options(given: &[String]) -> String {
-    let translate = |option| match option {
-        "-cl-fast-relaxed-math" => Some("--use_fast_math"),
-        "-cl-denorms-are-zero" => Some("--ftz=true"),
-        // These only permit what NVRTC does anyway or has no switch for.
-        "-cl-mad-enable"
-        | "-cl-no-signed-zeros"
-        | "-cl-finite-math-only"
-        | "-cl-unsafe-math-optimizations"
-        | "-cl-fp32-correctly-rounded-divide-sqrt" => None,
-        _ => Some(option).filter(|option: &&str| !option.starts_with("-cl-std=")),
+    let given: Vec<&str> = given.iter().flat_map(|option| option.split_whitespace()).collect();
+    let has = |option| given.contains(&option);
+    let is_relaxed = has("-cl-fast-relaxed-math");
+    // NVRTC's own fast maths has wrong values where OpenCL's has right ones, so the prelude chooses the fast forms.
+    let is_fast = is_relaxed || FAST_MATH.into_iter().any(has);
+    let implied = [
+        ("-D__FAST_RELAXED_MATH__", "1", is_relaxed),
+        ("-D__CL_FAST_MATH", "1", is_fast),
+        ("--prec-div", "false", is_fast),
+        ("--prec-sqrt", "false", is_fast),
+        ("--ftz", "true", is_fast || has("-cl-denorms-are-zero")),
+    ];
+    let is_given = |name: &str| {
+        given.iter().any(|option| option.trim_start_matches('-').starts_with(name.trim_start_matches('-')))
     };
-    let given = given.iter().flat_map(|option| option.split_whitespace()).filter_map(translate);
-    NVRTC_OPTIONS.into_iter().chain(given).collect::<Vec<_>>().join(" ")
+    let implied = implied.into_iter().filter(|(name, _, holds)| *holds && !is_given(name));
+    let is_kept = |option: &&&str| {
+        !(FAST_MATH.contains(option) || PERMISSIONS.contains(option) || option.starts_with("-cl-std="))
+    };
+    let kept = NVRTC_OPTIONS.iter().chain(given.iter().filter(is_kept)).map(|option| (*option).to_owned());
+    kept.chain(implied.map(|(name, value, _)| format!("{name}={value}"))).collect::<Vec<_>>().join(" ")
 }
 
 /// A construct whose meaning in CUDA cannot be made the same as in OpenCL.
@@ -91,6 +123,8 @@ pub fn to_cuda(source: &str) -> Result<String, Error> {
     for run in source.runs() {
         let mut rewrite = || {
             kernels::rewrite(run, &macros, &mut edits)?;
+            restrict::remove(run, &mut edits);
+            attributes::rewrite(run, &macros, &mut edits)?;
             spaces::rewrite(run, &macros, &mut edits)?;
             expressions::rewrite(run, &macros, &mut edits)
         };
@@ -99,26 +133,11 @@ pub fn to_cuda(source: &str) -> Result<String, Error> {
             Error { file, line, message }
         })?;
     }
-    rewrite_directives(&source, &mut edits);
+    directives::rewrite(&source, &mut edits);
+    let names_bool = source.runs().flat_map(|run| &run.tokens).any(|token| BOOL_WORDS.contains(&token.text));
+    let (before, declarations) = (if names_bool { NAMES_BOOL } else { "" }, declarations(&source));
     // The blank line ends a last line that has a backslash.
-    Ok(format!("namespace __opencl {{{}\n#line 1\n{}\n\n}}\n", declarations(&source), edits.apply(text)))
-}
-
-/// Refusals here are `#error`s, so that a line under `#ifndef __CUDACC__` does no harm.
-fn rewrite_directives(source: &Source<'_>, edits: &mut Edits) {
-    for directive in &source.directives {
-        let words: Vec<_> = directive.iter().map(|token| token.text).collect();
-        let replacement = match words[1..] {
-            ["include", ..] => "#error \"a portable kernel's includes must be pasted in before it is translated\"",
-            ["pragma", "OPENCL", "FP_CONTRACT", "OFF"] => {
-                "#error \"CUDA has no FP_CONTRACT: put it under #ifndef __CUDACC__ and pass --fmad=false\""
-            }
-            ["pragma", "OPENCL", ..] => "",
-            _ => continue,
-        };
-        directive.iter().for_each(|token| edits.replace(token, ""));
-        edits.insert(directive[0].at, replacement);
-    }
+    Ok(format!("{before}namespace __opencl {{{declarations}\n#line 1\n{}\n\n}}\n", edits.apply(text)))
 }
 
 /// What the prelude leaves out until a kernel names it, or a part of its name that `##` could complete.
@@ -140,7 +159,8 @@ fn declarations(source: &Source<'_>) -> String {
             stem == Some(element) && !(element == "char" && i > 0 && names[i - 1].ends_with("signed"))
         })
     };
-    if uses("long") || uses("ulong") {
+    let is_long_literal = |name: &&str| name.starts_with(|c: char| c.is_ascii_digit()) && name.contains(['l', 'L']);
+    if uses("long") || uses("ulong") || names.iter().any(is_long_literal) {
         text += CHECK_LONG;
     }
     if uses("char") {

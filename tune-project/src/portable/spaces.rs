@@ -23,7 +23,6 @@ pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> 
         match token.text {
             "{" => depth += 1,
             "}" => depth -= 1,
-            "restrict" => edits.replace(token, "__restrict__"),
             "__global" | "global" | "__private" | "private" => edits.replace(token, ""),
             "__constant" | "constant" => {
                 let placed = run.name.is_empty() && depth == 0 && declares(run, i, macros) == Declares::Variable;

@@ -55,6 +55,11 @@ impl<'a> Run<'a> {
         self.text(i.wrapping_sub(1))
     }
 
+    /// Whether token `i` is one of the macro's parameters.
+    pub(crate) fn is_parameter(&self, i: usize) -> bool {
+        self.parameters.as_ref().is_some_and(|names| names.contains(&self.text(i)))
+    }
+
     /// The bracket that matches the one at `i`.
     pub(crate) fn partner(&self, i: usize) -> Option<usize> {
         self.partners.get(i).copied().flatten()

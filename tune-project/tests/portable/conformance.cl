@@ -16,7 +16,11 @@
 #define APPLY(a, op) a op (int2)(1, 2)
 #define LOG_SIZE 2
 #define SIZE (1 << LOG_SIZE)
-#if SIZE != 4
+#define SHIFT(a, n) ((a) << (n))
+#define LIST(type, values) (type)values
+#define SIZE_OF(value) sizeof(value)
+#define ALIGN(bytes) __attribute__((aligned(bytes)))
+#if SIZE != 4 || SHIFT(1, LOG_SIZE) != 4 || FLT_MANT_DIG != 24 || DBL_MAX_EXP != 1024
 #error "a shift in a condition"
 #endif
 
@@ -24,9 +28,18 @@ typedef float2 complex;
 typedef struct { int xx; float4 v; } record;
 __constant float weights[3] = {0.25f, 0.5f, 0.25f};
 constant int4 corners = (int4)(1, 2, 3, 4);
+constant float limits[2] = {INFINITY, -FLT_MAX};
+
+typedef float4 loose __attribute__((aligned(4)));
+typedef __attribute__((aligned(2 * sizeof(int)))) JOIN(int, 8) loose_int8;
+typedef struct { char c; loose v; } holder;
+typedef struct { char c; } ALIGN(8) after_brace;
+struct ALIGN(8) before_name { char c; };
+typedef struct { char c; int i ALIGN(16), j; } raised;
 
 complex times(complex a, complex b) { return (complex)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 float norm(__constant float *w) { return w[0] + w[1] + w[2]; }
+int next(int *count) { return ++*count; }
 int first(LOCAL const int *p, local int rows[][2]) { return p[0] + rows[1][1]; }
 
 void literals(global int *failed, int one) {
@@ -37,6 +50,11 @@ void literals(global int *failed, int one) {
   SAME(TO_INT4(1, 2, 3, 4), v);
   SAME(CAST(int4)(1, 2, 3, 4), v);
   SAME(MAKE(int4, FOUR), v);
+  int count = 0;
+  SAME(LIST(int2, (next(&count), 2)) + LIST(int2, one), (int2)(2, 3));
+  SAME((int2)(one > 0) + v.xy * (one > 0), (int2)(2, 3));
+  float2 splats[2] = {1, 2};
+  SAME(splats[1], (float2)(2, 2));
   SAME((JOIN(int, 4))(1, (int2)(2, 3), 4), v);
   SAME(corners, v);
   SAME(APPLY(v.xy, +), (int2)(2, 4));
@@ -64,6 +82,7 @@ void components(global int *failed, int one) {
   pair.hi = 9;
   record r = {5, (float4)(1, 2, 3, 4)};
   CHECK(pair.y == 9 && r.xx == 5 && r.v.zw.x == 3);
+  CHECK(sizeof(u.xy) == 8 && sizeof v.lo == 16 && SIZE_OF(w.even) == 32);
   float data[9] = {0, 1, 2, 3, 4, 5, 6, 7, 8};
   SAME(vload3(1, data), (float3)(3, 4, 5));
   vstore3(JOIN(vload, 4)(1, data + 1).xyz, 0, data);
@@ -86,7 +105,26 @@ void operators(global int *failed, int one) {
   uint bits = 6;
   CHECK(bits << 32 * one == 6 && bits >> 33 * one == 3 && 1L << 40 * one == 0x10000000000);
   bits <<= 32 + one;
-  CHECK(bits == 12);
+  CHECK(bits == 12 && SHIFT(bits, 33 * one) == 24 && (uchar)200 << 8 * one == 51200);
+  CHECK(clz(one > 0) == 31 && as_uint(one > 0) == 1 && mul24((short)(300 * one), (short)300) == 90000);
+  SAME(ldexp((float2)(1, 3), one) + fmax((float2)(0, 5), 2.0f), (float2)(4, 11));
+}
+
+// `memory` has 32 ints, and is aligned for any vector.
+void layouts(global int *failed, int one, local int *memory) {
+  CHECK(sizeof(holder) == 20 && sizeof(after_brace) == 8 && sizeof(struct before_name) == 8 && sizeof(raised) == 32);
+  for (int i = 0; i < 32; i++) memory[i] = i;
+  local loose_int8 *ints = (local loose_int8 *)(memory + 2 * one);
+  SAME(ints[1].lo + ints->hi, (int4)(16, 18, 20, 22));
+  *ints += 1;
+  ints->s01 = -(*ints).s23;
+  ints[1] = max(*ints, 0) << one;
+  CHECK(memory[1] == 1 && memory[2] == -5 && memory[3] == -6 && memory[4] == 5 && memory[12] == 10 && memory[18] == 18);
+  local holder *held = (local holder *)(memory + 4 * one);
+  held->v = (float4)(1, 2, 3, 4);
+  held->v *= 2.0f;
+  float4 copy = held->v;
+  CHECK(dot(copy, held->v) == 120 && as_float(memory[8]) == 8 && isinf(limits[one - 1]) && limits[one] < 0);
 }
 
 void conversions(global int *failed, int one) {
@@ -148,6 +186,8 @@ __kernel void conformance(__global int *restrict failed, volatile global int *co
   LOCAL int4 wide[SIZE];
   volatile local int count, least, mask;
   __local long total;
+  __local int memory[32] ALIGN(128);
+  if (id == 0) layouts(failed, one, memory);
   __local int *mine;
   __local int (*row)[2] = rows;
   __private int other = 3 - id;
@@ -166,10 +206,17 @@ __kernel void conformance(__global int *restrict failed, volatile global int *co
   atom_sub(&total, 1L << 32);
   atomic_add(counters, 3);
   atomic_dec(counters);
+  prefetch(failed, 1);
   mem_fence(CLK_GLOBAL_MEM_FENCE);
+  read_mem_fence(CLK_LOCAL_MEM_FENCE);
+  write_mem_fence(CLK_LOCAL_MEM_FENCE);
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   CHECK(count == 4 && least == -3 && mask == 15 && total == -(4L << 32));
+#if defined(__CUDACC__) || __OPENCL_C_VERSION__ >= 200
+  work_group_barrier(CLK_LOCAL_MEM_FENCE);
+#else
   barrier(CLK_LOCAL_MEM_FENCE);
+#endif
   if (id == 0) {
     CHECK(atomic_cmpxchg(&count, 5, 9) == 4 && atomic_cmpxchg(&count, 4, 7) == 4 && atomic_xchg(&count, 6) == 7);
     CHECK(atomic_and(&count, 3) == 6 && atomic_xor(&count, 7) == 2 && atomic_max(&count, 8) == 5 && count == 8);

@@ -1,15 +1,16 @@
-//! Portable kernels: what NVRTC makes of them, the values they compute, and what is refused.
+//! Portable kernels: what NVRTC makes of them, and what is refused. `tests/gpu` checks the values that they compute.
 
 mod nvrtc;
 
 use nvrtc::Nvrtc;
 use tune_nvrtc::{Code, Image};
-use tune_project::portable::{PRELUDE, to_cuda};
+use tune_project::portable::{PRELUDE, options, to_cuda};
 
 const CONFORMANCE: &str = include_str!("conformance.cl");
 
 /// Parameters named like things in the prelude and in CUDA's own macros.
-const DEFINES: &str = "#define T float\n#define N 4\n#define TILE 8\n#define A 1\n#define V 2\n#define shared 1\n";
+const DEFINES: &str =
+    "#define T float\n#define N 4\n#define TILE 8\n#define A 1\n#define V 2\n#define shared 1\n#define shift 1\n";
 
 #[test]
 fn the_conformance_kernel_compiles_without_warnings() {
@@ -27,41 +28,58 @@ fn the_conformance_kernel_compiles_without_warnings() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-fn the_conformance_kernel_computes_opencls_values() {
-    use std::process::Command;
-    let folder = tempfile::tempdir().unwrap();
-    let (kernel, program) = (folder.path().join("kernel.cpp"), folder.path().join("conformance"));
-    // On the host, shared memory is `static`, which cannot also be `extern`.
-    let prelude = PRELUDE.replace("extern __shared__", "extern");
-    std::fs::write(&kernel, [include_str!("host.h"), &prelude, DEFINES, &to_cuda(CONFORMANCE).unwrap()].concat())
-        .unwrap();
-    let runner = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/portable/host.cpp");
-    let flags = ["-std=c++20", "-w", "-fsigned-char", "-pthread", runner, "-o"];
-    let built = Command::new("g++").args(flags).arg(&program).arg(kernel).output().expect("this test needs g++");
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    assert_eq!(String::from_utf8_lossy(&Command::new(program).output().unwrap().stdout), "counter 16\n");
+fn built_in_functions_are_right_with_the_long_of_windows_and_the_char_of_arm() {
+    let Some(nvrtc) = Nvrtc::get() else { return };
+    // Those hosts' types, wherever the prelude names the plain ones.
+    let narrowed = PRELUDE
+        .replace("long long", "WIDE")
+        .replace("unsigned long", "unsigned int")
+        .replace("sizeof(long) == 8, long", "false, int")
+        .replace("sizeof(long) == 8", "false")
+        .replace("is_signed<char>, char", "is_signed<unsigned char>, unsigned char")
+        .replace("WIDE", "long long");
+    assert!(narrowed.contains("<false, int, i64>") && narrowed.contains("is_signed<unsigned char>"));
+    let source = "kernel void k(global int *result) {
+        uchar4 a = (uchar4)(1, 2, 3, 4), b = (uchar4)(2);
+        double2 d = (double2)(1, 2);
+        *result = 7000 + (mul_hi(0x80000000u, 6u) != 3) + 2 * (mad_hi(-0x40000000, 8, 1) != -1) + 4 * !any(a > b)
+            + 8 * all(a > b) + 16 * ((a > b).w != -1) + 32 * (sizeof(d < d) != 16) + 64 * (sizeof(ptrdiff_t) != 8);
+    }";
+    let source = narrowed + &to_cuda(source).unwrap();
+    let ptx = nvrtc.0.compile(&source, &options(&[]), &[], Code::Ptx(80)).unwrap_or_else(|log| panic!("{log}")).ptx;
+    assert!(ptx.contains(", 7000;"), "{ptx}");
+    for (text, check) in [("long a;", "long is not"), ("int a = 1L;", "long is not"), ("char2 a;", "char is not")] {
+        assert!(to_cuda(text).unwrap().contains(check), "{text}");
+    }
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-fn built_in_functions_are_right_with_the_long_of_windows_and_the_char_of_arm() {
-    use std::process::Command;
-    let folder = tempfile::tempdir().unwrap();
-    let (source, program) = (folder.path().join("hosts.cpp"), folder.path().join("hosts"));
-    let prelude = PRELUDE.replace("extern __shared__", "extern").replace("long long", "WIDE");
-    let narrowed = prelude.replace("unsigned long", "unsigned int").replace(", long", ", int");
-    let checks = "int wrong() {
-        uchar4 a = (uchar4)(1, 2, 3, 4), b = (uchar4)(2);
-        return (mul_hi(0x80000000u, 6u) != 3) + 2 * (mad_hi(-0x40000000, 8, 1) != -1) + 4 * !any(a > b) + 8 * all(a > b);
-    }";
-    let main = "\nvoid __syncthreads() {}\nint main() { return __opencl::wrong(); }\n";
-    let parts = ["#define WIDE long long\n", include_str!("host.h"), &narrowed, &to_cuda(checks).unwrap(), main];
-    std::fs::write(&source, parts.concat()).unwrap();
-    let flags = ["-std=c++20", "-w", "-funsigned-char", "-o"];
-    let built = Command::new("g++").args(flags).arg(&program).arg(source).output().expect("this test needs g++");
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    assert_eq!(Command::new(program).status().unwrap().code(), Some(0));
+fn fast_maths_is_the_preludes_choice_however_it_is_asked_for() {
+    let Some(nvrtc) = Nvrtc::get() else { return };
+    let ptx = |statement: &str, given: &str| {
+        let source =
+            PRELUDE.to_owned() + &to_cuda(&format!("kernel void k(global float *x) {{ {statement} }}")).unwrap();
+        let output = nvrtc.0.compile(&source, &options(&[given.to_owned()]), &[], Code::Ptx(80));
+        let output = output.unwrap_or_else(|log| panic!("{given}: {log}"));
+        assert_eq!(output.log, "", "{given}");
+        output.ptx
+    };
+    assert!(!ptx("*x = sin(*x);", "-cl-mad-enable").contains("sin.approx"));
+    for given in ["-cl-fast-relaxed-math -cl-denorms-are-zero", "--use_fast_math", "-use_fast_math -ftz=false"] {
+        assert!(ptx("*x = sin(*x);", given).contains("sin.approx"), "{given}");
+        assert!(!ptx("*x = pow(*x, x[1]) + tanh(*x);", given).contains("lg2.approx"), "{given}");
+    }
+    assert!(ptx("*x = as_float(7000 * __FAST_RELAXED_MATH__);", "-cl-fast-relaxed-math").contains(", 7000;"));
+}
+
+#[test]
+fn restrict_is_kept_only_where_nothing_can_write() {
+    let source = "void f(global const int *restrict a, local int *__restrict__ b) { int *__restrict c; }
+        kernel void k(global const int *restrict kept, const global int *__restrict too, global int *const restrict d,
+                      global int *restrict e, local const int *restrict f) {}";
+    let cuda = to_cuda(source).unwrap();
+    let after: Vec<_> = cuda.split("restrict").skip(1).map(|rest| rest.split(',').next().unwrap()).collect();
+    assert_eq!(after, ["__ kept", "__ too"], "{cuda}");
 }
 
 #[test]
@@ -87,24 +105,60 @@ fn each_of_several_local_parameters_becomes_an_offset_into_shared_memory() {
 fn what_would_change_meaning_does_not_compile() {
     let Some(nvrtc) = Nvrtc::get() else { return };
     let compile = |statement: &str| {
-        let macros = "#define MAKE(type, list) (type)list";
+        let macros = "#define ALIGN(n) __attribute__((aligned(n)))\n#define PACKED __attribute__((packed))";
+        let macros = if statement.contains("ALIGN") || statement.contains("PACKED") { macros } else { "" };
         let source = format!("{macros}\n#line 70 \"mine.cl\"\nkernel void k(global int4 *v, int a) {{ {statement} }}");
-        nvrtc.compile("#define SPACE __local\n", &source, Code::Ptx(80))
+        nvrtc.compile("#define SPACE __local\n#define PAIR (1, 2)\n", &source, Code::Ptx(80))
     };
-    compile("v->lo = v->hi;").unwrap();
-    for statement in [
-        "*v = MAKE(int4, (a, 2, 3, 4));",
-        "*v = (int4)(a, 2);",
-        "*v = v[1] ? v[2] : v[3];",
-        "v->lo.x = a;",
-        "v->xyz.xy = a;",
-        "SPACE int tile[4];",
-        "v->x = convert_float_rtz(a);",
-        "v->x = abs(1.5f);",
-        "\n#include \"other.h\"\n",
+    let allowed =
+        r#"v->lo = v->hi; printf("%d", a); __attribute__((opencl_unroll_hint(2))) for (; a < 4; a++) v[a] = 0;"#;
+    assert_eq!(compile(allowed).unwrap().1, "");
+    for (statement, expected) in [
+        ("v->lo = (int2)PAIR;", "no effect"),
+        ("*v = (int4)(a, 2);", "one for each component"),
+        ("*v = v[1] ? v[2] : v[3];", "bool"),
+        ("v->lo.x = a;", "modifiable"),
+        ("v->xyz.xy = a;", "\"=\""),
+        ("SPACE int tile[4];", "__local"),
+        ("v->x = convert_float_rtz(a);", "round to nearest"),
+        ("v->x = abs(1.5f);", "use fabs"),
+        ("bool b = a; *v = (int4)b;", "a bool or a comparison"),
+        ("\n#include \"other.h\"\n", "pasted in"),
+        ("\n#pragma pack(1)\n", "#pragma pack is not"),
+        ("\n#pragma STDC FP_CONTRACT OFF\n", "--fmad=false"),
+        ("_Pragma(\"OPENCL FP_CONTRACT OFF\")", "--fmad=false"),
+        ("typedef float wide __attribute__((ext_vector_type(4)));", "ext_vector_type"),
+        ("typedef int loose __attribute__((aligned(1)));", "cannot lower"),
+        ("typedef int4 loose __attribute__((aligned(2)));", "cannot lower"),
+        ("typedef int4 loose ALIGN(4);", "cannot lower"),
+        ("typedef struct { int4 v; } loose ALIGN(4);", "cannot lower"),
+        ("struct s { char c; ALIGN(4) double d; };", "cannot lower"),
+        ("local int4 tile[4] ALIGN(4);", "cannot lower"),
+        ("struct PACKED s { char c; int4 v[2]; };", "cannot hold vectors"),
+        ("struct s { char c; struct { int4 v; } inner; } PACKED;", "cannot hold vectors"),
+        ("struct s { char c; int4 v PACKED; };", "cannot hold vectors"),
+        (r#"printf("%v4d", *v);"#, "printf"),
     ] {
         let log = compile(statement).err().unwrap_or_else(|| panic!("`{statement}` compiled"));
-        assert!(log.contains("mine.cl"), "{log}");
+        assert!(log.contains("mine.cl") && log.contains(expected), "{statement}: {log}");
+    }
+}
+
+/// A name that the prelude leaves alone could find a function of CUDA's that means something else.
+#[test]
+fn opencls_other_functions_are_errors_that_name_them() {
+    let Some(nvrtc) = Nvrtc::get() else { return };
+    let calls = "acospi(x) asinpi(x) atanpi(x) atan2pi(x,x) tanpi(x) rootn(x,n) maxmag(x,x) minmag(x,x) nan(0) remquo(x,x,&n) \
+        lgamma_r(x,&n) mad_sat(n,n,n) upsample(n,n) ctz(n) isnormal(x) islessgreater(x,x) shuffle(x,n) shuffle2(x,x,n) \
+        vec_step(x) get_work_dim() vload_half(0,&x) vloada_half4(0,&x) vstore_half(x,0,&x) vstorea_half4(x,0,&x) \
+        async_work_group_copy(&x,&x,1,0) async_work_group_strided_copy(&x,&x,1,1,0) wait_group_events(0,&n) \
+        atomic_fetch_add(&n,1) work_group_all(n) sub_group_all(n) get_sub_group_size() read_imagef(n,n)";
+    let body: String = calls.split_whitespace().map(|call| format!("{call};\n")).collect();
+    let source = format!("#line 1 \"mine.cl\"\nkernel void k(float x, int n) {{ {body} }}");
+    let log = nvrtc.compile("", &source, Code::Ptx(80)).unwrap_err();
+    for (line, call) in (1..).zip(calls.split_whitespace()) {
+        let (place, name) = (format!("mine.cl({line}): error"), call.split('(').next().unwrap());
+        assert!(log.lines().any(|error| error.starts_with(&place) && error.contains(name)), "{call}: {log}");
     }
 }
 
@@ -120,6 +174,9 @@ fn what_the_tokens_do_not_settle_is_refused_with_its_place() {
         ("typedef local int *p; kernel void k(p a) {}", "write a kernel's"),
         ("#define HEAD kernel void k(local int *a)", "write a kernel's"),
         ("int2 v = (int2)PAIR;\n#define PAIR (1, 2)", "comma expression"),
+        ("struct __attribute__((packed)) s { int a; }; void f(struct s *p, int n) { p->a <<= n; }", "a = a << n"),
+        ("struct __attribute__((packed)) s { MEMBERS };\n#define MEMBERS int4 v;", "cannot tell what"),
+        ("typedef int4 v __attribute__((aligned(4)))\n#if A\n, w\n#endif\n;", "cannot tell what"),
     ] {
         let error = to_cuda(&format!("\n#line 40 \"a.cl\"\n\n{source}")).expect_err(source).to_string();
         assert!(error.starts_with("a.cl:41: ") && error.contains(expected), "{source}: {error}");
@@ -160,10 +217,13 @@ fn lines_comments_and_strings_are_kept() {
 
 #[test]
 fn broken_source_never_panics() {
-    let pieces =
-        ["kernel", "local", "(", ")", "{", "}", "[", ",", "*", ";", "a", "\n#define a", "\n#", "\"", "é", "/*", "\\"];
+    let pieces: Vec<_> =
+        "kernel|local|(|)|{|}|[|,|*|;|a|\n#define a|\n#define a(a)|\n#|\"|é|/*|\\|##|struct|typedef|restrict|\
+        sizeof|_Pragma|<<=|__attribute__|__attribute__((aligned(4)))|__attribute__((packed))|reqd_work_group_size"
+            .split('|')
+            .collect();
     let mut state = 1u64;
-    for _ in 0..20_000 {
+    for _ in 0..40_000 {
         let mut next = || {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
             pieces[(state >> 33) as usize % pieces.len()]

@@ -3,7 +3,7 @@
 use tune_nvrtc::{Code, Compiler, Output};
 use tune_project::portable::{NVRTC_OPTIONS, PRELUDE, to_cuda};
 
-pub struct Nvrtc(&'static Compiler);
+pub struct Nvrtc(pub &'static Compiler);
 
 impl Nvrtc {
     /// `None`, with the reason printed, where it is not installed. CI must have it.

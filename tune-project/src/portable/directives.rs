@@ -1,0 +1,42 @@
+//! Directives and `_Pragma`s that NVRTC would ignore, or obey in another way.
+//!
+//! Refusals here are left to the compiler, so that a line in a branch that CUDA does not take does no harm.
+
+use super::edits::Edits;
+use super::tokens::Source;
+
+pub(super) fn rewrite(source: &Source<'_>, edits: &mut Edits) {
+    for directive in &source.directives {
+        let words: Vec<_> = directive.iter().map(|token| token.text).collect();
+        let refusal = match words[1..] {
+            ["include", ..] => Some("a portable kernel's includes must be pasted in before it is translated"),
+            ["pragma", ref pragma @ ..] => refusal(pragma),
+            _ => None,
+        };
+        if refusal.is_some() || matches!(words[1..], ["pragma", "OPENCL", ..]) {
+            directive.iter().for_each(|token| edits.replace(token, ""));
+            edits.insert(directive[0].at, refusal.map(|message| format!("#error {message:?}")).unwrap_or_default());
+        }
+    }
+    for run in source.runs() {
+        for i in (0..run.tokens.len()).filter(|&i| run.text(i) == "_Pragma") {
+            let words =
+                run.text(i + 2).split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+            if let Some(message) = refusal(&words.collect::<Vec<_>>()) {
+                edits.insert(run.tokens[i].at, format!("static_assert(false, {message:?}); "));
+            }
+        }
+    }
+}
+
+/// Why a pragma of these words cannot be translated, if it cannot.
+fn refusal(pragma: &[&str]) -> Option<&'static str> {
+    match pragma {
+        [_, "FP_CONTRACT", "OFF"] | ["clang", "fp", ..] => {
+            Some("CUDA has no FP_CONTRACT: put it under #ifndef __CUDACC__ and pass --fmad=false")
+        }
+        ["OPENCL", "SELECT_ROUNDING_MODE", ..] => Some("CUDA has no SELECT_ROUNDING_MODE"),
+        ["pack", ..] => Some("#pragma pack is not portable: write __attribute__((packed)) on each struct"),
+        _ => None,
+    }
+}
