@@ -1,8 +1,33 @@
 //! The tests on CUDA need a GPU, so they are ignored unless asked for. Those of portable kernels also run on OpenCL,
 //! which shows that the expected values are right.
 
+/// Makes a test for each back end of each function that takes a queue.
+macro_rules! on_each_back_end {
+    ($($(#[$attribute:meta])? $test:ident),*) => {
+        #[cfg(feature = "cuda")]
+        mod cuda {$(
+            #[test]
+            #[ignore = "needs an NVIDIA GPU"]
+            fn $test() -> tune_runtime::Result<()> {
+                super::$test(&crate::tests::open("cuda")?)
+            }
+        )*}
+
+        #[cfg(feature = "opencl")]
+        mod opencl {$(
+            #[test]
+            $(#[$attribute])?
+            fn $test() -> tune_runtime::Result<()> {
+                super::$test(&crate::tests::open("opencl")?)
+            }
+        )*}
+    };
+}
+
 #[cfg(feature = "cuda")]
 mod cuda;
+mod differences;
+mod functions;
 mod portable;
 
 use tune_runtime::{Device, Queue, Result};

@@ -2,27 +2,6 @@
 
 use crate::*;
 
-macro_rules! on_each_back_end {
-    ($($test:ident),*) => {
-        #[cfg(feature = "cuda")]
-        mod cuda {$(
-            #[test]
-            #[ignore = "needs an NVIDIA GPU"]
-            fn $test() -> super::Result<()> {
-                super::$test(&crate::tests::open("cuda")?)
-            }
-        )*}
-
-        #[cfg(feature = "opencl")]
-        mod opencl {$(
-            #[test]
-            fn $test() -> super::Result<()> {
-                super::$test(&crate::tests::open("opencl")?)
-            }
-        )*}
-    };
-}
-
 on_each_back_end!(
     the_portable_subset_computes_opencls_values,
     a_pipeline_with_scratch_and_shared_memory_sums_each_type,
