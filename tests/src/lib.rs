@@ -7,6 +7,8 @@ pub mod processes;
 mod project;
 pub mod samples;
 pub mod schema;
+mod simulator;
 
 pub use outcome::{Outcome, Run};
 pub use project::{Project, cargo_tune, repository, target_folder};
+pub use simulator::Simulator;

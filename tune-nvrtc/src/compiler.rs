@@ -12,6 +12,8 @@ use tune_sdk::cuda::{self, Nvrtc};
 const STACK_BYTES: usize = 64 << 20;
 /// The oldest architecture that version 13 compiles for.
 const OLDEST_IN_13: u32 = 75;
+/// The first version that has `--no-cache`.
+const FIRST_WITH_CACHE: (i32, i32) = (12, 9);
 
 /// What to compile to. An architecture is a compute capability without its point: 80 for `sm_80`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,6 +158,10 @@ impl Compiler {
         }
         // Otherwise NVRTC changes the whole process's stack limit while it compiles.
         options.push("--modify-stack-limit=false".to_owned());
+        // Beside a driver, NVRTC keeps a cache from which a CUBIN may come without the PTX that kernels are found in.
+        if self.api.version() >= FIRST_WITH_CACHE {
+            options.push("--no-cache".to_owned());
+        }
         options.extend_from_slice(&self.includes);
         options
     }

@@ -1,6 +1,6 @@
 //! Functions with one source and no tuning have equal targets, which the compiler may give one address.
 
-#[path = "../../../tune-runtime/tests/cuda/empty_call.rs"]
+#[path = "empty_call.rs"]
 mod empty_call;
 
 use empty_call::EmptyCall;

@@ -1,50 +1,52 @@
-//! Tuning, building and starting CUDA programs without a GPU. NVRTC is real; the driver is a stand-in that runs nothing.
+//! Tuning, building and running CUDA programs. NVRTC is real, and the GPU is simulated.
 #![cfg(target_os = "linux")]
 
 mod repository;
 mod sanitizer;
-mod stand_in;
 mod t1;
 mod templates;
 mod toolkits;
 
-use stand_in::StandIn;
 use std::fs;
 use std::process::Command;
 use tune_nvrtc::Compiler;
-use tune_tests::{Project, Run, samples};
+use tune_tests::{Project, Run, Simulator, samples};
 
+/// A larger block is faster, but one of 128 threads faults.
 const KERNEL: &str = "__constant__ float weights[4];
 __global__ void heavy(float a, float *y) {
-    extern __shared__ float tile[];
+    extern __shared__ volatile float tile[];
+    if (threadIdx.x > 0) return;
+    for (int i = 0; i < 65536 / blockDim.x; i++) tile[i] = 1;
     // These are all live at once, so that a block of 1024 threads would need more registers than there are.
     float held[96];
-    for (int i = 0; i < 96; i++) held[i] = ((volatile float *)tile)[i];
-    for (int i = 0; i < 96; i++) ((volatile float *)y)[0] = held[95 - i] * a * weights[i % 4];
+    for (int i = 0; i < 96; i++) held[i] = tile[i];
+    for (int i = 0; i < 96; i++) ((volatile float *)y)[i % 8] = held[95 - i] * a * weights[i % 4];
+    if (blockDim.x == 128) y[1 << 28] = 0;
 }
 ";
 
-const MAIN: &str = r#"use tune_runtime::{Buffer, Form, Queue, Result, tunable};
+const MAIN: &str = r#"use tune_runtime::{Buffer, Queue, Result, tunable};
 
 #[tunable(
     cuda = "heavy.cu",
-    params(BLOCK = [64, 128, 256, 1024], KIB = [64, 200]),
+    // With this a CUBIN has its PTX too, which is what the simulator runs.
+    options = ["-lineinfo"],
+    params(BLOCK = [64, 128, 256, 1024], KIB = [64, 240]),
     default(BLOCK = 64, KIB = 64),
     workload(a = 2.0),
 )]
 fn heavy(queue: &Queue, a: f32, #[len(4)] w: &Buffer<f32>, #[len(8)] #[out] y: &mut Buffer<f32>) -> Result<()> {
-    // SAFETY: the stand-in runs no kernel.
+    // SAFETY: the simulator checks every access.
     unsafe { launch!(heavy(a, y), groups = 3, local = BLOCK, shared = KIB * 1024, symbols(weights = w)) }
 }
 
 fn main() -> Result<()> {
     let queue = Queue::open()?;
-    let explained = heavy_tuning::explain(&queue, 2.0)?;
-    println!("{explained}");
-    // The stand-in cannot find a symbol in PTX.
-    if explained.form != Form::Ptx {
-        heavy(&queue, 2.0, &queue.upload(&[1.0; 4])?, &mut queue.upload(&[1.0; 8])?)?;
-    }
+    println!("{}", heavy_tuning::explain(&queue, 2.0)?);
+    let mut y = queue.upload(&[1.0; 8])?;
+    heavy(&queue, 2.0, &queue.upload(&[1.0, 2.0, 3.0, 4.0])?, &mut y)?;
+    assert_eq!(queue.download(&y)?, [2.0, 4.0, 6.0, 8.0, 2.0, 4.0, 6.0, 8.0]);
     Ok(())
 }
 "#;
@@ -73,13 +75,12 @@ const BUILD_SCRIPT: &str = r#"fn main() {
 }
 "#;
 
-/// A program for CUDA alone, and a driver on which blocks of 256 are fastest and blocks of 128 fault.
-fn heavy(name: &str) -> Option<(Project, StandIn)> {
-    let (major, project) = (nvrtc()?.installation().major(), Project::new(name));
+/// A program for CUDA alone, and a simulator that stands for a GPU which NVRTC makes machine code for.
+fn heavy(name: &str) -> (Project, Simulator) {
+    let project = Project::new(name);
     project.features(&["cuda"], &["cuda"]).write("heavy.cu", KERNEL).write("src/main.rs", MAIN);
     project.write("build.rs", BUILD_SCRIPT);
-    let driver = StandIn::build(&project, major).set("STANDIN_FAULT", "128").set("STANDIN_WRITE", "32");
-    Some((project, driver))
+    (project, Simulator::default().set("CUDA_SIM_ARCH", "80"))
 }
 
 /// With this, NVRTC is looked for only where it is not.
@@ -96,22 +97,21 @@ fn build_without_nvrtc(project: &Project) -> Command {
 
 #[test]
 fn a_build_prunes_survives_a_fault_and_ships_without_nvrtc_or_opencl() {
-    let Some((project, driver)) = heavy("cuda-auto") else { return };
+    let (project, driver) = heavy("cuda-auto");
     project.cargo("build").envs(driver.variables()).ok().lacks("its defaults");
     let outcome = |config: &str| {
         let records = project.journal();
         records.iter().rfind(|record| record["config"] == config).map(ToString::to_string).unwrap_or_default()
     };
-    assert!(outcome("BLOCK=128 KIB=64").contains("a kernel has faulted"), "{:?}", project.journal());
+    assert!(outcome("BLOCK=128 KIB=64").contains("CUDA_ERROR_ILLEGAL_ADDRESS"), "{:?}", project.journal());
     assert!(outcome("BLOCK=1024 KIB=64").contains("asks for 1024 work-items in a group"), "{:?}", project.journal());
     let log = driver.take_log();
-    assert!(!log.contains("block 1024") && !log.contains("shared 204800"), "what cannot fit is not launched:\n{log}");
+    assert!(!log.contains("block [1024") && !log.contains("shared 245760"), "what cannot fit is not launched:\n{log}");
 
     let run = project.command(project.program()).envs(driver.variables()).envs(no_nvrtc(&project)).ok();
     run.says("BLOCK = 256, KIB = 64").says("tuned on this device").says("loaded from an embedded binary");
     let log = driver.take_log();
-    for line in ["load cubin 80", "symbol weights", "allow 65536", "grid 3,1,1 block 256,1,1 shared 65536: 1073741824 "]
-    {
+    for line in ["load cubin 80", "allow 65536", "grid [3, 1, 1] block [256, 1, 1] shared 65536"] {
         assert!(log.contains(line), "no `{line}` in:\n{log}");
     }
     project.command("ldd").arg(project.program()).ok().lacks("OpenCL").lacks("cuda").lacks("nvrtc");
@@ -119,17 +119,17 @@ fn a_build_prunes_survives_a_fault_and_ships_without_nvrtc_or_opencl() {
 
 #[test]
 fn a_build_with_no_gpu_embeds_a_cubin_for_each_cached_architecture_and_ptx_for_the_rest() {
-    let Some((project, driver)) = heavy("cuda-cached") else { return };
+    let (project, driver) = heavy("cuda-cached");
     for architecture in ["80", "90"] {
         // As on many clusters, the GPU takes one process at a time.
         let mut tune = project.tune("--device cuda --jobs 4");
-        tune.envs(driver.variables()).env("STANDIN_ARCH", architecture).env("STANDIN_EXCLUSIVE", "lock").ok();
+        tune.envs(driver.variables()).env("CUDA_SIM_ARCH", architecture).env("CUDA_SIM_EXCLUSIVE", "lock").ok();
     }
     assert_eq!(project.winners().iter().filter(|winner| winner["params"]["BLOCK"] == 256).count(), 2);
     project.cargo("build").env("TUNE_MODE", "locked").ok().lacks("warning");
     let on = |architecture| {
         let mut command = project.command(project.program());
-        command.envs(driver.variables()).envs(no_nvrtc(&project)).env("STANDIN_ARCH", architecture);
+        command.envs(driver.variables()).envs(no_nvrtc(&project)).env("CUDA_SIM_ARCH", architecture);
         command
     };
     let (binary, ptx) = ("an embedded binary", "embedded PTX");
@@ -145,7 +145,7 @@ fn a_build_with_no_gpu_embeds_a_cubin_for_each_cached_architecture_and_ptx_for_t
         assert!(driver.take_log().contains(&format!("load {loaded}")), "sm_{architecture}");
     }
     if nvrtc().is_some_and(|nvrtc| nvrtc.installation().major() == 13) && Compiler::for_device(12, 80).is_err() {
-        on("80").env("STANDIN_VERSION", "12080").fails().says("the embedded code is for CUDA 13").says("nvrtc-cu12");
+        on("80").env("CUDA_SIM_VERSION", "12080").fails().says("the embedded code is for CUDA 13").says("nvrtc-cu12");
     }
 
     // Without NVRTC the build embeds only source, which a machine that has NVRTC compiles.
@@ -156,7 +156,7 @@ fn a_build_with_no_gpu_embeds_a_cubin_for_each_cached_architecture_and_ptx_for_t
 
 #[test]
 fn a_missing_driver_or_nvrtc_and_a_broken_kernel_are_each_named() {
-    let Some((project, driver)) = heavy("cuda-missing") else { return };
+    let (project, driver) = heavy("cuda-missing");
     let no_gpu = [("CUDA_VISIBLE_DEVICES", "-1")];
     project.cargo("build").envs(no_gpu).ok().says("`heavy` uses its defaults").says("no device was found");
     project.command(project.program()).envs(no_gpu).fails().says("CUDA was skipped");
@@ -168,22 +168,16 @@ fn a_missing_driver_or_nvrtc_and_a_broken_kernel_are_each_named() {
     assert!(project.journal().is_empty(), "no configuration is blamed");
 
     project.edit("heavy.cu", "* a *", "* b *");
-    project.cargo("build").envs(no_gpu).ok().says("cannot compile `heavy`").says("heavy.cu(7): error");
+    project.cargo("build").envs(no_gpu).ok().says("cannot compile `heavy`").says("heavy.cu(9): error");
 }
 
 #[test]
 fn one_portable_kernel_serves_both_back_ends_in_one_program() {
-    let Some(nvrtc) = nvrtc() else { return };
-    let project = samples::scale("cuda-both");
-    let driver = StandIn::build(&project, nvrtc.installation().major());
+    let (project, driver) = (samples::scale("cuda-both"), Simulator::default());
     project.tune("").ok();
     project.features(&["cuda", "opencl"], &["opencl"]).edit("src/main.rs", "opencl =", "portable =");
     project.tune("check").ok();
-    // The stand-in computes nothing.
-    let check =
-        "if queue.device().backend() == tune_runtime::Backend::OpenCl { assert_eq!(queue.download(&y)?, [3.0; 100]); }";
-    project.edit("src/main.rs", "assert_eq!(queue.download(&y)?, [3.0; 100]);", check);
-    project.cargo("build").ok().lacks("warning");
+    project.cargo("build").envs(driver.variables()).ok().lacks("warning");
     let on = |device| project.command(project.program()).envs(driver.variables()).env("TUNE_DEVICE", device).ok();
     on("opencl").says("tuned on this device").says("an embedded binary");
     on("").says("on cuda:").says("the default").says("embedded PTX");

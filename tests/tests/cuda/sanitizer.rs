@@ -1,9 +1,8 @@
 //! `cargo tune verify --sanitize`, with a script in the place of compute-sanitizer.
 
-use super::stand_in::StandIn;
-use super::{no_nvrtc, nvrtc};
+use super::no_nvrtc;
 use crate::verify::row;
-use tune_tests::{Project, Run};
+use tune_tests::{Project, Run, Simulator};
 
 const KERNEL: &str = "__global__ void zero(float *y) {
     y[threadIdx.x % 8] = 0;
@@ -24,15 +23,15 @@ while [ "${1#--}" != "$1" ]; do
     shift 2
 done
 [ "$REFUSE" != to-start ] || { echo 'no worker today' >&2; exit 3; }
-STANDIN_LOG=$log.driver "$@" </dev/null >/dev/null || exit
+CUDA_SIM_LOG=$log.driver "$@" </dev/null >/dev/null || exit
 sleep 0.05
 {
     echo COMPUTE-SANITIZER
     case $tool$REFUSE:$(cat "$log.driver") in
     *refuse:*) echo 'Error: Device not supported' ;;
-    memcheck:*'block 64,'*) printf 'Invalid __global__ read of size 4 bytes\n    at zero(float *)+0x90 in zero.cu:2\n    by thread (9,0,0)\n' ;;
-    racecheck:*'block 128,'*) printf 'Error: Race reported between Write access at zero(float *)+0x9 in zero.cu:1\n    and Read access at zero(float *)+0x10 in zero.cu:2 [4 hazards]\n' ;;
-    synccheck:*'block 32,'*) printf 'Barrier error detected. Divergent thread(s) in block\n    at zero(float *)+0x90 in zero.cu:3\n' ;;
+    memcheck:*'block [64,'*) printf 'Invalid __global__ read of size 4 bytes\n    at zero(float *)+0x90 in zero.cu:2\n    by thread (9,0,0)\n' ;;
+    racecheck:*'block [128,'*) printf 'Error: Race reported between Write access at zero(float *)+0x9 in zero.cu:1\n    and Read access at zero(float *)+0x10 in zero.cu:2 [4 hazards]\n' ;;
+    synccheck:*'block [32,'*) printf 'Barrier error detected. Divergent thread(s) in block\n    at zero(float *)+0x90 in zero.cu:3\n' ;;
     esac
     echo 'ERROR SUMMARY: some errors'
 } | sed 's/^/========= /' >"$log"
@@ -41,12 +40,10 @@ rm "$log.driver"
 
 #[test]
 fn each_tools_finding_goes_to_its_row() {
-    let Some(nvrtc) = nvrtc() else { return };
     let project = Project::new("compute-sanitizer");
     project.write("kernels/zero.cu", KERNEL).write("src/lib.rs", LIBRARY).write("bin/compute-sanitizer", SANITIZER);
     project.command("chmod").args(["+x", "bin/compute-sanitizer"]).ok();
-    let driver = StandIn::build(&project, nvrtc.installation().major()).set("STANDIN_WRITE", "32");
-    let driver = driver.set("PATH", format!("{}:/usr/bin:/bin", project.root().join("bin").display()));
+    let driver = Simulator::default().set("PATH", format!("{}:/usr/bin:/bin", project.root().join("bin").display()));
     let tune = |words: &str| {
         let mut command = project.tune(words);
         command.envs(driver.variables()).env("TUNE_DEVICE", "cuda");

@@ -1,22 +1,21 @@
 //! `cargo tune t1` on a CUDA problem of Kernel Tuner's.
 
-use super::{StandIn, nvrtc};
 use serde_json::json;
-use tune_tests::{Project, Run};
+use tune_tests::{Project, Run, Simulator};
 
 const KERNEL: &str = r#"__constant__ float filter[4];
-extern "C" __global__ void blur(const float *unused, float *y) {
+extern "C" __global__ void blur(const float *copy, float *y) {
     #pragma unroll loop_unroll_factor_i
-    for (int i = 0; i < 4; i++) y[threadIdx.x] += filter[i];
+    for (int i = 0; i < 4; i++)
+        if (threadIdx.x < 8 && blockIdx.x + blockIdx.y == 0) y[threadIdx.x] += filter[i];
+    if (filter[threadIdx.x % 4] != copy[threadIdx.x % 4]) __trap();
     static_assert(kernel_tuner && loop_unroll_factor_i == 2, "");
 }
 "#;
 
 #[test]
 fn a_problem_gets_its_grid_and_its_constant_memory() {
-    let Some(compiler) = nvrtc() else { return };
-    let project = Project::new("cuda-t1");
-    let driver = StandIn::build(&project, compiler.installation().major()).set("STANDIN_WRITE", "32");
+    let (project, driver) = (Project::new("cuda-t1"), Simulator::default());
     let problem = json!({
         "ConfigurationSpace": {"TuningParameters": [
             {"Name": "block_size_x", "Type": "int", "Values": "[64, 256]"},
@@ -33,9 +32,9 @@ fn a_problem_gets_its_grid_and_its_constant_memory() {
         },
     });
     project.write("blur.cu", KERNEL).write("t1.json", problem.to_string());
-    project.tune("t1 t1.json").envs(driver.variables()).ok().says(r#"best: {"block_size_x":256,"#);
+    project.tune("t1 t1.json").envs(driver.variables()).ok().says("best: ").lacks("Rejected");
     let log = driver.take_log();
-    for part in ["symbol filter", "grid 16,4,1 block 64,1,1 shared 48", "grid 4,4,1 block 256,1,1 shared 48"] {
+    for part in ["grid [16, 4, 1] block [64, 1, 1] shared 48", "grid [4, 4, 1] block [256, 1, 1] shared 48"] {
         assert!(log.contains(part), "no `{part}` in:\n{log}");
     }
 }

@@ -18,11 +18,12 @@ pub struct Cubin {
     pub registers: HashMap<String, u32>,
 }
 
-/// The length of the file with this header, as far as its table of sections, which follows them.
+/// The length of the file with this header, which ends with its tables of sections and of segments.
 pub fn length(header: &[u8; HEADER_BYTES]) -> usize {
     let field =
         |at: usize, bytes: usize| header[at..at + bytes].iter().rfold(0, |sum, byte| sum << 8 | usize::from(*byte));
-    field(0x28, 8) + field(0x3a, 2) * field(0x3c, 2)
+    let table_end = |offset, sizes| field(offset, 8) + field(sizes, 2) * field(sizes + 2, 2);
+    table_end(0x28, 0x3a).max(table_end(0x20, 0x36))
 }
 
 pub fn read(bytes: &[u8]) -> Result<Cubin> {

@@ -24,8 +24,9 @@ pub const COMPUTE_MODE_DEFAULT: usize = 0;
 /// `CUDA_ERROR_OUT_OF_MEMORY`.
 pub const OUT_OF_MEMORY: Status = 2;
 
-/// The reference says of each of these that the process must be relaunched.
-pub const STICKY_ERRORS: [Status; 9] = [
+/// After each of these, `cuda.h` says that the context is lost or that the process must be relaunched.
+pub const STICKY_ERRORS: [Status; 13] = [
+    226, // CONTAINED
     700, // ILLEGAL_ADDRESS
     702, // LAUNCH_TIMEOUT
     710, // ASSERT
@@ -35,6 +36,9 @@ pub const STICKY_ERRORS: [Status; 9] = [
     717, // INVALID_ADDRESS_SPACE
     718, // INVALID_PC
     719, // LAUNCH_FAILED
+    721, // TENSOR_MEMORY_LEAK
+    810, // MPS_CLIENT_TERMINATED
+    911, // EXTERNAL_DEVICE
 ];
 
 /// `CUdevice_attribute`.
@@ -103,6 +107,7 @@ functions! {
     cuDevicePrimaryCtxRelease_v2(RawDevice);
     cuCtxGetCurrent(*mut RawContext);
     cuCtxSetCurrent(RawContext);
+    cuCtxSynchronize();
 
     cuStreamCreate(*mut RawStream, c_uint);
     cuStreamDestroy_v2(RawStream);

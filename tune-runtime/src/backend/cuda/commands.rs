@@ -1,21 +1,32 @@
 //! A stream with its context, which a queue shares with its programs and its memory.
+//!
+//! The driver's calls act on the thread's current context. That is the host program's to choose, since it is also its
+//! current device, so ours is current only within [`Commands::in_context`] and [`Commands::on_stream`].
 
 use super::api::{Address, RawContext, RawDevice, RawStream, STREAM_NON_BLOCKING};
 use super::device::CuDevice;
 use super::driver::{Driver, call};
-use crate::Result;
+use crate::{Error, ErrorKind, Result};
+use std::cell::RefCell;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`. Null means the first too.
+const LEGACY: usize = 1;
+const PER_THREAD: usize = 2;
 
 pub struct Commands {
     pub driver: &'static Driver,
     pub device: CuDevice,
     context: RawContext,
     stream: RawStream,
+    identity: usize,
     /// Keeps the context and the stream alive: an [`OwnStream`], or the application's object.
-    _owner: Box<dyn Send + Sync>,
+    owner: Option<Box<dyn Send + Sync>>,
 }
 
-// SAFETY: a context and its streams can be used from any thread that has bound the context.
+// SAFETY: a context and its streams can be used from any thread that has made the context current. `on_stream` keeps
+// other threads off a per-thread stream.
 unsafe impl Send for Commands {}
 // SAFETY: as above, and the driver serialises the calls.
 unsafe impl Sync for Commands {}
@@ -29,8 +40,7 @@ impl Commands {
         let mut own = OwnStream { driver, device: device.raw, stream: null_mut() };
         // SAFETY: the context is retained, and stays so until `own` is dropped.
         unsafe {
-            call!(driver, cuCtxSetCurrent(context))?;
-            call!(driver, cuStreamCreate(&mut own.stream, STREAM_NON_BLOCKING))?;
+            with_current(driver, context, || call!(driver, cuStreamCreate(&mut own.stream, STREAM_NON_BLOCKING)))?;
             Ok(Self::new(device, context, own.stream, Box::new(own)))
         }
     }
@@ -38,52 +48,117 @@ impl Commands {
     /// # Safety
     /// The stream is the context's, the context is the device's, and both live as long as `owner`.
     pub unsafe fn new(device: CuDevice, context: RawContext, stream: RawStream, owner: Box<dyn Send + Sync>) -> Self {
-        Self { driver: device.driver, device, context, stream, _owner: owner }
+        Self { driver: device.driver, device, context, stream, identity: identity(context, stream), owner: Some(owner) }
     }
 
     pub fn identity(&self) -> usize {
-        identity(self.context, self.stream)
+        self.identity
     }
 
-    /// The stream, with its context made the calling thread's, as the driver's calls need.
+    /// False on a thread where the stream's handle means another stream.
     #[inline]
-    pub fn bind(&self) -> Result<RawStream> {
-        let mut current = null_mut();
-        // SAFETY: the context is live.
-        unsafe {
-            call!(self.driver, cuCtxGetCurrent(&mut current))?;
-            if current != self.context {
-                call!(self.driver, cuCtxSetCurrent(self.context))?;
-            }
+    pub fn is_within_reach(&self) -> bool {
+        self.stream.addr() != PER_THREAD || identity(self.context, self.stream) == self.identity
+    }
+
+    #[inline]
+    pub fn in_context<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: the owner keeps the context alive.
+        unsafe { with_current(self.driver, self.context, calls) }
+    }
+
+    /// Gives `calls` the stream, which is live, with its context current.
+    #[inline]
+    pub fn on_stream<T>(&self, calls: impl FnOnce(RawStream) -> Result<T>) -> Result<T> {
+        if !self.is_within_reach() {
+            let message = "this queue is on the per-thread stream of another thread\n\
+                           help: make a queue on each thread, or share one on a stream from `new_stream`";
+            return Err(Error::new(ErrorKind::Argument, message));
         }
-        Ok(self.stream)
+        self.in_context(|| calls(self.stream))
     }
 
     pub fn finish(&self) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { call!(self.driver, cuStreamSynchronize(self.bind()?)) }
+        self.on_stream(|stream| unsafe { call!(self.driver, cuStreamSynchronize(stream)) })
+    }
+
+    /// For a drop, which may come on any thread. One that cannot reach the stream waits for the whole context.
+    pub fn finish_from_any_thread(&self) -> Result<()> {
+        match self.is_within_reach() {
+            true => self.finish(),
+            // SAFETY: the context is current.
+            false => self.in_context(|| unsafe { call!(self.driver, cuCtxSynchronize()) }),
+        }
     }
 
     /// # Safety
     /// Both ranges are live device memory, and do not overlap.
     pub unsafe fn copy(&self, to: Address, from: Address, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { call!(self.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, self.bind()?)) }
+        self.on_stream(|stream| unsafe { call!(self.driver, cuMemcpyDtoDAsync_v2(to, from, bytes, stream)) })
     }
 }
 
 impl Drop for Commands {
-    /// The owner is dropped next, perhaps on a thread that has never used the context.
     fn drop(&mut self) {
-        let _ = self.bind();
+        let owner = self.owner.take();
+        let _ = self.in_context(|| {
+            drop(owner);
+            Ok(())
+        });
     }
 }
 
-/// Memory is allocated and freed in one stream's order, so only that stream can use it without further care.
-/// The default stream, which has the handle 0 or 1 in every context, is told by its context.
+/// Makes a context the thread's current one for `calls`, and then the one that was before, or none.
+///
+/// # Safety
+/// The context is live.
+#[inline]
+unsafe fn with_current<T>(driver: &Driver, context: RawContext, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Restore<'a>(&'a Driver, RawContext);
+
+    impl Drop for Restore<'_> {
+        fn drop(&mut self) {
+            // SAFETY: the thread had this context, so its program keeps it alive.
+            let _ = unsafe { call!(self.0, cuCtxSetCurrent(self.1)) };
+        }
+    }
+
+    let mut previous = null_mut();
+    // SAFETY: the pointer is to a live handle.
+    unsafe { call!(driver, cuCtxGetCurrent(&mut previous)) }?;
+    if previous == context {
+        return calls();
+    }
+    // SAFETY: the caller vouches for the context.
+    unsafe { call!(driver, cuCtxSetCurrent(context)) }?;
+    let _restore = Restore(driver, previous);
+    calls()
+}
+
+/// Tells streams apart. Memory is allocated and freed in one stream's order, so only that stream can use it without
+/// further care. The default streams have the same handles in every context, and the per-thread one on every thread.
 pub fn identity(context: RawContext, stream: RawStream) -> usize {
+    /// These count down from the highest address, which no handle has.
+    static NEXT: AtomicUsize = AtomicUsize::new(usize::MAX);
+    thread_local! {
+        /// The identity of this thread's own stream in each context.
+        static OWN: RefCell<Vec<(RawContext, usize)>> = const { RefCell::new(Vec::new()) };
+    }
+    let fresh = || NEXT.fetch_sub(1, Ordering::Relaxed);
+    let of_this_thread = |own: &RefCell<Vec<_>>| {
+        let known = own.borrow().iter().find(|(of, _)| *of == context).map(|(_, identity)| *identity);
+        known.unwrap_or_else(|| {
+            let identity = fresh();
+            own.borrow_mut().push((context, identity));
+            identity
+        })
+    };
     match stream.addr() {
-        0 | 1 => context.addr(),
+        0 | LEGACY => context.addr(),
+        // A thread that is ending has forgotten its own, and then counts as another.
+        PER_THREAD => OWN.try_with(of_this_thread).unwrap_or_else(|_| fresh()),
         own => own,
     }
 }

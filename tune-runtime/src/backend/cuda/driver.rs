@@ -65,7 +65,7 @@ impl Driver {
         let function = function.trim_end_matches("_v2");
         let (name, meaning) = (text(self.api.cuGetErrorName, status), text(self.api.cuGetErrorString, status));
         let help = match STICKY_ERRORS.contains(&status) {
-            true => "\nhelp: a kernel has faulted, and this process cannot use the GPU again",
+            true => "\nhelp: after such a fault, this process cannot use the GPU again",
             false => "",
         };
         Error::new(ErrorKind::Driver, format_args!("{function} failed with {name}: {meaning}{help}"))

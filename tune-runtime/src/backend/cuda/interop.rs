@@ -5,24 +5,17 @@ use super::device::CuDevice;
 use super::stream::CuStream;
 use crate::backend::Handle;
 use crate::buffer::{KernelAccess, Source, View};
-use crate::{Element, Error, ErrorKind, Input, Output, Queue, Result};
+use crate::{Element, Input, Output, Queue, Result};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 use std::sync::Arc;
-
-/// `CU_STREAM_PER_THREAD` in `cuda.h`.
-const PER_THREAD: usize = 2;
 
 impl Queue {
     /// Launches on a stream that the application made with cudarc. That stream's `CudaSlice`s and their views can
     /// then be passed to launch functions as they are. cudarc's ordering between streams also covers these launches.
     ///
-    /// Keep the result: it holds the compiled kernels.
+    /// Keep the result: it holds the compiled kernels. One on the per-thread stream belongs to the thread that made it,
+    /// and to use it on another is an error.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
-        if stream.cu_stream().addr() == PER_THREAD {
-            let message = "the per-thread stream is another one on each thread, and a queue is shared between threads\n\
-                           help: use `new_stream` or `default_stream`";
-            return Err(Error::new(ErrorKind::Argument, message));
-        }
         let device = CuDevice::get(stream.context().ordinal())?;
         let (context, owner) = (stream.context().cu_ctx().cast(), Box::new(Arc::clone(stream)));
         // SAFETY: cudarc's stream owns its handle, and holds its context.

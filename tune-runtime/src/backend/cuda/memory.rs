@@ -19,14 +19,14 @@ pub struct CuMemory {
 
 impl CuMemory {
     pub fn allocate(commands: &Arc<Commands>, bytes: usize) -> Result<Self> {
-        let (stream, mut start) = (commands.bind()?, 0);
-        // SAFETY: the stream is live, and its context is bound.
-        let allocated = unsafe {
+        let mut start = 0;
+        // SAFETY: the stream is live, and its context is current.
+        let allocated = commands.on_stream(|stream| unsafe {
             match commands.device.has_memory_pools {
                 true => call!(commands.driver, cuMemAllocAsync(&mut start, bytes, stream)),
                 false => call!(commands.driver, cuMemAlloc_v2(&mut start, bytes)),
             }
-        };
+        });
         allocated.map_err(|cause| Error::new(cause.kind(), format_args!("cannot allocate {bytes} bytes: {cause}")))?;
         Ok(Self { handle: Handle(start as usize), owner: Some(Arc::clone(commands)) })
     }
@@ -34,13 +34,13 @@ impl CuMemory {
     fn free(&mut self) -> Result<()> {
         let Some(commands) = self.owner.take() else { return Ok(()) };
         let start = address(self.handle, 0);
-        if commands.device.has_memory_pools {
+        if commands.device.has_memory_pools && commands.is_within_reach() {
             // SAFETY: the memory is ours, and is freed once the stream has done all that may use it.
-            return unsafe { call!(commands.driver, cuMemFreeAsync(start, commands.bind()?)) };
+            return commands.on_stream(|stream| unsafe { call!(commands.driver, cuMemFreeAsync(start, stream)) });
         }
-        commands.finish()?;
+        commands.finish_from_any_thread()?;
         // SAFETY: the memory is ours, and the stream has done all that may use it.
-        unsafe { call!(commands.driver, cuMemFree_v2(start)) }
+        commands.in_context(|| unsafe { call!(commands.driver, cuMemFree_v2(start)) })
     }
 }
 

@@ -51,16 +51,17 @@ impl CuProgram {
         let mut words = vec![0u64; code.len() / 8 + 1];
         crate::element::bytes_of_mut(&mut words)[..code.len()].copy_from_slice(&code);
         let mut module = null_mut();
-        commands.bind()?;
         // SAFETY: the code is whole and is NVRTC's. The driver has its own copy once this returns.
-        unsafe { call!(commands.driver, cuModuleLoadData(&mut module, words.as_ptr().cast())) }?;
+        commands
+            .in_context(|| unsafe { call!(commands.driver, cuModuleLoadData(&mut module, words.as_ptr().cast())) })?;
         let (kernels, symbols, arguments, computed) = Default::default();
         let mut program = Self { commands: Arc::clone(commands), module, kernels, image, symbols, arguments, computed };
         let kernels = program.image.kernels.iter().map(|kernel| kernel.as_ref().map(|k| program.kernel(k)).transpose());
-        program.kernels = kernels.collect::<Result<_>>()?;
+        program.kernels = commands.in_context(|| kernels.collect())?;
         Ok(program)
     }
 
+    /// The context is current.
     fn kernel(&self, kernel: &tune_nvrtc::Kernel) -> Result<Kernel> {
         let (driver, name, mut function) = (self.commands.driver, c_name(&kernel.name)?, null_mut());
         // SAFETY: the module is loaded.
@@ -91,11 +92,10 @@ impl CuProgram {
             return Err(Error::new(ErrorKind::Compile, message));
         };
         let (mangled, mut at, mut bytes) = (c_name(mangled)?, 0, 0);
-        self.commands.bind()?;
         // SAFETY: the module is loaded.
-        unsafe {
+        self.commands.in_context(|| unsafe {
             call!(self.commands.driver, cuModuleGetGlobal_v2(&mut at, &mut bytes, self.module, mangled.as_ptr()))
-        }?;
+        })?;
         self.symbols.borrow_mut().push((name.to_owned(), at, bytes));
         Ok((at, bytes))
     }
@@ -178,7 +178,6 @@ impl Program for CuProgram {
     }
 
     unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()> {
-        let (driver, stream) = (self.commands.driver, self.commands.bind()?);
         for (name, slot) in dispatch.symbols {
             // SAFETY: the caller vouches for the slot.
             unsafe { self.set_symbol(name, *slot) }?;
@@ -187,31 +186,32 @@ impl Program for CuProgram {
             return Err(Error::new(ErrorKind::Compile, "the program lacks a kernel"));
         };
         list_arguments(dispatch, &kernel.limits, &mut self.arguments, &mut self.computed);
-        let shared = dispatch.local_bytes();
+        let (driver, function, shared) = (self.commands.driver, kernel.function, dispatch.local_bytes());
         if shared > kernel.dynamic_shared {
             let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
             // SAFETY: the function is the loaded module's.
-            unsafe { call!(driver, cuFuncSetAttribute(kernel.function, attribute, shared as i32)) }?;
+            self.commands
+                .in_context(|| unsafe { call!(driver, cuFuncSetAttribute(function, attribute, shared as i32)) })?;
             kernel.dynamic_shared = shared;
         }
         let block = block(dispatch, &kernel.limits, &self.commands.device.info)?;
         let [gx, gy, gz] = [0, 1, 2].map(|side| (dispatch.global[side] / block[side]) as u32);
         let ([bx, by, bz], arguments) = (block.map(|threads| threads as u32), self.arguments.as_mut_ptr());
-        let (function, shared) = (kernel.function, shared as u32);
+        let shared = shared as u32;
         // SAFETY: the dry run checked the geometry, and that each parameter has an argument of its size. Those are
         // copied before the call returns. The caller vouches for what the kernel touches.
-        unsafe {
+        self.commands.on_stream(|stream| unsafe {
             call!(driver, cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, null_mut()))
-        }
+        })
     }
 }
 
 impl Drop for CuProgram {
     /// The reference does not promise that unloading waits for the module's kernels.
     fn drop(&mut self) {
-        if self.commands.finish().is_ok() {
-            // SAFETY: the module is loaded, its context is bound, and nothing uses it any more.
-            let _ = unsafe { call!(self.commands.driver, cuModuleUnload(self.module)) };
+        if self.commands.finish_from_any_thread().is_ok() {
+            // SAFETY: the module is loaded, its context is current, and nothing uses it any more.
+            let _ = self.commands.in_context(|| unsafe { call!(self.commands.driver, cuModuleUnload(self.module)) });
         }
     }
 }

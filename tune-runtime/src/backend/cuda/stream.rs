@@ -31,32 +31,38 @@ impl Stream for CuStream {
     }
 
     unsafe fn write(&self, to: Handle, offset: usize, from: &[u8]) -> Result<()> {
-        let (stream, to) = (self.0.bind()?, address(to, offset));
+        let (driver, to) = (self.0.driver, address(to, offset));
         // SAFETY: the caller vouches for the handle. `from` may be page-locked, and is then read only when the stream
         // gets to it, so we wait.
-        unsafe { call!(self.0.driver, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream)) }?;
+        self.0.on_stream(|stream| unsafe {
+            call!(driver, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream))
+        })?;
         self.finish()
     }
 
     unsafe fn read(&self, from: Handle, offset: usize, to: &mut [u8]) -> Result<()> {
-        let (stream, from) = (self.0.bind()?, address(from, offset));
+        let (driver, from) = (self.0.driver, address(from, offset));
         // SAFETY: the caller vouches for the handle, and we wait while `to` is written.
-        unsafe { call!(self.0.driver, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream)) }?;
+        self.0.on_stream(|stream| unsafe {
+            call!(driver, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream))
+        })?;
         self.finish()
     }
 
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
-        let (driver, stream, start, value) = (self.0.driver, self.0.bind()?, address(to, 0), value.as_bytes());
-        // SAFETY: the caller vouches for the range, which holds whole values and so is aligned for one.
-        let set = |at: Address, bytes: usize, value: &[u8]| unsafe {
-            match *value {
-                [a] => call!(driver, cuMemsetD8Async(at, a, bytes, stream)),
-                [a, b] => call!(driver, cuMemsetD16Async(at, u16::from_ne_bytes([a, b]), bytes / 2, stream)),
-                [a, b, c, d, ..] => {
-                    call!(driver, cuMemsetD32Async(at, u32::from_ne_bytes([a, b, c, d]), bytes / 4, stream))
+        let (driver, start, value) = (self.0.driver, address(to, 0), value.as_bytes());
+        let set = |at: Address, bytes: usize, value: &[u8]| {
+            // SAFETY: the caller vouches for the range, which holds whole values and so is aligned for one.
+            self.0.on_stream(|stream| unsafe {
+                match *value {
+                    [a] => call!(driver, cuMemsetD8Async(at, a, bytes, stream)),
+                    [a, b] => call!(driver, cuMemsetD16Async(at, u16::from_ne_bytes([a, b]), bytes / 2, stream)),
+                    [a, b, c, d, ..] => {
+                        call!(driver, cuMemsetD32Async(at, u32::from_ne_bytes([a, b, c, d]), bytes / 4, stream))
+                    }
+                    _ => Err(Error::new(ErrorKind::Argument, "a fill's value has 1, 2, 4 or 8 bytes")),
                 }
-                _ => Err(Error::new(ErrorKind::Argument, "a fill's value has 1, 2, 4 or 8 bytes")),
-            }
+            })
         };
         if value.len() < 8 || value[..4] == value[4..] {
             return set(start, bytes, value);

@@ -25,7 +25,8 @@ pub fn time(commands: &Commands, enqueue: &mut dyn FnMut() -> Result<()>) -> Res
     enqueued?;
     let mut milliseconds = 0.0;
     // SAFETY: both events are live, and the stream has passed them.
-    unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start.raw, end.raw)) }?;
+    commands
+        .in_context(|| unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start.raw, end.raw)) })?;
     Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
 }
 
@@ -36,9 +37,11 @@ fn hold(commands: &Commands) -> Result<Sender<()>> {
         let receiver = unsafe { Box::from_raw(receiver.cast::<Receiver<()>>()) };
         let _ = receiver.recv_timeout(LONGEST_HOLD);
     }
-    let (stream, (sender, receiver)) = (commands.bind()?, channel::<()>());
+    let (sender, receiver) = channel::<()>();
     // SAFETY: `wait` calls nothing of CUDA's. After a fault it is never called, and the box is only leaked.
-    unsafe { call!(commands.driver, cuLaunchHostFunc(stream, wait, Box::into_raw(Box::new(receiver)).cast())) }?;
+    commands.on_stream(|stream| unsafe {
+        call!(commands.driver, cuLaunchHostFunc(stream, wait, Box::into_raw(Box::new(receiver)).cast()))
+    })?;
     Ok(sender)
 }
 
@@ -50,21 +53,20 @@ struct Event<'a> {
 impl<'a> Event<'a> {
     fn new(commands: &'a Commands) -> Result<Self> {
         let mut raw = std::ptr::null_mut();
-        commands.bind()?;
-        // SAFETY: the context is bound. With no flags, an event takes a time stamp.
-        unsafe { call!(commands.driver, cuEventCreate(&mut raw, 0)) }?;
+        // SAFETY: the context is current. With no flags, an event takes a time stamp.
+        commands.in_context(|| unsafe { call!(commands.driver, cuEventCreate(&mut raw, 0)) })?;
         Ok(Self { commands, raw })
     }
 
     fn record(&self) -> Result<()> {
         // SAFETY: the event and the stream are live, and of one context.
-        unsafe { call!(self.commands.driver, cuEventRecord(self.raw, self.commands.bind()?)) }
+        self.commands.on_stream(|stream| unsafe { call!(self.commands.driver, cuEventRecord(self.raw, stream)) })
     }
 }
 
 impl Drop for Event<'_> {
     fn drop(&mut self) {
         // SAFETY: the event is not used again. The driver frees it once the stream has passed it.
-        let _ = unsafe { call!(self.commands.driver, cuEventDestroy_v2(self.raw)) };
+        let _ = self.commands.in_context(|| unsafe { call!(self.commands.driver, cuEventDestroy_v2(self.raw)) });
     }
 }

@@ -1,4 +1,4 @@
-//! A call with one `f32` buffer's length and no steps, for a table that is written by hand. `tests/launch` uses it too.
+//! A call with one `f32` buffer's length and no steps, for a table that is written by hand. `tests/cuda` uses it too.
 
 use tune_runtime::__private::{CompiledCall, Info, Length, Pass, Slot, Stop};
 use tune_runtime::{Result, Table};

@@ -1,6 +1,6 @@
 //! What the macro would make of a function that reads one `f32` and has no kernel. A call gets as far as its buffer's checks.
 
-use crate::empty_call::EmptyCall;
+use super::empty_call::EmptyCall;
 use tune_runtime::__private::{self, BufferArg, Function};
 use tune_runtime::{Input, Queue, Result, Table};
 

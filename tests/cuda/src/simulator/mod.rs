@@ -1,0 +1,6 @@
+//! Why the simulator can be trusted: it computes what CUDA's manuals say, and catches what a GPU would punish.
+
+mod arithmetic;
+mod cooperation;
+mod faults;
+mod streams;
