@@ -10,7 +10,7 @@ fn blocks(page: &str) -> Vec<(String, String)> {
 }
 
 /// Writes each block that begins with a comment naming its file, and gives the other Rust blocks.
-fn write_files(project: &Project, page: &str) -> String {
+pub(crate) fn write_files(project: &Project, page: &str) -> String {
     let mut rust = String::new();
     for (language, code) in blocks(page) {
         match code.strip_prefix("// ").and_then(|code| code.split_once('\n')) {

@@ -4,4 +4,5 @@
 mod backend;
 mod kernel;
 mod process;
+mod repository;
 mod simulator;

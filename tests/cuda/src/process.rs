@@ -24,7 +24,7 @@ pub fn in_process(case: &str, variables: &[(&'static str, &str)], test: impl FnO
     }
     let simulator = Simulator::default().set(CASE, case);
     let mut again = Command::new(env::current_exe().unwrap());
-    again.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    again.args(["--exact", thread::current().name().unwrap(), "--nocapture", "--include-ignored"]);
     let outcome = again.envs(simulator.variables()).envs(variables.iter().copied()).ok();
     outcome.says("ran the case");
     Some(outcome)

@@ -1,7 +1,7 @@
 //! Tuning, building and running CUDA programs. NVRTC is real, and the GPU is simulated.
 #![cfg(target_os = "linux")]
 
-mod repository;
+mod programs;
 mod sanitizer;
 mod t1;
 mod templates;

@@ -96,7 +96,7 @@ impl Driver {
 
     fn check_range(&mut self, start: u64, bytes: usize) -> Result<()> {
         self.context()?;
-        match bytes == 0 || self.memory.holding(start, bytes).is_some() {
+        match bytes == 0 || self.memory.position(start, bytes).is_some() {
             true => Ok(()),
             false => {
                 Err(Status::InvalidValue

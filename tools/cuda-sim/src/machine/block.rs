@@ -1,10 +1,10 @@
 //! Runs one block: its warps in turn, and the barriers between them.
 
-use super::access::Spaces;
 use super::code::{Barrier, Operation, Preset, Reduction};
 use super::lanes::{WARP, holding};
 use super::launch::Launch;
 use super::memory::{FRESH, Memory, SHARED_START};
+use super::spaces::Spaces;
 use super::warp::{Fault, Warp};
 use crate::error::{Error, Result, Status};
 

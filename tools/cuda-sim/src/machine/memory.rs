@@ -54,8 +54,6 @@ pub struct Memory {
     allocations: Vec<Allocation>,
     /// The addresses given out so far, with their gaps.
     spent: u64,
-    /// The position of the allocation that was last used.
-    last: usize,
 }
 
 impl Memory {
@@ -70,9 +68,8 @@ impl Memory {
         let spent = self.spent.checked_add(GAP + (self.spent / GAP % 61 + 1) * MEMORY_BYTES as u64);
         let spent = spent.filter(|spent| *spent < u64::MAX - 2 * FIRST_ADDRESS);
         self.spent = spent.ok_or_else(|| Error::lacks("addresses for so many allocations"))?;
-        self.last = self.allocations.len();
         self.allocations.push(Allocation { start, bytes: vec![FRESH; bytes], is_ready: true, is_constant: false });
-        Ok(&mut self.allocations[self.last])
+        Ok(self.at(self.allocations.len() - 1))
     }
 
     pub fn free(&mut self, start: u64) -> Result<()> {
@@ -82,36 +79,29 @@ impl Memory {
     }
 
     pub fn set_ready(&mut self, start: u64, is_ready: bool) {
-        if let Some(allocation) = self.holding(start, 0) {
-            allocation.is_ready = is_ready;
+        if let Some(position) = self.position(start, 0) {
+            self.at(position).is_ready = is_ready;
         }
     }
 
-    /// The allocation that has all of these bytes.
-    #[inline(always)]
-    pub fn holding(&mut self, address: u64, bytes: usize) -> Option<&mut Allocation> {
-        let holds = |it: &Allocation| {
-            it.bytes.len().checked_sub(bytes).is_some_and(|room| address.wrapping_sub(it.start) <= room as u64)
-        };
-        if !self.allocations.get(self.last).is_some_and(holds) {
-            self.last = self.allocations.partition_point(|allocation| allocation.start <= address).checked_sub(1)?;
-            holds(&self.allocations[self.last]).then_some(())?;
-        }
-        self.allocations.get_mut(self.last)
+    /// Which allocation has all of these bytes.
+    #[inline]
+    pub fn position(&self, address: u64, bytes: usize) -> Option<usize> {
+        let position = self.allocations.partition_point(|allocation| allocation.start <= address).checked_sub(1)?;
+        let Allocation { start, bytes: whole, .. } = &self.allocations[position];
+        (address - start <= whole.len().checked_sub(bytes)? as u64).then_some(position)
     }
 
-    /// The bytes that [`Memory::holding`] has just found.
-    #[inline(always)]
-    pub fn last_used(&mut self, address: u64, bytes: usize) -> &mut [u8] {
-        let allocation = &mut self.allocations[self.last];
-        &mut allocation.bytes[(address - allocation.start) as usize..][..bytes]
+    pub fn at(&mut self, position: usize) -> &mut Allocation {
+        &mut self.allocations[position]
     }
 
     /// The bytes at an address, as a copy or a fill finds them when its turn comes.
     pub fn bytes(&mut self, address: u64, bytes: usize) -> Result<&mut [u8]> {
         let cause = "a copy or a fill reached memory that its stream did not wait for, or that was freed";
-        Status::IllegalAddress.unless(self.holding(address, bytes).is_some_and(|it| it.is_ready), cause)?;
-        Ok(self.last_used(address, bytes))
+        let found = self.position(address, bytes).map(|position| self.at(position)).filter(|it| it.is_ready);
+        let allocation = found.ok_or_else(|| Status::IllegalAddress.because(cause))?;
+        Ok(&mut allocation.bytes[(address - allocation.start) as usize..][..bytes])
     }
 
     /// Says where an address lies that no allocation has.

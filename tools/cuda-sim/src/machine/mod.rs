@@ -12,6 +12,7 @@ mod lanes;
 mod launch;
 mod memory;
 mod print;
+mod spaces;
 mod warp;
 
 pub use code::{

@@ -1,6 +1,6 @@
 //! A kernel's `printf`, and the text of an `assert` that fails.
 
-use super::access::{Spaces, Use, read};
+use super::spaces::Spaces;
 use crate::error::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int};
 
@@ -12,7 +12,7 @@ unsafe extern "C" {
 pub fn string(spaces: &mut Spaces, lane: usize, address: u64) -> Result<String> {
     let mut bytes = Vec::new();
     loop {
-        match spaces.bytes(None, address.wrapping_add(bytes.len() as u64), 1, lane, Use::Read)?[0] {
+        match spaces.number(address.wrapping_add(bytes.len() as u64), 1, lane)? as u8 {
             0 => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
             byte => bytes.push(byte),
         }
@@ -33,7 +33,7 @@ pub fn print(spaces: &mut Spaces, lane: usize, format: u64, mut next: u64) -> Re
         }
         let size = if "cdiouxX".contains(letter) && !flags.contains('l') { 4 } else { 8 };
         let address = next.wrapping_add(next.wrapping_neg() % size as u64);
-        let value = read(spaces.bytes(None, address, size, lane, Use::Read)?);
+        let value = spaces.number(address, size, lane)?;
         (next, count) = (address + size as u64, count + 1);
         let pointed_to = if letter == 's' { string(spaces, lane, value)? } else { String::new() };
         text += &convert(flags, letter, value, &pointed_to)?;

@@ -3,9 +3,10 @@
 //! The lanes that are furthest behind go first, which brings them together again where a GPU would. As on every GPU
 //! since Volta, lanes that have parted all make progress, and a collective waits for the lanes that it names.
 
-use super::access::{Spaces, Transfer};
+use super::access::Transfer;
 use super::code::{Collective, Instruction, Kernel, Operation};
 use super::lanes::{Lanes, WARP, each, holding};
+use super::spaces::Spaces;
 use super::{collective, print};
 use crate::error::{Error, Status};
 

@@ -1,26 +1,16 @@
-//! Every CUDA and portable kernel in this repository compiles. They are found as a build finds them.
+//! Each compiles to a GPU's machine code, which the simulator does not ask for.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use crate::process::on_simulator;
 use std::sync::Mutex;
 use tune_core::Backend;
 use tune_core::tuning::Config;
 use tune_nvrtc::{Code, Compiler};
 use tune_project::instance::Instance;
-use tune_project::package::Package;
 use tune_spec::eval::{Env, Properties};
 
 /// What every NVIDIA GPU offers to a kernel that declares its shared memory.
 const GPU: Properties =
     Properties { max_group_size: 1024, local_memory: 48 << 10, compute_units: 108, vector_bytes: 4, is_gpu: true };
-
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
-    let ours =
-        entries.filter(|entry| entry.file_name() != "target" && !entry.file_name().to_string_lossy().starts_with('.'));
-    ours.flat_map(|entry| if entry.file_type().unwrap().is_dir() { files(&entry.path()) } else { vec![entry.path()] })
-        .collect()
-}
 
 /// The default, and of a thousand draws the valid one that differs from it most, so that other `#if`s are taken.
 fn configs(problem: &Instance) -> Vec<Config> {
@@ -53,22 +43,14 @@ fn compile(nvrtc: &Compiler, problem: &Instance, config: &Config, architecture: 
 
 #[test]
 fn every_kernel_compiles_to_sm_80_and_sm_90() {
-    let Some(nvrtc) = super::nvrtc() else { return };
-    let files = files(tune_tests::repository());
-    // A fixture is a package that gets its manifest and its build script from a test.
-    let uses_tune = |root: &&Path| {
-        let script = std::fs::read_to_string(root.join("build.rs")).unwrap_or_default();
-        script.contains("tune_build::") || !root.join("Cargo.toml").exists()
-    };
-    let sources = files.iter().filter(|file| file.ends_with("src/main.rs") || file.ends_with("src/lib.rs"));
-    let roots: BTreeSet<&Path> = sources.filter_map(|file| file.ancestors().nth(2)).filter(uses_tune).collect();
-    let packages: Vec<_> = roots.into_iter().map(|root| Package::load(root, &|_| None)).collect();
-    for file in files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "cu")) {
-        assert!(packages.iter().any(|package| package.watched.contains(file)), "no function names {}", file.display());
-    }
+    // This is only for the NVRTC that comes with the simulator.
+    on_simulator(&[], compile_all);
+}
+
+fn compile_all() {
+    let (nvrtc, packages) = (Compiler::any().unwrap(), super::packages());
     let mut work = Vec::new();
     for package in &packages {
-        assert!(package.unparsed.is_empty(), "in {}", package.root.display());
         for tunable in package.functions.iter().filter(|one| one.function.kernels_for(Backend::Cuda).is_some()) {
             let problems = tunable.instances.as_ref().unwrap().iter().map(|one| &one.instance);
             let problems: Vec<_> = problems.filter(|problem| problem.backend == Backend::Cuda).collect();
