@@ -33,7 +33,7 @@ pub(super) fn rewrite(run: &Run<'_>, macros: &Macros<'_>, edits: &mut Edits) -> 
         }
         let attribute = declarations.item(i);
         for hint in attribute.clone().filter(|&at| HINTS.contains(&run.text(at))) {
-            run.tokens[declarations.item(hint)].iter().for_each(|token| edits.replace(token, ""));
+            edits.remove(&run.tokens[declarations.item(hint)]);
         }
         // A macro that is only attributes is dealt with where it is used.
         let is_alone = declarations.skip_attributes(0) == run.tokens.len();
@@ -68,7 +68,7 @@ impl Declarations<'_, '_> {
         } else if let Some(keyword) = previous.checked_sub(1).and_then(|close| self.keyword_of_body(close)) {
             self.is_unbranched(previous..attribute.end).then_some(())?;
             edits.insert(run.tokens[keyword].end(), format!(" {} ", self.text(attribute.clone())));
-            run.tokens[attribute].iter().for_each(|token| edits.replace(token, ""));
+            edits.remove(&run.tokens[attribute]);
             self.body_after(keyword)?
         } else {
             return self.check_declaration(attribute, layout, edits);

@@ -14,7 +14,7 @@ pub(super) fn rewrite(source: &Source<'_>, edits: &mut Edits) {
             _ => None,
         };
         if refusal.is_some() || matches!(words[1..], ["pragma", "OPENCL", ..]) {
-            directive.iter().for_each(|token| edits.replace(token, ""));
+            edits.remove(directive);
             edits.insert(directive[0].at, refusal.map(|message| format!("#error {message:?}")).unwrap_or_default());
         }
     }

@@ -15,22 +15,34 @@ pub(super) fn refuse<T>(token: &Token<'_>, message: &'static str) -> Result<T, R
 
 /// Changes to the text. None spans a line break, which is what keeps the line numbers.
 #[derive(Default)]
-pub(super) struct Edits(Vec<(Range<usize>, String)>);
+pub(super) struct Edits {
+    changes: Vec<(Range<usize>, String)>,
+    /// The spans of what [`Edits::remove`] took out.
+    removed: Vec<Range<usize>>,
+}
 
 impl Edits {
     pub(super) fn insert(&mut self, at: usize, text: impl Into<String>) {
-        self.0.push((at..at, text.into()));
+        self.changes.push((at..at, text.into()));
     }
 
     /// Of two replacements of one token, the first stands.
     pub(super) fn replace(&mut self, token: &Token<'_>, text: impl Into<String>) {
-        self.0.push((token.at..token.end(), text.into()));
+        self.changes.push((token.at..token.end(), text.into()));
+    }
+
+    /// Takes out neighbouring tokens, with whatever any pass inserts among them.
+    pub(super) fn remove(&mut self, tokens: &[Token<'_>]) {
+        tokens.iter().for_each(|token| self.replace(token, ""));
+        self.removed.extend(tokens.first().zip(tokens.last()).map(|(first, last)| first.end()..last.at + 1));
     }
 
     pub(super) fn apply(mut self, text: &str) -> String {
-        self.0.sort_by_key(|(range, _)| (range.start, range.end));
+        self.changes
+            .retain(|(range, _)| !range.is_empty() || !self.removed.iter().any(|span| span.contains(&range.start)));
+        self.changes.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut result, mut done) = (String::new(), 0);
-        for (range, new) in &self.0 {
+        for (range, new) in &self.changes {
             if range.start >= done {
                 result += &text[done..range.start];
                 result += new;

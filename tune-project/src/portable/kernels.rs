@@ -83,7 +83,7 @@ fn move_local_parameters(
         } else if run.before(first) == "," {
             edits.replace(&run.tokens[first - 1], "");
         }
-        run.tokens[first..after].iter().for_each(|token| edits.replace(token, ""));
+        edits.remove(&run.tokens[first..after]);
         let words =
             (first..after).filter(|&i| i != qualifier).map(|i| run.text(i)).filter(|word| !RESTRICT.contains(word));
         declarations += &format!(" {} = {place};", words.collect::<Vec<_>>().join(" "));

@@ -18,6 +18,7 @@
 #define SIZE (1 << LOG_SIZE)
 #define SHIFT(a, n) ((a) << (n))
 #define LIST(type, values) (type)values
+#define CALL(type, macro, a) (type)macro(a, a)
 #define SIZE_OF(value) sizeof(value)
 #define ALIGN(bytes) __attribute__((aligned(bytes)))
 #if SIZE != 4 || SHIFT(1, LOG_SIZE) != 4 || FLT_MANT_DIG != 24 || DBL_MAX_EXP != 1024
@@ -33,7 +34,7 @@ constant float limits[2] = {INFINITY, -FLT_MAX};
 typedef float4 loose __attribute__((aligned(4)));
 typedef __attribute__((aligned(2 * sizeof(int)))) JOIN(int, 8) loose_int8;
 typedef struct { char c; loose v; } holder;
-typedef struct { char c; } ALIGN(8) after_brace;
+typedef struct { char c; } ALIGN(2 << LOG_SIZE) after_brace;
 struct ALIGN(8) before_name { char c; };
 typedef struct { char c; int i ALIGN(16), j; } raised;
 
@@ -110,6 +111,24 @@ void operators(global int *failed, int one) {
   SAME(ldexp((float2)(1, 3), one) + fmax((float2)(0, 5), 2.0f), (float2)(4, 11));
 }
 
+// Valid C that the rewriting could trip over.
+void oddities(global int *failed, int one) {
+  enum { FIRST = 1, THIRD = FIRST << 1 | 1 } third = THIRD;
+  volatile short quiet = 3;
+  int sizes[1 << LOG_SIZE] = {0};
+  switch (third << one) { case THIRD << 1: sizes[3] = 1; }
+  CHECK(sizes[3] == 1 && (quiet << 2 | 1) == 13 && (one < 2) << 33 * one == 2 && 1 << third == 8);
+  quiet <<= 33 * one;
+  int4 v = (int4)(1, 2, 3, 4);
+  v.x <<= 33 * one;
+  v.zw <<= one;
+  v.xy >>= (int2)(1, 33);
+  SAME(one ? v : 0, (int4)(1, 1, 6, 8));
+  SAME(one > 1 ? v.xy : -v.zw * quiet, (int2)(-36, -48));
+  CHECK(CALL(int, JOIN, 1) == 11 && (char)(200 * one) == -56 && convert_int(((char2)(-one)).y) == -1);
+  SAME(select((uchar2)(1), (uchar2)(2), (uchar2)(1, 200) > (uchar)100), (uchar2)(1, 2));
+}
+
 // `memory` has 32 ints, and is aligned for any vector.
 void layouts(global int *failed, int one, local int *memory) {
   CHECK(sizeof(holder) == 20 && sizeof(after_brace) == 8 && sizeof(struct before_name) == 8 && sizeof(raised) == 32);
@@ -168,12 +187,13 @@ void functions(global int *failed, int one) {
   CHECK(rotate(0x80000001u, 1u) == 3 && rotate((uchar)0x81, (uchar)9) == 3 && rotate(5, 0) == 5 && min(-one, 2) == -1);
 }
 
-__attribute__((reqd_work_group_size(4, 1, 1)))
+__attribute__((reqd_work_group_size(4, 1, 1), work_group_size_hint(1 << LOG_SIZE, 1, 1)))
 __kernel void conformance(__global int *restrict failed, volatile global int *counters, const int one,
                           __local int *dynamic) {
   literals(failed, one);
   components(failed, one);
   operators(failed, one);
+  oddities(failed, one);
   conversions(failed, one);
   functions(failed, one);
   NEAR(norm(weights), 1);

@@ -17,16 +17,15 @@ struct __dynamic_shared {
 template <int N> struct __number : __number<N - 1> { enum { __value = N }; };
 template <> struct __number<0> { enum { __value }; };
 struct group { int __x, __y, __z; };
-// The friend is meant not to be a template, which NVRTC would warn of.
-#pragma nv_diag_suppress 1301
-template <int Number> struct attribute { friend constexpr auto group_of(attribute); };
+// The friend is a template only because NVRTC 12.4 cannot define any other kind in this way.
+template <int Number> struct attribute { template <class T> friend constexpr auto group_of(attribute, T); };
 template <int Number, int X, int Y, int Z> struct __required_group {
-  friend constexpr auto group_of(attribute<Number>) { return group{X, Y, Z}; }
+  template <class T> friend constexpr auto group_of(attribute<Number>, T) { return group{X, Y, Z}; }
   enum { __items = X * Y * Z };
 };
 // The sides for a kernel's number, which are zero if it has no such attribute.
-template <int Number, class = decltype(group_of(attribute<Number>()))> constexpr group __group(int) {
-  return group_of(attribute<Number>());
+template <int Number, class = decltype(group_of(attribute<Number>(), 0))> constexpr group __group(int) {
+  return group_of(attribute<Number>(), 0);
 }
 template <int Number> constexpr group __group(...) { return {}; }
 template <int Number> void __write_required_group() {
