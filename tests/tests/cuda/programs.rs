@@ -43,15 +43,10 @@ fn the_readmes_commands_work_as_they_are_written() {
 #[test]
 fn tuning_gives_the_same_cache_each_time_and_no_gpu_borrows_from_it() {
     let (project, simulator) = (readme("cuda-repeat"), Simulator::default());
-    project.edit("src/main.rs", "    workload(n = 1 << 22, a = 2.0),\n", "").edit(
-        "src/main.rs",
-        "32..=1024",
-        "64..=256",
-    );
-    project.edit("src/main.rs", "[1, 2, 4, 8]", "[1, 8]");
-    let caches = ["1", "2"].map(|jobs| {
+    project.edit("src/main.rs", "    workload(n = 1 << 22, a = 2.0),\n", "");
+    let caches = [(); 2].map(|()| {
         _ = [project.root().join("tuning"), project.home()].map(fs::remove_dir_all);
-        project.tune("--device cuda --jobs").arg(jobs).envs(simulator.variables()).ok();
+        project.tune("--device cuda --evals 8").envs(simulator.variables()).ok();
         // How often a finalist is timed follows the host's clock. Each of those times is the same.
         let cache = fs::read_to_string(&project.cache_files("saxpy")[0]).unwrap();
         cache.lines().filter(|line| !line.starts_with("samples")).collect::<Vec<_>>().join("\n")

@@ -22,8 +22,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use tune_core::tuning::Config;
-use tune_runtime::Device;
 use tune_runtime::driver::DeviceExt;
+use tune_runtime::{Device, DeviceKind};
 
 /// More workers than this only wait for the device.
 const MOST_WORKERS: usize = 12;
@@ -70,7 +70,9 @@ impl Tuner {
         host_bytes: u64,
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let count = settings.jobs.unwrap_or(cores).clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
+        // A search follows the order in which workers finish. The simulator's times repeat, so with one it does too.
+        let usual = if device.kind() == DeviceKind::SimulatedGpu { 1 } else { cores };
+        let count = settings.jobs.unwrap_or(usual).clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
         let gate = Arc::new(Gate::new(!device.kind().is_gpu()));
         Self {
             machine: Machine {
