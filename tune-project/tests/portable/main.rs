@@ -148,11 +148,12 @@ fn what_would_change_meaning_does_not_compile() {
 #[test]
 fn opencls_other_functions_are_errors_that_name_them() {
     let Some(nvrtc) = Nvrtc::get() else { return };
-    let calls = "acospi(x) asinpi(x) atanpi(x) atan2pi(x,x) tanpi(x) rootn(x,n) maxmag(x,x) minmag(x,x) nan(0) remquo(x,x,&n) \
-        lgamma_r(x,&n) mad_sat(n,n,n) upsample(n,n) ctz(n) isnormal(x) islessgreater(x,x) shuffle(x,n) shuffle2(x,x,n) \
-        vec_step(x) get_work_dim() vload_half(0,&x) vloada_half4(0,&x) vstore_half(x,0,&x) vstorea_half4(x,0,&x) \
-        async_work_group_copy(&x,&x,1,0) async_work_group_strided_copy(&x,&x,1,1,0) wait_group_events(0,&n) \
-        atomic_fetch_add(&n,1) work_group_all(n) sub_group_all(n) get_sub_group_size() read_imagef(n,n)";
+    let calls = "acospi(x) asinpi(x) atanpi(x) atan2pi(x,x) tanpi(x) rootn(x,n) maxmag(x,x) minmag(x,x) nan(0) \
+        remquo(x,x,&n) lgamma_r(x,&n) mad_sat(n,n,n) upsample(n,n) ctz(n) isnormal(x) islessgreater(x,x) shuffle(x,n) \
+        shuffle2(x,x,n) vec_step(x) get_work_dim() vload_half(0,&x) vloada_half4(0,&x) vstore_half(x,0,&x) \
+        vstorea_half4(x,0,&x) async_work_group_copy(&x,&x,1,0) async_work_group_strided_copy(&x,&x,1,1,0) \
+        wait_group_events(0,&n) atomic_fetch_add(&n,1) work_group_all(n) sub_group_all(n) get_sub_group_size() \
+        read_imagef(n,n)";
     let body: String = calls.split_whitespace().map(|call| format!("{call};\n")).collect();
     let source = format!("#line 1 \"mine.cl\"\nkernel void k(float x, int n) {{ {body} }}");
     let log = nvrtc.compile("", &source, Code::Ptx(80)).unwrap_err();

@@ -1,7 +1,7 @@
 //! Portable kernels through the real NVRTC.
 
 use tune_nvrtc::{Code, Compiler, Output};
-use tune_project::portable::{NVRTC_OPTIONS, PRELUDE, to_cuda};
+use tune_project::portable::{PRELUDE, options, to_cuda};
 
 pub struct Nvrtc(pub &'static Compiler);
 
@@ -24,6 +24,6 @@ impl Nvrtc {
     /// All that compiling gives, with these kernels in the image, or the log of a failure.
     pub fn output(&self, defines: &str, opencl: &str, kernels: &[&str], code: Code) -> Result<Output, String> {
         let source = format!("{PRELUDE}{defines}{}", to_cuda(opencl).unwrap());
-        self.0.compile(&source, &NVRTC_OPTIONS.join(" "), kernels, code)
+        self.0.compile(&source, &options(&[]), kernels, code)
     }
 }

@@ -249,3 +249,18 @@ pub fn names(text: &str) -> impl Iterator<Item = &str> {
 pub fn arity(expression: &str) -> usize {
     1 + ["a", "b", "c"].iter().rposition(|argument| names(expression).any(|name| name == *argument)).unwrap_or(0)
 }
+
+/// An expression that is true or false of each lane, and when it is true.
+pub type Relation<T> = (&'static str, fn(T, T) -> bool);
+
+/// The operators that compare, which every number type has.
+pub fn comparisons<T: PartialOrd>() -> [Relation<T>; 6] {
+    [
+        ("a == b", |a, b| a == b),
+        ("a != b", |a, b| a != b),
+        ("a < b", |a, b| a < b),
+        ("a <= b", |a, b| a <= b),
+        ("a > b", |a, b| a > b),
+        ("a >= b", |a, b| a >= b),
+    ]
+}

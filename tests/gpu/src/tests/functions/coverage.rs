@@ -1,4 +1,4 @@
-//! Holds three lists together: the functions that the manual names, those that the prelude defines, and those that are tested.
+//! The manual, the prelude and the tests must name the same functions.
 
 use super::case::{INTEGERS, REALS, Type, WIDTHS, names};
 use super::inputs::Extent;

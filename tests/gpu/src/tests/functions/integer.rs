@@ -1,6 +1,8 @@
 //! The operators, functions and atomics of integers, and the functions that take a mask.
 
-use super::case::{Call, Case, Expected, INTEGERS, REALS, Type, Value, WIDTHS, arity, bits, bounds, wrap};
+use super::case::{
+    Call, Case, Expected, INTEGERS, REALS, Relation, Type, Value, WIDTHS, arity, bits, bounds, comparisons, wrap,
+};
 use super::inputs::Extent;
 use tune_core::Number;
 
@@ -34,19 +36,8 @@ const OPERATORS: &[(&str, Rule)] = &[
     ("--a", |x| x.unless_overflow(x.a - 1)),
 ];
 
-type Relation = (&'static str, fn(i128, i128) -> bool);
-
-const RELATIONS: &[Relation] = &[
-    ("a == b", |a, b| a == b),
-    ("a != b", |a, b| a != b),
-    ("a < b", |a, b| a < b),
-    ("a <= b", |a, b| a <= b),
-    ("a > b", |a, b| a > b),
-    ("a >= b", |a, b| a >= b),
-    ("a && b", |a, b| a != 0 && b != 0),
-    ("a || b", |a, b| a != 0 || b != 0),
-    ("!a", |a, _| a == 0),
-];
+const RELATIONS: &[Relation<i128>] =
+    &[("a && b", |a, b| a != 0 && b != 0), ("a || b", |a, b| a != 0 || b != 0), ("!a", |a, _| a == 0)];
 
 const FUNCTIONS: &[(&str, Rule)] = &[
     ("abs(a)", |x| Some(x.a.abs())),
@@ -91,7 +82,7 @@ pub fn cases(extent: Extent) -> Vec<Case> {
         let types = small.into_iter().chain(extent.any_types(&INTEGERS[4..], position));
         cases.extend(types.map(|of| case(extent, expression, of, of, rule)));
     }
-    for (position, (expression, holds)) in RELATIONS.iter().enumerate() {
+    for (position, (expression, holds)) in comparisons().iter().chain(RELATIONS).enumerate() {
         for of in extent.types(&INTEGERS, &WIDTHS[1..], position) {
             cases.push(case(extent, expression, of, of.integer(true), |x| Some(-i128::from(holds(x.a, x.b)))));
         }

@@ -1,6 +1,8 @@
 //! The maths, common and relational functions of `float` and `double`, with OpenCL's bounds on their errors.
 
-use super::case::{Case, Expected, REALS, Type, Value, arity, least_normal, names, round_to, ulp};
+use super::case::{
+    Case, Expected, REALS, Relation, Type, Value, arity, comparisons, least_normal, names, round_to, ulp,
+};
 use super::inputs::Extent;
 use std::f64::consts::PI;
 use tune_core::Number;
@@ -114,15 +116,7 @@ const APPROXIMATE: &[Approximate] = &[
     ("tan(a)", |a, _| libm::tan(a)),
 ];
 
-type Relation = (&'static str, fn(f64, f64) -> bool);
-
-const RELATIONS: &[Relation] = &[
-    ("a == b", |a, b| a == b),
-    ("a != b", |a, b| a != b),
-    ("a < b", |a, b| a < b),
-    ("a <= b", |a, b| a <= b),
-    ("a > b", |a, b| a > b),
-    ("a >= b", |a, b| a >= b),
+const RELATIONS: &[Relation<f64>] = &[
     ("isequal(a, b)", |a, b| a == b),
     ("isnotequal(a, b)", |a, b| a != b),
     ("isless(a, b)", |a, b| a < b),
@@ -168,7 +162,7 @@ pub fn cases(extent: Extent, is_fast: bool) -> Vec<Case> {
             add(&format!("native_{call}"), of, of, &|x| native(x, value(x.a, x.b)));
         }
     }
-    for (position, (expression, holds)) in RELATIONS.iter().enumerate() {
+    for (position, (expression, holds)) in comparisons().iter().chain(RELATIONS).enumerate() {
         for of in extent.any_types(&REALS, position) {
             let (result, yes) = of.comparison();
             // A comparison of scalars is a `bool` in C++, whose size differs.
