@@ -51,9 +51,10 @@ impl CuProgram {
         let mut words = vec![0u64; code.len() / 8 + 1];
         crate::element::bytes_of_mut(&mut words)[..code.len()].copy_from_slice(&code);
         let mut module = null_mut();
-        // SAFETY: the code is whole and is NVRTC's. The driver has its own copy once this returns.
-        commands
-            .in_context(|| unsafe { call!(commands.driver, cuModuleLoadData(&mut module, words.as_ptr().cast())) })?;
+        commands.in_context(|| {
+            // SAFETY: the code is whole and is NVRTC's. The driver has its own copy once this returns.
+            unsafe { call!(commands.driver, cuModuleLoadData(&mut module, words.as_ptr().cast())) }
+        })?;
         let (kernels, symbols, arguments, computed) = Default::default();
         let mut program = Self { commands: Arc::clone(commands), module, kernels, image, symbols, arguments, computed };
         let kernels = program.image.kernels.iter().map(|kernel| kernel.as_ref().map(|k| program.kernel(k)).transpose());
@@ -189,9 +190,10 @@ impl Program for CuProgram {
         let (driver, function, shared) = (self.commands.driver, kernel.function, dispatch.local_bytes());
         if shared > kernel.dynamic_shared {
             let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
-            // SAFETY: the function is the loaded module's.
-            self.commands
-                .in_context(|| unsafe { call!(driver, cuFuncSetAttribute(function, attribute, shared as i32)) })?;
+            self.commands.in_context(|| {
+                // SAFETY: the function is the loaded module's.
+                unsafe { call!(driver, cuFuncSetAttribute(function, attribute, shared as i32)) }
+            })?;
             kernel.dynamic_shared = shared;
         }
         let block = block(dispatch, &kernel.limits, &self.commands.device.info)?;

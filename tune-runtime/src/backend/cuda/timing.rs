@@ -24,9 +24,10 @@ pub fn time(commands: &Commands, enqueue: &mut dyn FnMut() -> Result<()>) -> Res
     commands.finish()?;
     enqueued?;
     let mut milliseconds = 0.0;
-    // SAFETY: both events are live, and the stream has passed them.
-    commands
-        .in_context(|| unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start.raw, end.raw)) })?;
+    commands.in_context(|| {
+        // SAFETY: both events are live, and the stream has passed them.
+        unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start.raw, end.raw)) }
+    })?;
     Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
 }
 
