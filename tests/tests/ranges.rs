@@ -122,6 +122,8 @@ fn a_range_that_was_measured_in_part_claims_no_more() {
     let end = &winners[0]["regions"].as_array().unwrap().last().unwrap()["sizes"]["n"][1];
     assert!(cache.contains(&format!("\"n={end}\"]\n\n[[entry.region]]")), "{end} is not the last size in {cache}");
 
+    // Larger calls still get the last region.
+    project.tune("export --format c").ok().lacks(&format!("<= {end}LL"));
     project.tune("show").ok().says("(not at n=1073741824)");
     project.tune("check").ok().says("is not measured at n=1073741824");
     let device = winners[0]["device"].as_str().unwrap();
