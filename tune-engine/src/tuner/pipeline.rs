@@ -72,7 +72,8 @@ impl Tuner {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // A search follows the order in which workers finish. The simulator's times repeat, so with one it does too.
         let usual = if device.kind() == DeviceKind::SimulatedGpu { 1 } else { cores };
-        let count = settings.jobs.unwrap_or(usual).clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
+        let share = settings.jobs.unwrap_or(usual).div_ceil(settings.tuners_at_once.max(1));
+        let count = share.clamp(1, device.adapter().most_processes().min(MOST_WORKERS));
         let gate = Arc::new(Gate::new(!device.kind().is_gpu()));
         Self {
             machine: Machine {

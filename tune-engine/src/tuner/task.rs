@@ -20,9 +20,9 @@ pub struct Settings {
     pub worker: WorkerCommand,
     /// The journal's folder.
     pub home: Home,
-    /// The most workers; by default one per core.
+    /// The most workers of all tuners together; by default one per core, or one on the simulator.
     pub jobs: Option<usize>,
-    /// How many tuners, this one among them, work at once and so share the host's memory.
+    /// How many tuners, this one among them, work at once and so share the workers and the host's memory.
     pub tuners_at_once: usize,
     /// How long one compilation or run may take; by default it scales with the reference's.
     pub timeout: Option<Duration>,

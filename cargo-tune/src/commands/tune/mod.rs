@@ -59,9 +59,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let Some(schedule) = Schedule::new(&functions, &devices) else {
         bail!("no function has a kernel for {}", devices[0]);
     };
-    let jobs = args.jobs.or(std::thread::available_parallelism().ok());
-    let jobs_per_device = jobs.map(|jobs| jobs.get().div_ceil(schedule.devices_at_once()));
-    let settings = Settings { tuners_at_once: schedule.devices_at_once(), ..settings(jobs_per_device)? };
+    let settings = Settings { tuners_at_once: schedule.devices_at_once(), ..settings(args.jobs.map(usize::from))? };
     let mut session = Session::new(settings, args.search.clone());
     session.is_fresh = args.fresh;
     session.shares_terminal = schedule.devices_at_once() > 1;
