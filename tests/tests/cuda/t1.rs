@@ -9,6 +9,7 @@ extern "C" __global__ void blur(const float *copy, float *y) {
     for (int i = 0; i < 4; i++)
         if (threadIdx.x < 8 && blockIdx.x + blockIdx.y == 0) y[threadIdx.x] += filter[i];
     if (filter[threadIdx.x % 4] != copy[threadIdx.x % 4]) __trap();
+    if (block_size_x != 256) for (int i = 0; i < 100; i++) (void)*(volatile const float *)copy;
     static_assert(kernel_tuner && loop_unroll_factor_i == 2, "");
 }
 "#;
@@ -32,7 +33,7 @@ fn a_problem_gets_its_grid_and_its_constant_memory() {
         },
     });
     project.write("blur.cu", KERNEL).write("t1.json", problem.to_string());
-    project.tune("t1 t1.json").envs(driver.variables()).ok().says("best: ").lacks("Rejected");
+    project.tune("t1 t1.json").envs(driver.variables()).ok().says(r#"best: {"block_size_x":256,"#).lacks("Rejected");
     let log = driver.take_log();
     for part in ["grid [16, 4, 1] block [64, 1, 1] shared 48", "grid [4, 4, 1] block [256, 1, 1] shared 48"] {
         assert!(log.contains(part), "no `{part}` in:\n{log}");

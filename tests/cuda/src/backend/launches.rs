@@ -8,24 +8,26 @@ use tune_runtime::driver::{DeviceExt, Launch, Operand, Pass, Refusal, Region, Sl
 #[test]
 fn a_slice_is_an_address_and_local_memory_an_offset_or_nothing() {
     on_simulator(&[], || {
+        let operands = |handle| {
+            let slice = Operand::Slice(Region::new(Slot { handle, bytes: 16 }, 4, None));
+            [Operand::Local(20), slice, Operand::Local(64)]
+        };
         let run = |source| {
             let mut kernel = Kernel::new(source);
             let memory = kernel.upload(&[0u32; 4]);
-            let slice = Operand::Slice(Region::new(Slot { handle: memory.handle(), bytes: 16 }, 4, None));
-            let launch = Launch { operands: &[Operand::Local(20), slice, Operand::Local(64)], shared: Some(8), ..ONE };
-            match source.contains("float") {
-                true => Err(kernel.refusal(launch)),
-                false => Ok((kernel.launch(launch).unwrap(), kernel.download::<u32>(&*memory, 4).unwrap())),
-            }
+            let log = kernel.launch(Launch { operands: &operands(memory.handle()), shared: Some(8), ..ONE }).unwrap();
+            (log, kernel.download::<u32>(&*memory, 4).unwrap())
         };
-        let (log, native) = run("__global__ void k(int *p) { *p = 7; }").unwrap();
+        let (log, native) = run("__global__ void k(int *p) { *p = 7; }");
         assert!(log[0].ends_with("shared 104") && native == [0, 7, 0, 0], "{log:?} {native:?}");
         let (log, portable) = run("struct L { unsigned at; };
-            __global__ void k(L a, int *p, L b, L c) { p[0] = a.at + 1, p[1] = b.at, p[2] = c.at; }")
-        .unwrap();
+            __global__ void k(L a, int *p, L b, L c) { p[0] = a.at + 1, p[1] = b.at, p[2] = c.at; }");
         assert!(log[0].ends_with("shared 104") && portable == [0, 1, 32, 96], "{log:?} {portable:?}");
-        let mistaken = run("__global__ void k(float *a, float *p, float *b) { *p = 1; }");
-        assert!(mistaken.unwrap_err().contains("parameter 1 is given local memory"));
+
+        let mut mistaken = Kernel::new("__global__ void k(float *a, float *p, float *b) { *p = 1; }");
+        let memory = mistaken.upload(&[0u32; 4]);
+        let refusal = mistaken.refusal(Launch { operands: &operands(memory.handle()), shared: Some(8), ..ONE });
+        assert!(refusal.contains("parameter 1 is given local memory"));
     });
 }
 
@@ -65,10 +67,9 @@ fn without_local_the_block_divides_the_launch() {
             (&[1000][..], "grid [8, 1, 1] block [125, 1, 1]"),
             (&[1009], "grid [1009, 1, 1] block [1, 1, 1]"),
             (&[16, 12, 5], "grid [1, 2, 5] block [16, 6, 1]"),
-            (&[32, 1 << 17], "grid [1, 32768, 1] block [32, 4, 1]"),
+            (&[1024, 1 << 17], "grid [32, 32768, 1] block [32, 4, 1]"),
         ] {
-            let log = kernel.launch(free(extent)).unwrap();
-            assert!(matches!(&log[..], [launch] if launch.contains(expected)), "{log:?}");
+            assert_eq!(kernel.launch(free(extent)).unwrap(), [format!("launch k on 4 {expected} shared 0")]);
         }
         assert!(kernel.refusal(free(&[1, 65537])).contains("give `local`"));
     });
