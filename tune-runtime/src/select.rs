@@ -5,7 +5,7 @@ use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
 use std::cmp::Reverse;
 use std::sync::OnceLock;
-use tune_core::{Backend, DeviceKind, normal_name};
+use tune_core::{Backend, normal_name};
 
 /// Intel's GPUs count execution units as compute units. This many of those make what other vendors count as one.
 const INTEL_UNITS_PER_CORE: u32 = 16;
@@ -66,7 +66,6 @@ fn select<'a>(all: &'a [Device], selector: &str) -> Option<&'a Device> {
     by_position
         .or_else(|| among().find(|device| is_called(device)))
         .or_else(|| among().find(|device| device.kind().name() == wanted))
-        .or_else(|| among().find(|device| device.kind().is_gpu() && DeviceKind::Gpu.name() == wanted))
         // A lone digit is a position, not a piece of a model number.
         .or_else(|| among().find(|device| wanted.len() != 1 && device.name().to_lowercase().contains(wanted)))
         .or_else(|| among().find(|device| wanted.len() > 1 && device.identity().name.contains(&normal)))
@@ -76,6 +75,7 @@ fn select<'a>(all: &'a [Device], selector: &str) -> Option<&'a Device> {
 mod tests {
     use super::*;
     use crate::backend::{Adapter, Info, Stream};
+    use tune_core::DeviceKind;
 
     struct Listed {
         is_integrated: bool,
