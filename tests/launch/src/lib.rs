@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod allocations;
+mod empty_call;
 mod images;
 mod operands;
 mod twins;

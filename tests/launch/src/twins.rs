@@ -1,9 +1,6 @@
 //! Functions with one source and no tuning have equal targets, which the compiler may give one address.
 
-#[path = "empty_call.rs"]
-mod empty_call;
-
-use empty_call::EmptyCall;
+use crate::empty_call::EmptyCall;
 use tune_runtime::__private::{self, Bans, Function, Target};
 use tune_runtime::{Buffer, Queue, Result, Table, tunable};
 
