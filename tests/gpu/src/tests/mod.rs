@@ -1,5 +1,5 @@
-//! The tests on CUDA need a GPU, so they are ignored unless asked for. Those of portable kernels also run on OpenCL,
-//! which shows that the expected values are right.
+//! The tests on CUDA need a GPU or the simulator, so they are ignored unless asked for. Those of portable kernels also
+//! run on OpenCL, which shows that the expected values are right.
 
 /// Makes a test for each back end of each function that takes a queue.
 macro_rules! on_each_back_end {
