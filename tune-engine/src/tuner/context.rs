@@ -172,8 +172,9 @@ impl<'a> Context<'a> {
         if workload.sample.is_some() {
             return self.default.as_ref() == Some(config);
         }
-        let of_workloads = self.task.workloads.iter().flat_map(|given| given.incumbent.iter().chain(&given.guest));
-        self.default.iter().chain(&self.task.rivals).chain(of_workloads).any(|invited| invited == config)
+        let of_workloads =
+            self.task.workloads.iter().flat_map(|given| given.incumbent.iter().chain(&given.always_verified));
+        self.default.iter().chain(&self.task.always_timed).chain(of_workloads).any(|invited| invited == config)
     }
 
     /// Whether a configuration is given memory that it must write before it reads.

@@ -195,7 +195,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
         let planned = limits.planned(context.budget.search_time_left(), workers);
         let searched = if context.task.part == Part::Finals { 0 } else { records.workloads.len() };
         let default = context.default.iter().map(|config| (config.clone(), Origin::Counted));
-        let rivals = context.task.rivals.iter().map(|config| (config.clone(), Origin::Free));
+        let rivals = context.task.always_timed.iter().map(|config| (config.clone(), Origin::Free));
         let retries: Vec<_> = records.to_retry.iter().map(|config| (config.clone(), Origin::Free)).collect();
         let dispatcher = Self {
             context,

@@ -181,7 +181,7 @@ impl<'a, 'r> Selector<'a, 'r> {
 
     fn choose(&mut self, workload: usize) -> Result<Vec<Entrant>, Error> {
         let (context, given) = (self.runner.context, self.records.workloads[workload].given);
-        let invited = [&context.default, &given.incumbent, &given.guest].map(Option::as_ref);
+        let invited = [&context.default, &given.incumbent, &given.always_verified].map(Option::as_ref);
         let ranking = self.records.measurements.ranking(workload).into_iter();
         let (invited, ranked): (Vec<_>, Vec<_>) = ranking.partition(|(config, _)| invited.contains(&Some(config)));
         let mut entrants = Vec::new();

@@ -6,6 +6,7 @@ use super::budget::Clock;
 use super::context::{Context, Machine};
 use super::error::Error;
 use super::event::{Event, Warning};
+use super::evidence::{Evidence, SeenFault};
 use super::explore::{Explored, explore};
 use super::finals::{Finals, hold_finals};
 use super::memory::Memory;
@@ -32,6 +33,7 @@ const MOST_WORKERS: usize = 12;
 pub struct Tuner {
     machine: Machine,
     clients: Vec<Client>,
+    evidence: Evidence,
     _lock: Option<File>,
 }
 
@@ -87,8 +89,14 @@ impl Tuner {
                 calibration: Mutex::default(),
             },
             clients: (0..count).map(|_| Client::default()).collect(),
+            evidence: Evidence::default(),
             _lock: None,
         }
+    }
+
+    /// What the last call of [`tune`](Self::tune) or [`verify`](Self::verify) showed of faults, whatever it returned.
+    pub fn take_evidence(&mut self) -> Evidence {
+        std::mem::take(&mut self.evidence)
     }
 
     /// Verifies each of `configs` as a finalist is verified. Nothing is searched, timed or kept.
@@ -131,6 +139,9 @@ impl Tuner {
             Part::Shard(_) => Finals::default(),
             Part::Whole | Part::Finals => hold_finals(&mut records, &mut runners[0])?,
         };
+        let harmful = records.measurements.banned().iter().filter(|(_, rejection)| rejection.fault.is_harmful());
+        let seen = harmful.map(|(config, why)| (config.clone(), SeenFault { rejection: why.clone(), call: None }));
+        self.evidence.faults = seen.collect();
         Ok(Report {
             workloads: workloads.iter().map(|workload| workload.position).collect(),
             finals,

@@ -209,7 +209,7 @@ impl<'a> Records<'a> {
 
     /// The default and the rivals, whose times a report has whatever they are.
     pub fn invited(&self) -> impl Iterator<Item = &'a Config> + use<'a> {
-        self.context.default.iter().chain(&self.context.task.rivals)
+        self.context.default.iter().chain(&self.context.task.always_timed)
     }
 
     /// The workloads that are samples of a range, smallest first.

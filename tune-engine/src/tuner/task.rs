@@ -1,5 +1,6 @@
 //! What a caller asks of the tuner.
 
+use super::evidence::{KnownFault, KnownLimit};
 use crate::journal::Home;
 use crate::outcome::Outcome;
 use crate::pool::WorkerCommand;
@@ -48,7 +49,11 @@ pub struct Task<'a> {
     /// Takes the place of the strategy that `search` names.
     pub custom_strategy: Option<&'a StrategyFactory>,
     /// Configurations to measure after the default and before any search. They do not count against the budget.
-    pub rivals: Vec<Config>,
+    pub always_timed: Vec<Config>,
+    /// The configurations that did harm in earlier tasks.
+    pub known_faults: Vec<KnownFault>,
+    /// The calls from which every configuration failed in earlier tasks.
+    pub known_limits: Vec<KnownLimit>,
     /// How much of the work to do.
     pub part: Part,
     /// Whether to forget what the journal holds.
@@ -103,7 +108,10 @@ pub struct Workload {
     /// Whether that won on this very workload. If it now times out, the machine is taken to be at fault.
     pub is_incumbent_trusted: bool,
     /// Another configuration that is in the final whatever its time, so that it gets verified in full.
-    pub guest: Option<Config>,
+    pub always_verified: Option<Config>,
+    /// The position in the task of an earlier workload that a launch cannot tell from this one. The finalists of both
+    /// then include the configurations that are least bad on both.
+    pub same_call_as: Option<usize>,
     /// Results from elsewhere to guide the search, one list for each source. `None` is a failure.
     pub warm_starts: Vec<Vec<(Config, Option<f64>)>>,
     /// What shards of this search measured.
@@ -128,7 +136,8 @@ impl Workload {
             journal: None,
             incumbent: None,
             is_incumbent_trusted: false,
-            guest: None,
+            always_verified: None,
+            same_call_as: None,
             warm_starts: Vec::new(),
             findings: Vec::new(),
         }
@@ -150,7 +159,9 @@ impl<'a> Task<'a> {
             ranges: Vec::new(),
             search,
             custom_strategy: None,
-            rivals: Vec::new(),
+            always_timed: Vec::new(),
+            known_faults: Vec::new(),
+            known_limits: Vec::new(),
             part: Part::Whole,
             is_fresh: false,
         }

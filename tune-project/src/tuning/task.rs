@@ -204,7 +204,7 @@ fn engine_task<'a>(
         Workload {
             incumbent: prior.incumbent(workload).filter(|_| is_plain),
             is_incumbent_trusted: prior.is_tuned(workload) && !task.is_fresh,
-            guest: is_plain.then(|| prior.portable(workload)).flatten(),
+            always_verified: is_plain.then(|| prior.portable(workload)).flatten(),
             warm_starts: prior.warm_starts(
                 workload,
                 given.sample.as_ref().map(|sample| &sample.sizes[..]),
@@ -225,13 +225,14 @@ fn engine_task<'a>(
         ranges,
         search: task.search.clone(),
         custom_strategy: None,
-        rivals,
+        always_timed: rivals,
         part: match part {
             Part::Whole => engine::Part::Whole,
             Part::Shard(shard) => engine::Part::Shard(shard),
             Part::Finals(_) => engine::Part::Finals,
         },
         is_fresh: task.is_fresh,
+        ..engine::Task::single(problem, SearchOptions::default())
     }
 }
 

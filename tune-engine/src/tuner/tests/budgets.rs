@@ -33,7 +33,7 @@ fn a_configuration_is_compiled_once_for_all_workloads() {
 fn rivals_and_what_the_device_rules_out_are_free() {
     let too_large = GROUP_LIMIT as u32;
     let (toy, machine) = (Toy::new(GROUP_LIMIT + 1), Scripted::new(|asked| valley(40, asked)));
-    let task = Task { rivals: vec![config(too_large), config(40)], ..limited(toy.task(&[100]), Some(3), None) };
+    let task = Task { always_timed: vec![config(too_large), config(40)], ..limited(toy.task(&[100]), Some(3), None) };
     let report = machine.tune(&task).unwrap();
     assert_eq!(machine.asked(Action::Compile), [0, 40, 1, 2]);
     assert_eq!((winner(&report, 0), fault(&report, too_large)), (40, Some(Fault::Limit)));

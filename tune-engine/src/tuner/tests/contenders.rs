@@ -96,7 +96,7 @@ fn too_slow_is_resumed_unless_the_time_is_now_wanted() {
     machine.tune(&toy.task(&[100])).unwrap();
     let again = machine.tune(&toy.task(&[100])).unwrap();
     assert_eq!((again.measured, &again.measurements.outcomes(0)[&config(1)]), (0, &Outcome::TooSlowNs(9000 * MS)));
-    let with_rival = machine.tune(&Task { rivals: vec![config(1)], ..toy.task(&[100]) }).unwrap();
+    let with_rival = machine.tune(&Task { always_timed: vec![config(1)], ..toy.task(&[100]) }).unwrap();
     assert_eq!(with_rival.measurements.time(0, &config(1)), Some(9e9));
 }
 

@@ -54,7 +54,7 @@ fn the_incumbent_keeps_a_near_tie_and_the_guest_and_the_default_always_run() {
         });
         let toy = Toy::new(30);
         let mut task = toy.task(&[100]);
-        (task.workloads[0].incumbent, task.workloads[0].guest) = (Some(config(7)), Some(config(1)));
+        (task.workloads[0].incumbent, task.workloads[0].always_verified) = (Some(config(7)), Some(config(1)));
         let report = machine.tune(&task).unwrap();
         let mut finalists: Vec<u32> = report.finals[0].iter().map(|finalist| finalist.config.0[0]).collect();
         finalists.sort_unstable();
