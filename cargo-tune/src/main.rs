@@ -1,5 +1,7 @@
 //! The `cargo tune` command.
 
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
+
 mod commands;
 mod diagnostics;
 mod formats;

@@ -1,5 +1,7 @@
 //! `cargo tune replay` on small recordings, written as Kernel Tuner writes them.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::process::Command;
@@ -128,4 +130,23 @@ fn a_malformed_file_gets_the_place_and_the_cause() {
         let error = Folder::new(&file).replay("in.json").unwrap_err();
         assert!(error.contains("in.json") && error.contains(expected), "{error}");
     }
+}
+
+/// Past a limit on the size of files, a write fails as on a full disk if the signal is ignored, and otherwise kills.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_or_a_kill_in_the_middle_of_a_write_leaves_the_old_file_and_no_other() {
+    let folder = Folder::new(&recording(1.0));
+    folder.write("out.json", &json!("old"));
+    let count = || fs::read_dir(&folder.0).unwrap().count();
+    for (trap, code) in [("trap '' XFSZ", Some(1)), (":", None)] {
+        let script = format!("{trap}; ulimit -c 0; ulimit -f 1; exec \"$0\" replay in.json --output out.json");
+        let mut shell = Command::new("sh");
+        let output = shell.current_dir(&folder.0).args(["-c", &script, env!("CARGO_BIN_EXE_cargo-tune")]).output();
+        assert_eq!((output.unwrap().status.code(), folder.read("out.json")), (code, json!("old")));
+        // Only an unnamed file goes with its process, and only some file systems have those.
+        assert!(count() == 2 || code.is_none());
+    }
+    folder.replay("in.json --output out.json").unwrap();
+    assert_eq!((folder.read("out.json")["results"].as_array().unwrap().len(), count()), (200, 2));
 }

@@ -1,5 +1,7 @@
 //! `cargo tune space` on T1 files in both dialects, and on malformed ones.
 
+#![allow(clippy::disallowed_methods, reason = "tests write their own inputs")]
+
 use std::fs;
 use std::process::Command;
 

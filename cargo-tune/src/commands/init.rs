@@ -5,10 +5,10 @@ use crate::shell;
 use crate::workspace::Selection;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike};
 use tune_project::cache::FOLDER;
+use tune_project::files;
 
 /// Git keeps no empty folder, and a build script reruns every time while a folder that it watches is missing.
 const NOTE: &str = "`cargo tune` writes its results in this folder, and builds read them. Commit them.\n";
@@ -56,9 +56,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         added.push(format!("{name} to [{section}]"));
     }
     if !added.is_empty() {
-        let permissions = fs::metadata(&path)?.permissions();
-        tune_project::files::replace(&path, saved_like(&original, &manifest.to_string()).as_bytes())?;
-        fs::set_permissions(&path, permissions)?;
+        files::replace(&path, saved_like(&original, &manifest.to_string()).as_bytes())?;
         added.iter().for_each(|what| shell::status("Added", what));
     }
     let build_crate = name_of(&manifest, &inheritable, "build-dependencies", "tune-build").unwrap_or("tune-build");
@@ -123,11 +121,10 @@ fn saved_like(original: &str, edited: &str) -> String {
 
 /// Writes a file unless there is one, and says whether it did.
 fn create(path: &Path, text: &str) -> Result<bool> {
-    let created = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::File::create_new(path));
-    match created.and_then(|mut file| file.write_all(text.as_bytes())) {
-        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => return Ok(false),
-        written => written.with_context(|| format!("cannot write {}", shown(path)))?,
+    if path.symlink_metadata().is_ok() {
+        return Ok(false);
     }
+    files::replace(path, text.as_bytes())?;
     shell::status("Created", shown(path));
     Ok(true)
 }

@@ -14,6 +14,7 @@ pub(crate) mod replay;
 pub(crate) mod report;
 pub(crate) mod show;
 pub(crate) mod space;
+#[allow(clippy::disallowed_methods, reason = "its lock is an empty file")]
 pub(crate) mod submit;
 pub(crate) mod t1;
 pub(crate) mod tune;

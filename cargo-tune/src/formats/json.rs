@@ -1,6 +1,6 @@
 //! JSON files, gzipped where the name ends in `.gz`, with errors that give the place.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Write, read_to_string};
 use std::path::Path;
 
@@ -56,5 +56,5 @@ pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<()> {
         encoder.write_all(&bytes)?;
         bytes = encoder.finish()?;
     }
-    fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
+    Ok(tune_project::files::replace(path, &bytes)?)
 }

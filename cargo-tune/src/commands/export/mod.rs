@@ -64,7 +64,6 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         (Format::Csv, ..) => csv::table(&all)?,
         (Format::C, ..) => header::header(&all)?,
         (Format::T4, Some(folder), _) if folder.is_dir() || folder.extension().is_none() => {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
             return all.iter().try_for_each(|one| write_t4(one, &folder.join(file_name(one))));
         }
         (Format::T4, Some(file), [one]) => return write_t4(one, file),
