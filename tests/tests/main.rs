@@ -20,6 +20,7 @@ mod init;
 mod languages;
 mod launches;
 mod library;
+mod limits;
 mod loader;
 mod manual;
 mod mistakes;

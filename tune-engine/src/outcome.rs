@@ -1,9 +1,9 @@
 //! What comes of measuring one configuration.
 
-use crate::wire;
+use crate::wire::{self, Wire};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use tune_core::tuning::Fault;
+use tune_core::tuning::{Fault, Value};
 
 /// The most of a compiler's log that is kept.
 const DETAIL_BYTES: usize = 32 << 10;
@@ -22,6 +22,12 @@ pub struct Rejection {
     /// For a time-out, the limit in milliseconds. A later run with a longer one tries again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit_ms: Option<u64>,
+    /// The arguments of the call that showed it, unless that is a plain workload.
+    #[serde(default, with = "wire", skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<Value>,
+    /// Whether it is a fault that the caller knew of, so that the configuration was not run.
+    #[serde(skip)]
+    pub is_known: bool,
 }
 
 impl Rejection {
@@ -31,17 +37,39 @@ impl Rejection {
         if let Some(cut) = (DETAIL_BYTES..detail.len()).find(|at| detail.is_char_boundary(*at)) {
             detail.replace_range(cut.., "\n(cut short)");
         }
-        Self { fault, detail, is_at_probe: false, limit_ms: None }
+        Self { fault, detail, is_at_probe: false, limit_ms: None, arguments: Vec::new(), is_known: false }
     }
 
-    /// The same, as seen at the probe with these arguments.
-    pub(crate) fn at_probe(self, arguments: &str) -> Self {
-        Self { is_at_probe: true, ..self.with_arguments(arguments) }
+    /// A fault that the caller knew of.
+    pub(crate) fn known(fault: Fault) -> Self {
+        Self { is_known: true, ..Self::new(fault, "it did so when it was last tuned") }
     }
 
-    /// The same, saying in which call it was seen.
-    pub(crate) fn with_arguments(self, arguments: &str) -> Self {
-        Self { detail: format!("with {arguments}, {}", self.detail), ..self }
+    /// Whether it is harm that shows without a right output to compare with. A time-out may be the machine's doing.
+    pub(crate) fn needs_no_reference(&self) -> bool {
+        matches!(self.fault, Fault::Crash | Fault::OutOfBounds | Fault::ChangedInput | Fault::Hazard)
+    }
+}
+
+/// Each value as text. That of a float is never an integer's, and reads back exactly.
+impl Wire for Vec<Value> {
+    type Form = Vec<String>;
+
+    fn to_form(&self) -> Vec<String> {
+        let text = |value: &Value| match value {
+            Value::Int(int) => int.to_string(),
+            Value::Bool(flag) => flag.to_string(),
+            Value::Float(float) => format!("{float:?}"),
+        };
+        self.iter().map(text).collect()
+    }
+
+    fn from_form(form: Vec<String>) -> Option<Self> {
+        let value = |text: &String| {
+            let exact = text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Bool));
+            exact.or_else(|_| text.parse().map(Value::Float)).ok()
+        };
+        form.iter().map(value).collect()
     }
 }
 

@@ -41,7 +41,7 @@ impl ProgramKey {
 }
 
 /// What came of a run that ended and touched only what it should.
-pub enum Verdict {
+pub enum Compared {
     /// Its output is right, and it took this long.
     Right(Duration),
     Wrong(Mismatch),
@@ -295,11 +295,11 @@ impl Client {
     }
 
     /// Runs once, and compares the output with the right one.
-    pub fn verify(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<Verdict, Trouble> {
+    pub fn verify(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<Compared, Trouble> {
         self.has_run_kernels = true;
         match self.ask(Request::Verify { target, poison }.into(), patience)?.body {
-            Reply::Mismatch(mismatch) => Ok(Verdict::Wrong(mismatch)),
-            reply => time_in(&reply).map(Verdict::Right),
+            Reply::Mismatch(mismatch) => Ok(Compared::Wrong(mismatch)),
+            reply => time_in(&reply).map(Compared::Right),
         }
     }
 

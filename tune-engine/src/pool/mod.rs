@@ -7,7 +7,7 @@ mod process;
 #[cfg(unix)]
 mod socket;
 
-pub use client::{Client, Output, Patience, ProgramKey, Role, Trouble, Verdict};
+pub use client::{Client, Compared, Output, Patience, ProgramKey, Role, Trouble};
 pub use connection::{Connection, Lost, WorkerFactory};
 pub use gate::Gate;
 pub use process::WorkerCommand;

@@ -102,10 +102,20 @@ pub trait Problem: Sync {
         Vec::new()
     }
 
-    /// The same above a workload's size, as series that each grow from first to last. A finalist is verified as far
+    /// Probes above a workload's size, as series that each grow from first to last. A finalist is verified as far
     /// along each as is affordable.
     fn larger_probes(&self, _workload: &Case, _config: &Config) -> Vec<Vec<Case>> {
         Vec::new()
+    }
+
+    /// The positions of the integers among a case's arguments that say how large it is.
+    fn size_arguments(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Whether a configuration may be run in a probe that the engine has made by changing another's sizes.
+    fn allows(&self, _probe: &Case, _config: &Config) -> bool {
+        true
     }
 
     /// A case like a workload with a small part of its work. Where runs are costly, candidates are screened on it.

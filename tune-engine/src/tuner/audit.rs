@@ -1,103 +1,98 @@
 //! Verifies configurations that were chosen earlier, at every workload and probe that each allows.
 
 use super::context::Context;
-use super::error::{Error, RejectedConfig, StepError};
-use super::probing::{Probed, Prober};
+use super::error::Cause;
+use super::limits::{failure_above, find_limit};
+use super::probing::{Probed, probe};
 use super::reference::SolvedWorkload;
 use super::runner::Runner;
 use super::threads::{locked, on_each};
+use super::verdict::Verdict;
 use super::verification::verify;
-use crate::outcome::Rejection;
 use crate::pool::ProgramKey;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use tune_core::tuning::{Config, Fault};
 use tune_runtime::driver::DeviceExt;
 
-/// What came of verifying one configuration.
-#[derive(Clone, Debug)]
-pub enum Audit {
-    /// It gave the right output wherever it ran.
-    Right,
-    /// Its own output is taken as the right one. It repeats that, and stays within its buffers.
-    SelfConsistent,
-    /// It failed at a probe, or at this [workload](crate::problem::Case::workload).
-    #[allow(missing_docs)]
-    Wrong { rejected: RejectedConfig, workload: Option<usize> },
-    /// It does not compile, or no case is within its limits. A launch would see that, and pass over it.
-    Refused(Rejection),
-    /// The machine had this trouble.
-    Disturbed(String),
-    /// It could not be compared with anything.
-    Failed(Error),
+/// One verdict for each of `configs`. If they all fail above the workloads, that is the kernel's limit and no fault of
+/// theirs, though each is reported as wrong.
+pub fn audit(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<Verdict> {
+    let faults = &runners[0].context.faults;
+    let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
+    loop {
+        let (mut above, mut has_right, mut has_unchecked) = (Vec::new(), false, false);
+        for (config, probed) in audit_each(runners, workloads, &pending) {
+            has_right |= probed.verdict.is_right();
+            has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
+            verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
+            match probed.verdict {
+                _ if failure_above(&runners[0], workloads, &probed).is_some() => above.push((config, probed)),
+                Verdict::Wrong(seen) => faults.add(&config, seen),
+                Verdict::Right | Verdict::IsReference => faults.clear(&config),
+                Verdict::Refused(_) | Verdict::Unchecked(_) => {}
+            }
+        }
+        if !has_right && find_limit(&mut runners[0], workloads, &above) {
+            pending = above.into_iter().map(|(config, _)| config).collect();
+            continue;
+        }
+        for (config, probed) in above {
+            if let Verdict::Wrong(seen) = probed.verdict {
+                faults.add(&config, seen);
+            }
+        }
+        if has_right && !has_unchecked {
+            faults.lift_limits();
+        }
+        return configs.iter().map(|config| verdicts[config].clone()).collect();
+    }
 }
 
-/// One result for each of `configs`, which the runners share.
-pub fn audit(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<Audit> {
-    let (next, audits) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
+/// Shares the configurations among the runners.
+fn audit_each(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<(Config, Probed)> {
+    let (queue, results) = (Mutex::new(configs.iter().enumerate()), Mutex::new(BTreeMap::new()));
+    let next = || locked(&queue).next();
     let Ok(()) = on_each::<_, Infallible>(runners, |runner| {
-        let mut prober = Prober::default();
-        while let position = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(config) = configs.get(position)
-        {
-            let audit = audit_one(runner, &mut prober, workloads, config).unwrap_or_else(Audit::Failed);
-            locked(&audits).insert(position, audit);
+        while let Some((position, config)) = next() {
+            let probed =
+                audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict });
+            locked(&results).insert(position, (config.clone(), probed));
         }
         Ok(())
     });
-    std::mem::take(&mut *locked(&audits)).into_values().collect()
+    std::mem::take(&mut *locked(&results)).into_values().collect()
 }
 
-fn audit_one(
-    runner: &mut Runner,
-    prober: &mut Prober,
-    workloads: &[SolvedWorkload],
-    config: &Config,
-) -> Result<Audit, Error> {
+/// The `Err` is the verdict of one that did not get as far as the probes.
+fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config) -> Result<Probed, Verdict> {
     let context = runner.context;
-    let rejected = |rejection, failed_probe| RejectedConfig { config: context.text(config), rejection, failed_probe };
+    if let Some(known) = context.faults.exclusion(config) {
+        return Err(Verdict::Wrong(known));
+    }
     let (mut times, mut refusal) = (vec![None; workloads.len()], None);
     for (workload, time) in workloads.iter().zip(&mut times) {
-        match verify(runner, &workload.state, &workload.right, config) {
+        let verified = verify(runner, &workload.state, &workload.right, config);
+        match verified.map_err(|error| context.verdict(&workload.given.case, error)) {
             Ok(took) => *time = Some(took.as_nanos() as f64),
-            Err(StepError::Rejected(rejection)) if rejection.fault == Fault::Limit => {
-                refusal = refusal.or(Some(rejection))
-            }
-            Err(StepError::Rejected(rejection)) if !rejection.fault.is_harmful() => {
-                return Ok(Audit::Refused(rejection));
-            }
-            Err(StepError::Rejected(rejection)) => {
-                return Ok(Audit::Wrong {
-                    rejected: rejected(rejection, None),
-                    workload: workload.given.case.workload,
-                });
-            }
-            Err(StepError::Disturbed(cause)) => return Ok(Audit::Disturbed(cause)),
-            Err(StepError::Fatal(error)) => return Err(error),
+            Err(Verdict::Refused(why)) if why.fault == Fault::Limit => refusal = refusal.or(Some(why)),
+            Err(verdict) => return Err(verdict),
         }
     }
-    let probes = match prober.probe(runner, workloads, config, |workload| times[workload])? {
-        Probed::Passed(probes) => probes,
-        Probed::Disturbed(cause) => return Ok(Audit::Disturbed(cause)),
-        Probed::Failed(failure) if !failure.rejection.fault.is_harmful() => {
-            return Ok(Audit::Refused(failure.rejection));
-        }
-        Probed::Failed(failure) => {
-            let workload = failure.probe.workload;
-            return Ok(Audit::Wrong { rejected: rejected(failure.rejection, Some(failure.probe)), workload });
-        }
-    };
-    if has_unsolved_workload(context, workloads, config) {
-        return Ok(Audit::Disturbed("one of its workloads has no right output on this machine".into()));
-    }
+    let Probed { passed, verdict } = probe(runner, workloads, config, &times);
     let program = Some(ProgramKey::subject(config));
-    Ok(match refusal {
-        Some(refusal) if probes.is_empty() && times.iter().all(Option::is_none) => Audit::Refused(refusal),
-        _ if workloads.iter().all(|workload| workload.right.author == program) => Audit::SelfConsistent,
-        _ => Audit::Right,
-    })
+    let verdict = match refusal {
+        _ if !verdict.is_right() => verdict,
+        _ if has_unsolved_workload(context, workloads, config) => {
+            let cause = Cause::Disturbed("one of its workloads has no right output on this machine".into());
+            Verdict::Unchecked(cause.into())
+        }
+        Some(refusal) if passed.is_empty() && times.iter().all(Option::is_none) => Verdict::Refused(refusal),
+        _ if workloads.iter().all(|workload| workload.right.author == program) => Verdict::IsReference,
+        _ => Verdict::Right,
+    };
+    Ok(Probed { passed, verdict })
 }
 
 /// Whether a configuration could be launched for a workload that was left out.
@@ -107,6 +102,7 @@ fn has_unsolved_workload(context: &Context, solved: &[SolvedWorkload], config: &
         context.task.workloads.iter().filter(|given| solved.iter().all(|it| it.given.case != given.case));
     unsolved.any(|workload| {
         let call = subject.call(config, &workload.case);
-        call.and_then(|call| call.check(context.machine.device.info(), None, subject.kernels())).is_ok()
+        context.faults.limit_reached_by(&workload.case).is_none()
+            && call.and_then(|call| call.check(context.machine.device.info(), None, subject.kernels())).is_ok()
     })
 }

@@ -4,6 +4,7 @@ use super::context::{CaseState, Context};
 use super::error::StepError;
 use super::right_output::AuthorRun;
 use super::runner::Runner;
+use super::threads::locked;
 use crate::outcome::Rejection;
 use crate::pool::{Output, ProgramKey, Role};
 use crate::problem::{Case, Implementation};
@@ -21,14 +22,21 @@ pub fn run_author(runner: &mut Runner, state: &CaseState) -> Result<AuthorRun, S
     let context = runner.context;
     let role = if context.task.problem.reference().is_some() { Role::Reference } else { Role::Subject };
     let implementation = context.implementation(role);
-    let (mut to_report, mut attempted) = (None::<Rejection>, Vec::new());
+    let (mut to_report, mut excluded, mut attempted) = (None::<Rejection>, None, Vec::new());
     for config in default_then_stand_ins(implementation, &state.case) {
         if attempted.contains(&config) {
+            continue;
+        }
+        if role == Role::Subject
+            && let Some(known) = context.faults.exclusion(&config)
+        {
+            excluded.get_or_insert(known.rejection);
             continue;
         }
         let result = fits_device(context, implementation, &config, &state.case).map_err(StepError::Rejected);
         let result = result.and_then(|()| {
             attempted.push(config.clone());
+            *locked(&state.reference_config) = (role == Role::Subject).then(|| config.clone());
             let program = ProgramKey { role, config };
             let Output { buffers, time } = runner.with_retry(|runner| runner.output(state, &program))?;
             Ok(AuthorRun { program: Some(program), outputs: buffers, time })
@@ -47,7 +55,9 @@ pub fn run_author(runner: &mut Runner, state: &CaseState) -> Result<AuthorRun, S
             break;
         }
     }
-    Err(StepError::Rejected(to_report.unwrap_or_else(|| Rejection::new(Fault::Limit, "no configuration is valid"))))
+    Err(StepError::Rejected(
+        excluded.or(to_report).unwrap_or_else(|| Rejection::new(Fault::Limit, "no configuration is valid")),
+    ))
 }
 
 /// Where the default cannot run, a launch would fall back on what asks least of the device, and so does this.

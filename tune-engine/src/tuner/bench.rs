@@ -1,10 +1,10 @@
 //! Verifies and times configurations that were chosen earlier, each on one workload.
 
-use super::error::{Cause, Error, StepError};
+use super::error::{Error, StepError};
 use super::reference::SolvedWorkload;
 use super::runner::Runner;
+use super::verdict::Verdict;
 use super::verification::verify;
-use crate::outcome::Rejection;
 use crate::timing;
 use tune_core::tuning::Config;
 
@@ -20,31 +20,27 @@ pub struct Benchmark {
     pub limit_ns: Option<f64>,
 }
 
-/// What came of a [`Benchmark`].
-#[derive(Clone, Debug)]
-pub enum Benched {
-    /// Its output is right, and this is its median time in nanoseconds.
-    Time(f64),
-    /// It cannot be timed, through its own fault.
-    Rejected(Rejection),
-    /// The device cannot run the workload.
-    LeftOut,
-}
-
-/// One result for each of `benchmarks`, which are in the order of the task's workloads.
+/// For each of `benchmarks`, which are in the order of the task's workloads, its median time in nanoseconds or the
+/// verdict that keeps it from having one.
 pub fn bench(
     runner: &mut Runner,
     workloads: &[SolvedWorkload],
     benchmarks: &[Benchmark],
-) -> Result<Vec<Benched>, Error> {
-    let mut results = vec![Benched::LeftOut; benchmarks.len()];
+) -> Result<Vec<Result<f64, Verdict>>, Error> {
+    let context = runner.context;
+    let mut results = vec![Err(Verdict::Unchecked(Error::NoWorkload(Vec::new()))); benchmarks.len()];
     for workload in workloads {
-        results[workload.position] = match time(runner, workload, &benchmarks[workload.position]) {
-            Ok(time) => Benched::Time(time),
-            Err(StepError::Rejected(rejection)) => Benched::Rejected(rejection),
-            Err(StepError::Disturbed(cause)) => return Err(Cause::Worker(cause).into()),
-            Err(StepError::Fatal(error)) => return Err(error),
+        let benchmark = &benchmarks[workload.position];
+        let timed = match context.faults.exclusion(&benchmark.config) {
+            Some(known) => Err(Verdict::Wrong(known)),
+            None => time(runner, workload, benchmark).map_err(|error| context.verdict(&workload.given.case, error)),
         };
+        match &timed {
+            Err(Verdict::Unchecked(error)) => return Err(error.clone()),
+            Err(Verdict::Wrong(seen)) => context.faults.add(&benchmark.config, seen.clone()),
+            _ => {}
+        }
+        results[workload.position] = timed;
     }
     Ok(results)
 }

@@ -4,17 +4,21 @@ use super::budget::{Clock, TimeBudget};
 use super::data_speed::DataSpeed;
 use super::error::{Author, Cause, StepError};
 use super::event::Event;
+use super::evidence::SeenFault;
+use super::faults::Faults;
 use super::forecast::Forecast;
 use super::memory::Memory;
 use super::right_output::RightOutput;
 use super::task::{Part, Settings, Task, Workload};
 use super::threads::locked;
+use super::verdict::Verdict;
 use crate::bytes::Bytes;
 use crate::host::HostRole;
+use crate::outcome::Rejection;
 use crate::pool::{Gate, Role, WorkerFactory};
 use crate::problem::{BufferLayout, Case, Contents, DataError, Implementation};
 use crate::space::Space;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use tune_core::tuning::{Access, Config, StrategySpec};
@@ -51,6 +55,9 @@ pub struct Context<'a> {
     /// The subject's default configuration.
     pub default: Option<Config>,
     pub budget: TimeBudget,
+    pub faults: Faults<'a>,
+    /// Whether the user has heard that the reference fails above the workloads.
+    pub has_warned_of_reference: AtomicBool,
     pub data_speed: Mutex<DataSpeed>,
     cases: Mutex<Vec<Arc<CaseState>>>,
     next_id: AtomicUsize,
@@ -70,6 +77,8 @@ pub struct CaseState {
     pub wall_times: Mutex<WallTimes>,
     /// The machine's trouble is not kept here, so that another worker can try.
     pub right_output: Mutex<Option<Result<Arc<RightOutput>, StepError>>>,
+    /// The configuration of the subject that last ran to give it, if there is no other reference.
+    pub reference_config: Mutex<Option<Config>>,
     /// What each number in each written buffer may differ by for its own sensitivity, once that was needed.
     pub slack: OnceLock<Vec<Arc<Bytes>>>,
     pub measuring_slack: Mutex<()>,
@@ -92,6 +101,11 @@ pub struct WallTimes {
 }
 
 impl CaseState {
+    /// The configuration of the subject that is at fault, if finding the right output ended in `rejection`.
+    pub fn config_to_blame(&self, rejection: &Rejection) -> Option<Config> {
+        locked(&self.reference_config).clone().filter(|_| rejection.needs_no_reference() && !rejection.is_known)
+    }
+
     /// The size of all its buffers. A case that has none is larger than anything.
     pub fn bytes(&self) -> u64 {
         let Ok(layouts) = &self.layouts else { return u64::MAX };
@@ -124,6 +138,8 @@ impl<'a> Context<'a> {
             strategy: strategy.unwrap_or_default(),
             default: task.problem.subject().default_config(),
             budget: TimeBudget::start(task.search.seconds, task.part, &machine.settings.stop, &machine.clock),
+            faults: Faults::new(task),
+            has_warned_of_reference: AtomicBool::new(false),
             data_speed: Mutex::default(),
             cases: Mutex::default(),
             next_id: AtomicUsize::new(0),
@@ -188,6 +204,33 @@ impl<'a> Context<'a> {
         limit_ms.is_some_and(|limit| u128::from(limit) >= self.machine.settings.timeout.unwrap_or(SLACK).as_millis())
     }
 
+    /// A rejection that says in which call it was seen, unless it says so already or that is a plain workload.
+    pub fn seen_in(&self, call: &Case, mut rejection: Rejection) -> SeenFault {
+        let is_plain = self.task.workloads.iter().any(|given| given.sample.is_none() && given.case == *call);
+        if !is_plain && rejection.arguments.is_empty() {
+            rejection.detail = format!("with {}, {}", self.task.problem.describe(call), rejection.detail);
+            (rejection.arguments, rejection.is_at_probe) = (call.arguments.clone(), call.workload.is_none());
+        }
+        SeenFault { call: SeenFault::call(&rejection, call), rejection }
+    }
+
+    /// What a step that failed in `call` says of its configuration.
+    pub fn verdict(&self, call: &Case, error: StepError) -> Verdict {
+        match error {
+            StepError::Rejected(harm) if harm.fault.is_harmful() => Verdict::Wrong(self.seen_in(call, harm)),
+            StepError::Rejected(refusal) => Verdict::Refused(refusal),
+            StepError::Disturbed(cause) => Verdict::Unchecked(Cause::Disturbed(cause).into()),
+            StepError::Fatal(error) => Verdict::Unchecked(error),
+        }
+    }
+
+    /// Notes the fault of a configuration that failed while it served as the reference.
+    pub fn blame_reference(&self, state: &CaseState, rejection: &Rejection) {
+        if let Some(config) = state.config_to_blame(rejection) {
+            self.faults.add(&config, self.seen_in(&state.case, rejection.clone()));
+        }
+    }
+
     pub fn emit(&self, event: Event) {
         (self.events)(event);
     }
@@ -206,6 +249,7 @@ impl<'a> Context<'a> {
             host_time: Mutex::default(),
             wall_times: Mutex::default(),
             right_output: Mutex::default(),
+            reference_config: Mutex::default(),
             slack: OnceLock::new(),
             measuring_slack: Mutex::default(),
             baseline: OnceLock::new(),

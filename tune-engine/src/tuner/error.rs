@@ -45,6 +45,12 @@ pub enum Cause {
     NoCompiler(tune_runtime::Error),
     /// A worker could not start, or could not do what any candidate needs.
     Worker(String),
+    /// The machine had this trouble, which says nothing about any configuration.
+    Disturbed(String),
+    /// The call with these arguments has no right output to compare with.
+    NoRightOutput { arguments: String },
+    /// A workload is at or past the known limit with these arguments.
+    PastLimit { arguments: String },
     /// No configuration is valid on this device.
     Space(SpaceError),
     /// The strategy's text does not parse.
@@ -67,8 +73,8 @@ pub enum Cause {
     NanInOutput { buffer: usize, element: String },
     /// The right output is what the buffers held before.
     NothingWritten,
-    /// Every configuration that was tried was rejected.
-    NothingPassed { counts: BTreeMap<Fault, usize>, example: Box<RejectedConfig>, is_default: bool },
+    /// Every configuration that was tried was rejected. This many of them had `known` faults, and were not run.
+    NothingPassed { counts: BTreeMap<Fault, usize>, known: usize, example: Box<RejectedConfig>, is_default: bool },
 }
 
 /// What gives the right output.
@@ -87,8 +93,19 @@ pub struct RejectedConfig {
     pub config: String,
     /// Why it was rejected.
     pub rejection: Rejection,
-    /// The first probe that any finalist failed in this run.
+    /// The probe that it failed, if it was one.
     pub failed_probe: Option<Case>,
+}
+
+impl RejectedConfig {
+    pub(super) fn new(config: String, rejection: Rejection) -> Self {
+        let probe = Case { workload: None, arguments: rejection.arguments.clone() };
+        Self {
+            config,
+            failed_probe: (rejection.is_at_probe && !probe.arguments.is_empty()).then_some(probe),
+            rejection,
+        }
+    }
 }
 
 impl Cause {
@@ -102,6 +119,9 @@ impl Cause {
             | Self::NoF16
             | Self::NoCompiler(_)
             | Self::Worker(_)
+            | Self::Disturbed(_)
+            | Self::NoRightOutput { .. }
+            | Self::PastLimit { .. }
             | Self::Space(_)
             | Self::IncumbentDisturbed { .. } => false,
             Self::AuthorRejected { rejection, .. } | Self::AuthorFailsProbe { rejection, .. } => {
@@ -215,7 +235,11 @@ impl fmt::Display for Cause {
             Self::NoF16 => f.write_str("the device cannot compute with `f16`: it lacks `cl_khr_fp16`"),
             Self::NoF64 => f.write_str("the device has no `f64`"),
             Self::NoCompiler(cause) => cause.fmt(f),
-            Self::Worker(message) | Self::Data { message, .. } => f.write_str(message),
+            Self::Worker(message) | Self::Disturbed(message) | Self::Data { message, .. } => f.write_str(message),
+            Self::NoRightOutput { arguments } => write!(f, "with {arguments}, there is no right output to compare with"),
+            Self::PastLimit { arguments } => {
+                write!(f, "every configuration failed from {arguments} on, when it was last tuned")
+            }
             Self::Space(cause) => cause.fmt(f),
             Self::Strategy(cause) => cause.fmt(f),
             Self::Host { title, error, arguments: None, .. } => write!(f, "{title} {}", error.detail),
@@ -237,10 +261,14 @@ impl fmt::Display for Cause {
             Self::NothingWritten => f.write_str(
                 "the reference writes nothing\nhelp: check the kernel and the workload; a kernel that did nothing would pass",
             ),
-            Self::NothingPassed { counts, example, is_default } => {
+            Self::NothingPassed { counts, known, example, is_default } => {
                 let counts: Vec<String> = counts.iter().map(|(fault, count)| format!("{count} {fault}")).collect();
                 let which = if *is_default { "the default itself" } else { "one of them" };
-                write!(f, "no configuration passed: {}\n{which} {example}", counts.join(", "))
+                write!(f, "no configuration passed: {}", counts.join(", "))?;
+                if *known > 0 {
+                    write!(f, "; {known} of them failed when last tuned, and were not run again")?;
+                }
+                write!(f, "\n{which} {example}")
             }
         }
     }

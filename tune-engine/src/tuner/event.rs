@@ -1,6 +1,7 @@
 //! What the tuner tells its caller while it works.
 
 use super::error::{Failure, RejectedConfig};
+use crate::problem::Case;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -81,8 +82,8 @@ pub enum Warning {
     WorkerRetired(Failure),
     /// There is no right output above the workloads' sizes, so nothing is verified there.
     AuthorFailsWhenLarger(Failure),
-    /// Every finalist is wrong above the workloads' sizes, as this one is, so they compete up to those sizes only.
-    AllWrongWhenLarger(RejectedConfig),
+    /// Every finalist fails from this `call` on, as the `example` does, so they compete below it only.
+    Limit { call: Case, arguments: String, example: RejectedConfig },
 }
 
 /// What there is too little of to measure a sample.
@@ -115,8 +116,8 @@ impl fmt::Display for Warning {
             Self::AuthorFailsWhenLarger(failure) => {
                 write!(f, "nothing is verified above the workload's size: {}", failure.cause)
             }
-            Self::AllWrongWhenLarger(example) => {
-                write!(f, "every finalist is wrong above the workload's size; one of them {example}")
+            Self::Limit { arguments, example, .. } => {
+                write!(f, "every finalist fails from {arguments} on, so such a call is an error; one of them {example}")
             }
         }
     }

@@ -36,6 +36,17 @@ pub struct SeenFault {
     pub call: Option<Case>,
 }
 
+impl SeenFault {
+    /// The call that showed a rejection which is recorded against `workload`, if that is known.
+    pub(super) fn call(rejection: &Rejection, workload: &Case) -> Option<Case> {
+        match (rejection.arguments.clone(), rejection.is_at_probe) {
+            (none, is_at_probe) if none.is_empty() => (!is_at_probe).then(|| workload.clone()),
+            (arguments, true) => Some(Case { workload: None, arguments }),
+            (arguments, false) => Some(Case { workload: workload.workload, arguments }),
+        }
+    }
+}
+
 /// What a task showed of faults, whether or not it found a winner.
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {

@@ -27,6 +27,9 @@ const REFUSALS_PER_EVAL: u64 = 20;
 /// How far a search may pass its count while every configuration exceeds a limit. A kernel's own show only when compiled.
 const LIMIT_GRACE: u64 = 50;
 
+/// The known faults that are due and are tried before the search. A strategy may come upon the others.
+const DUE_FAULTS: usize = 16;
+
 /// How a search went.
 pub struct Explored {
     /// Whether it ran to its end, rather than out of time.
@@ -196,7 +199,10 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
         let searched = if context.task.part == Part::Finals { 0 } else { records.workloads.len() };
         let default = context.default.iter().map(|config| (config.clone(), Origin::Counted));
         let rivals = context.task.always_timed.iter().map(|config| (config.clone(), Origin::Free));
-        let retries: Vec<_> = records.to_retry.iter().map(|config| (config.clone(), Origin::Free)).collect();
+        let is_valid = |config: &&Config| records.workloads.iter().any(|it| it.space.contains(&point(config)));
+        let due = context.task.known_faults.iter().filter(|known| known.is_due).map(|known| &known.config);
+        let retries = records.to_retry.iter().chain(due.filter(is_valid).take(DUE_FAULTS));
+        let retries: Vec<_> = retries.map(|config| (config.clone(), Origin::Free)).collect();
         let dispatcher = Self {
             context,
             limits,

@@ -1,11 +1,15 @@
 //! Chooses a workload's finalists among the configurations that pass the probes.
 
 use super::error::{Cause, Error, RejectedConfig, StepError};
-use super::event::{Event, FinalStep, Warning};
+use super::event::{Event, FinalStep};
+use super::evidence::SeenFault;
+use super::limits::{failure_above, find_limit};
 use super::measuring::{Candidate, measure};
-use super::probing::{ProbeFailure, Probed, Prober, probe_edge};
+use super::probing::{Probed, probe, probe_edge};
 use super::records::{Origin, Records};
 use super::runner::Runner;
+use super::verdict::Verdict;
+use super::verification::verify;
 use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
 use std::collections::BTreeMap;
@@ -17,6 +21,9 @@ pub const FINALISTS: std::ops::RangeInclusive<usize> = 3..=6;
 pub const REACH: f64 = 1.3;
 /// Finalists that may fail in a row before the fault is put down to the kernel and not to a configuration.
 const MOST_FAILURES: usize = 40;
+
+/// Further finalists of workloads that share a call: those with the least worst slowdown over them.
+const COMPROMISES: usize = 3;
 
 /// A finalist before its final.
 pub struct Entrant {
@@ -34,26 +41,24 @@ pub struct Selector<'a, 'r> {
     pub finals_held: usize,
     /// and how many there are.
     finals: usize,
-    prober: Prober,
+    /// For each workload, the configurations that are least bad on all the workloads with its call.
+    compromises: Vec<Vec<Config>>,
     /// The configurations that are right at every probe, and those probes.
     passed: BTreeMap<Config, Vec<Case>>,
     /// Those that fail only above the workloads' sizes, until it is known whether any does not.
-    wrong_when_larger: Vec<(Config, ProbeFailure)>,
-    /// The first probe that any finalist failed.
-    failed_probe: Option<Case>,
+    wrong_when_larger: Vec<(Config, Probed)>,
 }
 
 impl<'a, 'r> Selector<'a, 'r> {
     pub fn new(records: &'r mut Records<'a>, runner: &'r mut Runner<'a>, finals: usize) -> Self {
         Self {
+            compromises: (0..records.workloads.len()).map(|workload| compromises(records, workload)).collect(),
             records,
             runner,
             finals_held: 0,
             finals,
-            prober: Prober::default(),
             passed: BTreeMap::new(),
             wrong_when_larger: Vec::new(),
-            failed_probe: None,
         }
     }
 
@@ -132,51 +137,70 @@ impl<'a, 'r> Selector<'a, 'r> {
 
     /// Whether a configuration is seen to be right at the edge of a region, which is near the sample `workload`.
     pub fn is_right_at_edge(&mut self, workload: usize, config: &Config, edge: &Case) -> Result<bool, Error> {
-        let probed = probe_edge(self.runner, self.records.workloads, workload, config, edge)?;
+        let probed = probe_edge(self.runner, self.records.workloads, workload, config, edge);
         self.runner.forget(edge);
-        match probed {
-            Probed::Passed(edges) => return Ok(!edges.is_empty()),
-            Probed::Failed(failure) => self.disqualify(workload, config, failure),
-            Probed::Disturbed(cause) => self.records.pass_over(config, cause)?,
-        }
-        Ok(false)
+        probed.or_else(|verdict| self.reject(workload, config, verdict).map(|()| false))
     }
 
-    /// Records why a configuration could not finish a final.
-    pub fn drop_out(&mut self, workload: usize, config: &Config, error: StepError) -> Result<(), Error> {
+    /// Records why a configuration could not finish a final, which was held in `call`.
+    pub fn drop_out(&mut self, workload: usize, config: &Config, call: &Case, error: StepError) -> Result<(), Error> {
         match error {
             StepError::Rejected(late) if late.fault == Fault::Timeout && self.runner.context.is_trusted(config) => {
-                self.records.pass_over(config, late.detail)?;
+                self.records.pass_over(config, late.detail)
             }
-            StepError::Rejected(rejection) => self.records.disqualify(workload, config, rejection),
-            StepError::Disturbed(cause) => self.records.pass_over(config, cause)?,
-            StepError::Fatal(error) => return Err(error),
+            error => self.reject(workload, config, self.runner.context.verdict(call, error)),
+        }
+    }
+
+    /// Acts on a verdict that keeps a configuration out of the final of `workload`.
+    fn reject(&mut self, workload: usize, config: &Config, verdict: Verdict) -> Result<(), Error> {
+        let own = &self.records.workloads[workload].given.case;
+        match (verdict.cause(), self.runner.context.faults.due(config)) {
+            (Some(Cause::Disturbed(cause)), _) => return self.records.pass_over(config, cause.clone()),
+            (Some(Cause::NoRightOutput { .. }), Some(known)) => self.records.keep_out(known),
+            _ => match verdict {
+                Verdict::Wrong(SeenFault { rejection, call }) => {
+                    self.records.disqualify(workload, config, call.as_ref().unwrap_or(own), rejection)
+                }
+                Verdict::Refused(why) => self.records.record(workload, config, Outcome::Rejected(why), Origin::Final),
+                Verdict::Unchecked(error) => return Err(error),
+                Verdict::Right | Verdict::IsReference => {}
+            },
         }
         Ok(())
     }
 
-    /// Has `choose` probe configurations, and then decides about those that failed only above the workloads' sizes.
+    /// Has `choose` probe configurations, and then decides about those that failed only above the workloads' sizes. If
+    /// none has passed there, it is the kernel that has a limit, and they are chosen again below that.
     fn judging_larger<T>(
         &mut self,
         workload: usize,
         choose: impl Fn(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let mut chosen = choose(self)?;
-        let wrong_when_larger = std::mem::take(&mut self.wrong_when_larger);
-        match wrong_when_larger.first() {
-            // Then it is the kernel that has a limit, and no choice of constants would help.
-            Some((config, failure)) if self.passed.is_empty() => {
-                let failed_probe = Some(failure.probe.clone());
-                let example = RejectedConfig { failed_probe, ..self.describe(config, &failure.rejection) };
-                self.runner.context.emit(Event::Warning(Warning::AllWrongWhenLarger(example)));
-                self.prober.skips_larger = true;
-                chosen = choose(self)?;
+        loop {
+            let chosen = choose(self);
+            let failures = std::mem::take(&mut self.wrong_when_larger);
+            if chosen.is_ok() && self.passed.is_empty() && find_limit(self.runner, self.records.workloads, &failures) {
+                continue;
             }
-            _ => {
-                wrong_when_larger.into_iter().for_each(|(config, failure)| self.disqualify(workload, &config, failure))
+            for (config, probed) in failures {
+                self.reject(workload, &config, probed.verdict)?;
+            }
+            return chosen;
+        }
+    }
+
+    /// Verifies in full the configurations whose faults are due and that ran right, while time allows.
+    pub fn verify_due(&mut self) {
+        let context = self.runner.context;
+        for known in context.task.known_faults.iter().filter(|known| known.is_due) {
+            let has_run = |workload: &usize| self.records.measurements.time(*workload, &known.config).is_some();
+            let Some(workload) = (0..self.records.workloads.len()).find(has_run) else { continue };
+            // The winners are decided, so whatever keeps this one from a verdict only leaves its fault as it is.
+            if context.budget.is_hurried() || self.probes_passed(workload, vec![&known.config]).is_err() {
+                break;
             }
         }
-        Ok(chosen)
     }
 
     fn choose(&mut self, workload: usize) -> Result<Vec<Entrant>, Error> {
@@ -190,14 +214,30 @@ impl<'a, 'r> Selector<'a, 'r> {
                 entrants.push(Entrant { probes: self.passed[&config].clone(), config, estimate });
             }
         }
+        let mut shared = 0;
+        for config in self.compromises[workload].clone() {
+            if shared < COMPROMISES
+                && self.passes_probes(workload, &config)?
+                && let Some(estimate) = self.records.measurements.time(workload, &config)
+            {
+                shared += 1;
+                if entrants.iter().all(|entrant| entrant.config != config) {
+                    entrants.push(Entrant { probes: self.passed[&config].clone(), config, estimate });
+                }
+            }
+        }
         let (mut on_merit, mut failures) = (0, 0);
         for (config, estimate) in ranked {
+            if entrants.iter().any(|entrant| entrant.config == config) {
+                on_merit += 1;
+                continue;
+            }
             let best = entrants.iter().map(|entrant| entrant.estimate).fold(f64::INFINITY, f64::min);
             let is_wanted = match context.budget.is_hurried() {
                 true => estimate < best,
                 false => on_merit < *FINALISTS.start() || estimate < best * REACH,
             };
-            if !is_wanted || on_merit == *FINALISTS.end() || failures == MOST_FAILURES {
+            if !is_wanted || on_merit >= *FINALISTS.end() || failures == MOST_FAILURES {
                 break;
             }
             if self.passes_probes(workload, &config)? {
@@ -212,38 +252,49 @@ impl<'a, 'r> Selector<'a, 'r> {
 
     /// Whether a configuration is right at every workload and its probes. A finalist may be launched for any call.
     fn passes_probes(&mut self, workload: usize, config: &Config) -> Result<bool, Error> {
-        // A range's sizes have winners of their own, which are verified at the edges of their regions.
-        let workloads = self.records.workloads;
-        for other in (0..workloads.len()).filter(|other| workloads[*other].given.sample.is_none()) {
-            if !self.records.is_out(config) && self.records.measurements.is_too_slow(other, config) {
+        let (context, workloads) = (self.runner.context, self.records.workloads);
+        if self.passed.contains_key(config) || self.wrong_when_larger.iter().any(|(other, _)| other == config) {
+            return Ok(self.passed.contains_key(config) && !self.records.is_out(config));
+        }
+        for (other, solved) in workloads.iter().enumerate() {
+            let measurements = &self.records.measurements;
+            let (has_time, is_too_slow) =
+                (measurements.time(other, config).is_some(), measurements.is_too_slow(other, config));
+            if self.records.is_out(config) {
+                break;
+            } else if has_time {
+                // The journal's word does not clear a fault.
+                if context.faults.due(config).is_some()
+                    && !self.records.is_verified_now(solved, config)
+                    && let Err(error) = verify(self.runner, &solved.state, &solved.right, config)
+                {
+                    self.drop_out(other, config, &solved.given.case, error)?;
+                }
+            } else if solved.given.sample.is_none() && (is_too_slow || self.records.lacks(other, config)) {
+                // A range's sizes have winners of their own, which are verified at the edges of their regions.
                 self.run_to_the_end(other, config)?;
             }
         }
         if self.records.is_out(config) {
             return Ok(false);
         }
-        if !self.passed.contains_key(config) {
-            self.show(FinalStep::Verifying { finalist: self.passed.len() + 1 });
-            let (workloads, measurements) = (self.records.workloads, &self.records.measurements);
-            match self.prober.probe(self.runner, workloads, config, |workload| measurements.time(workload, config))? {
-                Probed::Passed(probes) => _ = self.passed.insert(config.clone(), probes),
-                Probed::Failed(failure) if failure.is_larger => self.wrong_when_larger.push((config.clone(), failure)),
-                Probed::Failed(failure) => self.disqualify(workload, config, failure),
-                Probed::Disturbed(cause) => self.records.pass_over(config, cause)?,
-            }
+        self.show(FinalStep::Verifying { finalist: self.passed.len() + 1 });
+        let times = Vec::from_iter((0..workloads.len()).map(|other| self.records.measurements.time(other, config)));
+        let probed = probe(self.runner, workloads, config, &times);
+        if probed.verdict.is_right() {
+            context.faults.clear(config);
+            self.passed.insert(config.clone(), probed.passed);
+        } else if failure_above(self.runner, workloads, &probed).is_some() {
+            self.wrong_when_larger.push((config.clone(), probed));
+        } else {
+            self.reject(workload, config, probed.verdict)?;
         }
         Ok(self.passed.contains_key(config))
     }
 
-    fn disqualify(&mut self, workload: usize, config: &Config, failure: ProbeFailure) {
-        self.records.disqualify(workload, config, failure.rejection);
-        self.failed_probe.get_or_insert(failure.probe);
-    }
-
     /// A rejected configuration, for a message.
     pub fn describe(&self, config: &Config, rejection: &Rejection) -> RejectedConfig {
-        let config = self.runner.context.text(config);
-        RejectedConfig { config, rejection: rejection.clone(), failed_probe: self.failed_probe.clone() }
+        RejectedConfig::new(self.runner.context.text(config), rejection.clone())
     }
 
     /// The error for a workload that no configuration is right on.
@@ -254,7 +305,8 @@ impl<'a, 'r> Selector<'a, 'r> {
             tried.filter_map(|config| Some((config, measurements.rejection(workload, config)?))).collect();
         let is_default = |config: &Config| Some(config) == context.default.as_ref();
         // The most telling example is a real fault, and best of all the default's.
-        let example = rejected.iter().min_by_key(|(config, why)| (why.fault == Fault::Limit, !is_default(config)));
+        let example =
+            rejected.iter().min_by_key(|(config, why)| (why.fault == Fault::Limit, why.is_known, !is_default(config)));
         let Some((config, rejection)) = example.filter(|_| !context.budget.is_interrupted()) else {
             return Error::Stopped;
         };
@@ -262,9 +314,29 @@ impl<'a, 'r> Selector<'a, 'r> {
         rejected.values().for_each(|rejection| *counts.entry(rejection.fault).or_default() += 1);
         let cause = Cause::NothingPassed {
             counts,
+            known: rejected.values().filter(|rejection| rejection.is_known).count(),
             example: Box::new(self.describe(config, rejection)),
             is_default: is_default(config),
         };
         Error::Failed(cause.at(self.records.workloads[workload].given.case.workload))
     }
+}
+
+/// The configurations in the order of their worst slowdown over the workloads that a launch cannot tell from this one.
+/// There are none if it is alone.
+fn compromises(records: &Records, workload: usize) -> Vec<Config> {
+    let call_of = |at: usize| records.first_with_same_call(at);
+    let alike: Vec<usize> = (0..records.workloads.len()).filter(|other| call_of(*other) == call_of(workload)).collect();
+    let measurements = &records.measurements;
+    let best: Vec<Option<f64>> =
+        alike.iter().map(|at| measurements.ranking(*at).first().map(|(_, time)| *time)).collect();
+    let worst_slowdown = |config: &Config| {
+        let mut slowdowns =
+            alike.iter().zip(&best).map(|(at, best)| Some(measurements.estimate(*at, config)? / (*best)?));
+        Some((slowdowns.try_fold(0.0, |worst, slowdown| Some(slowdown?.max(worst)))?, config.clone()))
+    };
+    let tried = measurements.outcomes(workload).keys().filter(|_| alike.len() > 1);
+    let mut ranked: Vec<(f64, Config)> = tried.filter_map(worst_slowdown).collect();
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked.into_iter().take(MOST_FAILURES).map(|(_, config)| config).collect()
 }

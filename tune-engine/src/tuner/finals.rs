@@ -69,6 +69,9 @@ pub fn hold_finals<'a>(records: &mut Records<'a>, runner: &mut Runner<'a>) -> Re
             }
         }
     }
+    context.faults.lift_limits();
+    selector.verify_due();
+    held.finals.iter_mut().for_each(|finalists| finalists.retain(|it| !selector.records.is_banned(&it.config)));
     if let Some(default) = &context.default
         && let Some(rejection) = selector.records.measurements.banned().get(default)
     {
@@ -90,7 +93,7 @@ fn hold_final(selector: &mut Selector, workload: usize, search_ns: f64) -> Resul
         match error {
             // The worker that all entrants share was lost in this one's turn, which need not be its doing.
             error if error.is_worth_a_retry() && !forgiven.contains(config) => forgiven.push(config.clone()),
-            error => selector.drop_out(workload, config, error)?,
+            error => selector.drop_out(workload, config, &selector.records.workloads[workload].given.case, error)?,
         }
     }
 }

@@ -51,7 +51,8 @@ impl<'a> KeptOutput<'a> {
             None => {
                 let role = if problem.reference().is_some() { Role::Reference } else { Role::Subject };
                 let author = context.implementation(role);
-                let config = author.default_config()?;
+                let config =
+                    author.default_config().filter(|it| role == Role::Reference || !context.faults.is_excluded(it))?;
                 let Source { text, options } = author.source(&config, &author.variant(&config, &state.case).ok()?);
                 let call = author.call(&config, &state.case).ok()?;
                 (Some(ProgramKey { role, config }), format!("{text:?} {options:?} {:?} {call:?}", author.kernels()))

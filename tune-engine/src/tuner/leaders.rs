@@ -37,7 +37,7 @@ pub fn time_again(selector: &mut Selector, workload: usize, search_ns: f64) -> R
                 estimates.push(estimate);
             }
             Err(StepError::Rejected(rejection)) if rejection.fault != Fault::Timeout => {
-                selector.records.disqualify(workload, &config, rejection);
+                selector.records.disqualify(workload, &config, &solved.given.case, rejection);
             }
             Err(StepError::Fatal(error)) => return Err(error),
             // The final deals with a lost worker, which also held the leaders so far.

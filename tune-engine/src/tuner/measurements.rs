@@ -35,6 +35,11 @@ impl Measurements {
         self.outcomes[workload].insert(config.clone(), outcome);
     }
 
+    /// Rules a configuration out on every workload.
+    pub(super) fn ban(&mut self, config: &Config, rejection: Rejection) {
+        self.banned.insert(config.clone(), rejection);
+    }
+
     /// Puts a better measurement in the place of a time.
     pub(super) fn correct(&mut self, workload: usize, config: &Config, time: f64) {
         self.outcomes[workload].insert(config.clone(), Outcome::timed(time));
@@ -92,7 +97,7 @@ impl Measurements {
 
     /// Every configuration that is ruled out on some workload.
     pub fn rejections(&self) -> BTreeMap<&Config, &Rejection> {
-        let mut all = BTreeMap::new();
+        let mut all = BTreeMap::from_iter(&self.banned);
         for (workload, outcomes) in self.outcomes.iter().enumerate() {
             all.extend(outcomes.keys().filter_map(|config| Some((config, self.rejection(workload, config)?))));
         }

@@ -15,7 +15,7 @@ use super::threads::locked;
 use super::verification::{judge, with_fair_blame};
 use crate::outcome::Outcome;
 use crate::poison::Poison;
-use crate::pool::{ProgramKey, Verdict};
+use crate::pool::{Compared, ProgramKey};
 use crate::timing;
 use std::sync::Arc;
 use std::time::Duration;
@@ -66,11 +66,12 @@ fn beside_others(runner: &mut Runner, candidate: Candidate, may_give_up: bool) -
     let program = ProgramKey::subject(config);
     let context = runner.context;
     let patience = || if may_give_up { patience(context, state) } else { Wait::ToTheEnd };
-    let Some(FirstRun { verdict, least_time }) = runner.first_run(state, right, &program, Company::Others, patience)?
+    let Some(FirstRun { compared, least_time }) =
+        runner.first_run(state, right, &program, Company::Others, patience)?
     else {
         return Ok(None);
     };
-    let warm_up = judge(runner, state, right, &program, Poison::Usual, verdict)?.as_nanos() as f64;
+    let warm_up = judge(runner, state, right, &program, Poison::Usual, compared)?.as_nanos() as f64;
     let best = locked(&state.forecast).best();
     if let Some(least) = least_time.map(|least| least.as_nanos() as f64)
         && least >= COSTLY_NS
@@ -97,11 +98,11 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
         Some(_) => None,
         None => runner.first_run(state, right, &program, Company::Alone, patience)?,
     };
-    let Some(FirstRun { verdict, least_time }) = run else {
+    let Some(FirstRun { compared, least_time }) = run else {
         let far_past = || Some(locked(&state.forecast).far_past_best()?.as_nanos() as f64);
         return Ok(Outcome::TooSlowNs(hopeless_time().or_else(far_past).unwrap_or(COSTLY_NS) as u64));
     };
-    let is_right = matches!(verdict, Verdict::Right(_));
+    let is_right = matches!(compared, Compared::Right(_));
     if let Some(time) = least_time.map(|time| time.as_nanos() as f64).filter(|_| is_right) {
         let mut forecast = locked(&state.forecast);
         let is_clear_loser = forecast.best().is_some_and(|best| timing::is_clear_loser(time, best));
@@ -110,7 +111,7 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
             return Ok(Outcome::timed(time));
         }
     }
-    let warm_up = judge(runner, state, right, &program, Poison::Usual, verdict)?;
+    let warm_up = judge(runner, state, right, &program, Poison::Usual, compared)?;
     sample(runner, state, config, warm_up.as_nanos() as f64).map(Outcome::timed)
 }
 
@@ -137,8 +138,7 @@ fn screen(runner: &mut Runner, candidate: Candidate, await_leader: &dyn Fn()) ->
         // The workload has the first word on these, and the finals probe them.
         Err(StepError::Rejected(rejection)) if candidate.is_needed || !rejection.fault.is_harmful() => return Ok(None),
         Err(StepError::Rejected(rejection)) if rejection.fault != Fault::Timeout => {
-            let arguments = runner.context.task.problem.describe(&small.state.case);
-            return Err(StepError::Rejected(rejection.at_probe(&arguments)));
+            return Err(StepError::Rejected(runner.context.seen_in(&small.state.case, rejection).rejection));
         }
         Err(error) => return Err(error),
     };
@@ -172,7 +172,7 @@ fn small_state(runner: &Runner, Candidate { workload, config, .. }: Candidate) -
         Some((context.subject().space(&case).ok()?, case))
     };
     let (space, case) = workload.state.small_case.get_or_init(find).as_ref()?;
-    space.contains(&point(config)).then(|| context.state(case))
+    (space.contains(&point(config)) && context.faults.limit_reached_by(case).is_none()).then(|| context.state(case))
 }
 
 /// The same with its right output. Whatever is amiss with that, the probes of the finalists report.
@@ -190,8 +190,8 @@ fn time_small(runner: &mut Runner, Small { state, right }: &Small, candidate: Ca
     let (config, program) = (candidate.config, ProgramKey::subject(candidate.config));
     with_fair_blame(runner, state, config, |runner| {
         let run = runner.first_run(state, right, &program, Company::Others, || Wait::ToTheEnd)?;
-        let FirstRun { verdict, least_time } = run.expect("a run with no limit of its own is not given up");
-        judge(runner, state, right, &program, Poison::Usual, verdict)?;
+        let FirstRun { compared, least_time } = run.expect("a run with no limit of its own is not given up");
+        judge(runner, state, right, &program, Poison::Usual, compared)?;
         // A driver that compiled late for this size may do so again for the workload's.
         let overhead = locked(&state.forecast).overhead();
         locked(&candidate.workload.state.forecast).add_overhead(overhead);

@@ -3,6 +3,7 @@
 //! This module serves `tune-project` and `cargo tune`, which pin this crate's exact version. It may change in any
 //! release.
 
+mod adapters;
 mod audit;
 mod author;
 mod bench;
@@ -14,11 +15,13 @@ mod error;
 mod event;
 mod evidence;
 mod explore;
+mod faults;
 mod finalists;
 mod finals;
 mod forecast;
 mod kept_output;
 mod leaders;
+mod limits;
 mod measurements;
 mod measuring;
 mod memory;
@@ -41,12 +44,13 @@ mod task;
 mod tests;
 mod threads;
 mod tolerance;
+mod verdict;
 mod verification;
 
 pub use crate::outcome::{Mismatch, Outcome, Rejection};
 pub use crate::search::shard::Shard;
-pub use audit::Audit;
-pub use bench::{Benched, Benchmark};
+pub use adapters::{Audit, Benched};
+pub use bench::Benchmark;
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
 pub use error::{Author, Cause, Error, Failure, RejectedConfig};
 pub use event::{Event, FinalStep, Shortage, Warning};
@@ -57,3 +61,4 @@ pub use pipeline::Tuner;
 pub use records::{Trial, trials};
 pub use report::{Finalist, RangeReport, Report};
 pub use task::{JournalKeys, Part, Range, Sample, Settings, StrategyFactory, Task, Workload};
+pub use verdict::Verdict;

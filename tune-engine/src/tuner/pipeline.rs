@@ -1,12 +1,12 @@
 //! Holds a device and its workers, and takes a task through its stages.
 
-use super::audit::{Audit, audit};
-use super::bench::{Benched, Benchmark, bench};
+use super::audit::audit;
+use super::bench::{Benchmark, bench};
 use super::budget::Clock;
 use super::context::{Context, Machine};
 use super::error::Error;
 use super::event::{Event, Warning};
-use super::evidence::{Evidence, SeenFault};
+use super::evidence::Evidence;
 use super::explore::{Explored, explore};
 use super::finals::{Finals, hold_finals};
 use super::memory::Memory;
@@ -16,6 +16,7 @@ use super::runner::Runner;
 use super::solving::{Solved, solve_workloads};
 use super::task::{Part, Settings, Task};
 use super::threads::locked;
+use super::verdict::Verdict;
 use crate::journal::SIZE_LIMIT;
 use crate::pool::{Client, Gate, WorkerFactory};
 use std::fs::File;
@@ -94,67 +95,75 @@ impl Tuner {
         }
     }
 
-    /// What the last call of [`tune`](Self::tune) or [`verify`](Self::verify) showed of faults, whatever it returned.
+    /// What the last task showed of faults, whatever it returned.
     pub fn take_evidence(&mut self) -> Evidence {
         std::mem::take(&mut self.evidence)
     }
 
-    /// Verifies each of `configs` as a finalist is verified. Nothing is searched, timed or kept.
-    pub fn verify(
+    /// Verifies each of `configs` as a finalist is verified. Nothing is searched, timed or journalled.
+    pub fn verdicts(
         &mut self,
         task: &Task,
         configs: &[Config],
         events: &(dyn Fn(Event) + Sync),
-    ) -> Result<Vec<Audit>, Error> {
-        let context = Context::new(&self.machine, task, events)?;
-        let mut runners = runners(&context, &mut self.clients);
-        let workloads = solve_workloads(&context, &mut runners)?.workloads;
-        Ok(audit(&mut runners, &workloads, configs))
+    ) -> Result<Vec<Verdict>, Error> {
+        self.run(task, events, usize::MAX, |solved, runners| Ok(audit(runners, &solved.workloads, configs)))
     }
 
-    /// Verifies and times one configuration on each of the task's workloads. Nothing is searched or kept.
-    pub fn bench(
+    /// Verifies and times one configuration on each of the task's workloads. Nothing is searched or journalled.
+    ///
+    /// Each gets its median time in nanoseconds, or else a verdict. That is `Unchecked` only if the workload is left out.
+    pub fn times(
         &mut self,
         task: &Task,
         benchmarks: &[Benchmark],
         events: &(dyn Fn(Event) + Sync),
-    ) -> Result<Vec<Benched>, Error> {
-        let context = Context::new(&self.machine, task, events)?;
-        let mut runners = runners(&context, &mut self.clients[..1]);
-        let workloads = solve_workloads(&context, &mut runners)?.workloads;
-        bench(&mut runners[0], &workloads, benchmarks)
+    ) -> Result<Vec<Result<f64, Verdict>>, Error> {
+        self.run(task, events, 1, |solved, runners| bench(&mut runners[0], &solved.workloads, benchmarks))
     }
 
     /// Finds the right output, searches, and holds the finals.
     pub fn tune(&mut self, task: &Task, events: &(dyn Fn(Event) + Sync)) -> Result<Report, Error> {
+        self.run(task, events, usize::MAX, search_and_choose)
+    }
+
+    /// Finds the workloads' right outputs, does `work`, and keeps the evidence however that ends.
+    fn run<T>(
+        &mut self,
+        task: &Task,
+        events: &(dyn Fn(Event) + Sync),
+        most_workers: usize,
+        work: impl for<'a> FnOnce(&'a Solved<'a>, &mut [Runner<'a>]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.evidence = Evidence::default();
         let context = Context::new(&self.machine, task, events)?;
-        let mut runners = runners(&context, &mut self.clients);
-        let Solved { workloads, is_short } = solve_workloads(&context, &mut runners)?;
-        let mut records = Records::open(&context, &workloads);
-        let Explored { is_complete, measured } = explore(&context, &mut records, &mut runners)?;
-        runners.retain(|runner| !runner.is_retired);
-        // One that had nothing to do has yet to show that it can have the device.
-        runners.sort_by_key(|runner| !runner.has_data(&workloads[0].state));
-        let Finals { finals, ranges } = match task.part {
-            Part::Shard(_) => Finals::default(),
-            Part::Whole | Part::Finals => hold_finals(&mut records, &mut runners[0])?,
-        };
-        let harmful = records.measurements.banned().iter().filter(|(_, rejection)| rejection.fault.is_harmful());
-        let seen = harmful.map(|(config, why)| (config.clone(), SeenFault { rejection: why.clone(), call: None }));
-        self.evidence.faults = seen.collect();
-        Ok(Report {
-            workloads: workloads.iter().map(|workload| workload.position).collect(),
-            finals,
-            ranges,
-            timer: locked(&self.machine.calibration).unwrap_or_default().timer(),
-            measurements: records.measurements,
-            tried: records.tried,
-            measured,
-            is_complete: is_complete && !is_short && records.disturbed.is_empty(),
-        })
+        let clients = self.clients.iter_mut().take(most_workers);
+        let mut runners: Vec<Runner> = clients.map(|client| Runner::new(&context, client)).collect();
+        let solved = solve_workloads(&context, &mut runners);
+        let result = solved.as_ref().map_err(Clone::clone).and_then(|solved| work(solved, &mut runners));
+        self.evidence = context.faults.take_evidence();
+        result
     }
 }
 
-fn runners<'a>(context: &'a Context<'a>, clients: &'a mut [Client]) -> Vec<Runner<'a>> {
-    clients.iter_mut().map(|client| Runner::new(context, client)).collect()
+fn search_and_choose<'a>(solved: &'a Solved<'a>, runners: &mut [Runner<'a>]) -> Result<Report, Error> {
+    let (context, Solved { workloads, is_short }) = (runners[0].context, solved);
+    let mut records = Records::open(context, workloads);
+    let Explored { is_complete, measured } = explore(context, &mut records, runners)?;
+    // Prefer a worker that has already opened the device.
+    runners.sort_by_key(|runner| (runner.is_retired, !runner.has_data(&workloads[0].state)));
+    let Finals { finals, ranges } = match context.task.part {
+        Part::Shard(_) => Finals::default(),
+        Part::Whole | Part::Finals => hold_finals(&mut records, &mut runners[0])?,
+    };
+    Ok(Report {
+        workloads: workloads.iter().map(|workload| workload.position).collect(),
+        finals,
+        ranges,
+        timer: locked(&context.machine.calibration).unwrap_or_default().timer(),
+        measurements: records.measurements,
+        tried: records.tried,
+        measured,
+        is_complete: is_complete && !is_short && records.disturbed.is_empty(),
+    })
 }

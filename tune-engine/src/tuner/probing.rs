@@ -1,14 +1,19 @@
-//! Verifies a configuration at the probes: sizes below and above the workloads'.
+//! Verifies a configuration in calls other than the workloads: the *probes* below and above their sizes, and the calls
+//! of the known faults and limits that are due.
 
 use super::context::{CaseState, Context};
 use super::error::{Cause, Error, StepError};
 use super::event::{Event, Warning};
+use super::faults::is_as_large;
 use super::reference::{SolvedWorkload, right_output};
 use super::runner::Runner;
 use super::threads::locked;
+use super::verdict::Verdict;
 use super::verification::verify_thoroughly;
 use crate::outcome::Rejection;
+use crate::pool::ProgramKey;
 use crate::problem::Case;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
 
@@ -18,28 +23,10 @@ const AFFORDABLE: Duration = Duration::from_secs(2);
 const AFFORDABLE_IN_A_HURRY: Duration = Duration::from_millis(250);
 
 /// What came of one configuration's probes.
-pub enum Probed {
-    /// It is right at these, and could not be checked at any others.
-    Passed(Vec<Case>),
-    Failed(ProbeFailure),
-    /// The machine had this trouble.
-    Disturbed(String),
-}
-
-pub struct ProbeFailure {
-    pub probe: Case,
-    pub rejection: Rejection,
-    /// Whether it is right at all the probes that are no larger than the workloads.
-    pub is_larger: bool,
-}
-
-/// What came of one probe.
-enum Checked {
-    /// A run took at most this long, of the configuration and of the reference.
-    Right(Duration),
-    Wrong(Rejection),
-    /// There is no right output here, or a launch would see for itself that the configuration does not fit.
-    Unknown,
+pub struct Probed {
+    /// The calls in which it is right.
+    pub passed: Vec<Case>,
+    pub verdict: Verdict,
 }
 
 /// A size that has been run, from which the cost of a larger one is foreseen.
@@ -56,143 +43,172 @@ impl Cost {
     }
 }
 
-#[derive(Default)]
-pub struct Prober {
-    /// Whether to leave out the probes that are larger than the workloads.
-    pub skips_larger: bool,
-    has_warned: bool,
+/// Verifies a configuration at the probes. `times` has its nanoseconds on each workload on which it has run.
+pub fn probe(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config, times: &[Option<f64>]) -> Probed {
+    let mut prober = Prober { runner, workloads, config, passed: Vec::new() };
+    let verdict = prober.all(times).err().unwrap_or(Verdict::Right);
+    Probed { passed: prober.passed, verdict }
 }
 
-impl Prober {
-    /// `time_on` gives the configuration's time on a workload, by its position in `workloads`.
-    pub fn probe(
-        &mut self,
-        runner: &mut Runner,
-        workloads: &[SolvedWorkload],
-        config: &Config,
-        time_on: impl Fn(usize) -> Option<f64>,
-    ) -> Result<Probed, Error> {
-        let (mut passed, bases) = (Vec::new(), bases(workloads, &time_on));
-        let mut failure = match smaller(runner, bases.iter().map(|index| &workloads[*index]), config, &mut passed) {
-            Ok(failure) => failure,
-            Err(StepError::Fatal(error)) => return Err(error),
-            Err(StepError::Disturbed(cause) | StepError::Rejected(Rejection { detail: cause, .. })) => {
-                return Ok(Probed::Disturbed(cause));
-            }
-        };
-        for (index, workload) in bases.into_iter().map(|index| (index, &workloads[index])) {
-            if failure.is_none()
-                && !self.skips_larger
-                && let Some(nanos) = time_on(index)
-            {
-                let time = Duration::from_nanos(nanos as u64).max(workload.right.author_time);
-                failure = self.larger(runner, workload, config, time, &mut passed)?;
+struct Prober<'s, 'a> {
+    runner: &'s mut Runner<'a>,
+    workloads: &'s [SolvedWorkload<'s>],
+    config: &'s Config,
+    passed: Vec<Case>,
+}
+
+impl Prober<'_, '_> {
+    /// The smaller calls come first, so that a failure above the workloads is one of size alone.
+    fn all(&mut self, times: &[Option<f64>]) -> Result<(), Verdict> {
+        let (workloads, bases) = (self.workloads, bases(self.workloads, times));
+        bases.iter().try_for_each(|base| self.smaller(&workloads[*base]))?;
+        for &base in &bases {
+            times[base].into_iter().try_for_each(|nanos| self.larger(&workloads[base], nanos))?;
+        }
+        self.due_limits()?;
+        self.due_calls()
+    }
+
+    fn smaller(&mut self, workload: &SolvedWorkload) -> Result<(), Verdict> {
+        let context = self.runner.context;
+        let mut probes = context.task.problem.probes(&workload.given.case, self.config);
+        // With no other size to try each poison at, the workload's own has to do.
+        if probes.is_empty() && context.has_unwritten_memory(&workload.state, self.config) {
+            probes.push(workload.given.case.clone());
+        }
+        for probe in probes {
+            if !self.passed.contains(&probe) && check_required(self.runner, workload, self.config, &probe)? {
+                self.passed.push(probe);
             }
         }
-        Ok(failure.map_or(Probed::Passed(passed), Probed::Failed))
+        Ok(())
     }
 
     /// Climbs each of a workload's series of larger sizes as far as is affordable, in as few steps as it can.
-    fn larger(
-        &mut self,
-        runner: &mut Runner,
-        workload: &SolvedWorkload,
-        config: &Config,
-        time: Duration,
-        passed: &mut Vec<Case>,
-    ) -> Result<Option<ProbeFailure>, Error> {
-        let context = runner.context;
-        for series in context.task.problem.larger_probes(&workload.given.case, config) {
+    fn larger(&mut self, workload: &SolvedWorkload, nanos: f64) -> Result<(), Verdict> {
+        let (context, time) = (self.runner.context, Duration::from_nanos(nanos as u64).max(workload.right.author_time));
+        for series in context.task.problem.larger_probes(&workload.given.case, self.config) {
+            let series = self.below_limits(series);
             let (mut known, mut ahead) = (Cost::of(&workload.state, time), &series[..]);
             while let Some(step) =
-                ahead.iter().rposition(|probe| passed.contains(probe) || is_affordable(context, probe, known))
+                ahead.iter().rposition(|probe| self.passed.contains(probe) || is_affordable(context, probe, known))
             {
                 let probe = &ahead[step];
                 ahead = &ahead[step + 1..];
-                if passed.contains(probe) {
-                    continue;
+                if !self.passed.contains(probe) {
+                    let Some(time) = self.try_larger(workload, probe)? else { break };
+                    known = Cost::of(&context.state(probe), time);
                 }
-                match check(runner, workload, config, probe) {
-                    Ok(Checked::Right(time)) => known = Cost::of(&context.state(probe), time),
-                    Ok(Checked::Wrong(rejection)) => return Ok(Some(failure(context, probe, &rejection, true))),
-                    // A kernel may have a limit that its author never wrote down, and never calls it past.
-                    Err(StepError::Fatal(Error::Failed(failure))) => {
-                        if failure.cause.is_mistake() && !std::mem::replace(&mut self.has_warned, true) {
-                            context.emit(Event::Warning(Warning::AuthorFailsWhenLarger(failure)));
-                        }
-                        break;
-                    }
-                    Err(StepError::Fatal(error)) => return Err(error),
-                    Ok(Checked::Unknown) | Err(StepError::Disturbed(_) | StepError::Rejected(_)) => break,
-                }
-                passed.push(probe.clone());
             }
         }
-        Ok(None)
+        Ok(())
+    }
+
+    /// A series that reaches a limit ends just below that instead.
+    fn below_limits(&self, mut series: Vec<Case>) -> Vec<Case> {
+        let (faults, problem) = (&self.runner.context.faults, self.runner.context.task.problem);
+        let reached = series.iter().enumerate().find_map(|(at, probe)| Some((at, faults.limit_reached_by(probe)?)));
+        let Some((at, limit)) = reached else { return series };
+        let (first_past, limit) = (series.swap_remove(at), faults.sizes(&limit));
+        series.truncate(at);
+        let just_below = |axis: usize| {
+            let mut sizes = faults.sizes(&first_past);
+            sizes[axis] = limit[axis] - 1;
+            faults.resized(&first_past, &sizes)
+        };
+        let largest = (0..limit.len()).max_by_key(|axis| limit[*axis]).filter(|axis| limit[*axis] > 1).map(just_below);
+        series.extend(largest.filter(|it| faults.limit_reached_by(it).is_none() && problem.allows(it, self.config)));
+        series
+    }
+
+    /// Gives the time of a run if it is right, and `None` if nothing can be said.
+    fn try_larger(&mut self, workload: &SolvedWorkload, probe: &Case) -> Result<Option<Duration>, Verdict> {
+        let context = self.runner.context;
+        match check_larger(self.runner, workload, self.config, probe) {
+            Ok(time) => {
+                self.passed.push(probe.clone());
+                Ok(Some(time))
+            }
+            // A kernel may have a limit that its author never wrote down, and never calls it past.
+            Err(Verdict::Unchecked(Error::Failed(failure))) => {
+                if failure.cause.is_mistake() && !context.has_warned_of_reference.swap(true, Ordering::Relaxed) {
+                    context.emit(Event::Warning(Warning::AuthorFailsWhenLarger(failure)));
+                }
+                Ok(None)
+            }
+            Err(Verdict::Refused(_)) => Ok(None),
+            Err(verdict) => Err(verdict),
+        }
+    }
+
+    /// Tries each due limit in its own call, or if that is not allowed, in the smallest probe that reaches it.
+    fn due_limits(&mut self) -> Result<(), Verdict> {
+        let context = self.runner.context;
+        let (faults, problem) = (&context.faults, context.task.problem);
+        for (position, limit) in context.task.known_limits.iter().enumerate().filter(|(_, limit)| limit.is_due) {
+            let reaches = |probe: &Case| is_as_large(&faults.sizes(probe), &faults.sizes(&limit.call));
+            let larger = self.workloads.iter().flat_map(|it| problem.larger_probes(&it.given.case, self.config));
+            let nearest = || larger.flatten().filter(reaches).min_by_key(|probe| context.state(probe).bytes());
+            let own = problem.allows(&limit.call, self.config).then(|| limit.call.clone());
+            if let Some(probe) = own.or_else(nearest)
+                && faults.limit_reached_by(&probe).is_none()
+                && !self.passed.contains(&probe)
+                && self.try_larger(&self.workloads[0], &probe)?.is_none()
+            {
+                faults.keep_limit(position);
+            }
+        }
+        Ok(())
+    }
+
+    /// A configuration whose fault is due must be seen to be right in each of that fault's calls that a launch allows.
+    fn due_calls(&mut self) -> Result<(), Verdict> {
+        let context = self.runner.context;
+        for call in context.faults.due(self.config).iter().flat_map(|known| &known.calls) {
+            let is_allowed = context.subject().call(self.config, call).is_ok();
+            if !is_allowed || self.passed.contains(call) || context.faults.limit_reached_by(call).is_some() {
+                continue;
+            }
+            match check_larger(self.runner, &self.workloads[0], self.config, call) {
+                Ok(_) => self.passed.push(call.clone()),
+                Err(Verdict::Refused(_)) => {}
+                Err(verdict) if verdict.cause().is_some_and(|cause| !matches!(cause, Cause::Disturbed(_))) => {
+                    let arguments = context.task.problem.describe(call);
+                    return Err(Verdict::Unchecked(Cause::NoRightOutput { arguments }.into()));
+                }
+                Err(verdict) => return Err(verdict),
+            }
+        }
+        Ok(())
     }
 }
 
 /// The workloads that probes start from. Of a range's samples, that is the largest on which the configuration ran.
-fn bases(workloads: &[SolvedWorkload], time_on: &impl Fn(usize) -> Option<f64>) -> Vec<usize> {
+fn bases(workloads: &[SolvedWorkload], times: &[Option<f64>]) -> Vec<usize> {
     let is_base = |index: &usize| {
         let Some(sample) = &workloads[*index].given.sample else { return true };
         let of_range = (0..workloads.len()).filter(|other| workloads[*other].given.sample_of(sample.range).is_some());
-        of_range.max_by_key(|other| time_on(*other).is_some()) == Some(*index)
+        of_range.max_by_key(|other| times[*other].is_some()) == Some(*index)
     };
     (0..workloads.len()).filter(is_base).collect()
 }
 
-/// Verifies a configuration at the edge of a region, which is next to the sample `near`. One that would take long is
-/// left out under a time limit, and where it is larger than any sample that could be run.
+/// Whether a configuration is seen to be right at the edge of a region, which is next to the sample `near`. An edge that
+/// would take long is left out under a time limit, and where it is larger than any sample that could be run.
 pub fn probe_edge(
     runner: &mut Runner,
     workloads: &[SolvedWorkload],
     near: usize,
     config: &Config,
     edge: &Case,
-) -> Result<Probed, Error> {
+) -> Result<bool, Verdict> {
     let (context, near) = (runner.context, &workloads[near]);
     let is_beyond = workloads.iter().all(|workload| workload.state.bytes() < context.state(edge).bytes());
     let may_be_left_out = is_beyond || context.task.search.seconds.is_some() || context.budget.is_interrupted();
     if may_be_left_out && !is_affordable(context, edge, Cost::of(&near.state, near.right.author_time)) {
-        return Ok(Probed::Passed(Vec::new()));
+        return Ok(false);
     }
-    match check(runner, near, config, edge) {
-        Ok(Checked::Right(_)) => Ok(Probed::Passed(vec![edge.clone()])),
-        Ok(Checked::Unknown) => Ok(Probed::Passed(Vec::new())),
-        Ok(Checked::Wrong(rejection)) => Ok(Probed::Failed(failure(context, edge, &rejection, false))),
-        Err(StepError::Fatal(error)) => Err(error),
-        Err(StepError::Disturbed(cause) | StepError::Rejected(Rejection { detail: cause, .. })) => {
-            Ok(Probed::Disturbed(cause))
-        }
-    }
-}
-
-fn smaller<'w>(
-    runner: &mut Runner,
-    workloads: impl Iterator<Item = &'w SolvedWorkload<'w>>,
-    config: &Config,
-    passed: &mut Vec<Case>,
-) -> Result<Option<ProbeFailure>, StepError> {
-    let context = runner.context;
-    for workload in workloads {
-        let mut probes = context.task.problem.probes(&workload.given.case, config);
-        // With no other size to try each poison at, the workload's own has to do.
-        if probes.is_empty() && context.has_unwritten_memory(&workload.state, config) {
-            probes.push(workload.given.case.clone());
-        }
-        for probe in probes {
-            if passed.contains(&probe) {
-                continue;
-            }
-            match check(runner, workload, config, &probe)? {
-                Checked::Right(_) => passed.push(probe),
-                Checked::Wrong(rejection) => return Ok(Some(failure(context, &probe, &rejection, false))),
-                Checked::Unknown => {}
-            }
-        }
-    }
-    Ok(None)
+    check_required(runner, near, config, edge)
 }
 
 /// Time is taken to grow with the square of the data, as a comparison of all pairs does.
@@ -206,51 +222,74 @@ fn is_affordable(context: &Context, probe: &Case, known: Cost) -> bool {
     running + context.seconds_for_data(&state) <= most.as_secs_f64() && context.machine.memory.holds(state.bytes())
 }
 
-fn check(runner: &mut Runner, workload: &SolvedWorkload, config: &Config, probe: &Case) -> Result<Checked, StepError> {
+/// Whether a configuration is seen to be right in a call that the reference too must be able to run. It is not seen to be
+/// where a launch would refuse it, or where there is no right output.
+fn check_required(runner: &mut Runner, like: &SolvedWorkload, config: &Config, call: &Case) -> Result<bool, Verdict> {
     let context = runner.context;
-    let state = context.state(probe);
-    let author_fails = |rejection| {
-        let arguments = context.task.problem.describe(probe);
-        StepError::from(Cause::AuthorFailsProbe {
-            author: context.author(),
-            rejection,
-            probe: Box::new(probe.clone()),
-            arguments,
-        })
-    };
-    let right = match right_output(runner, &state) {
-        Ok(right) => right,
-        Err(StepError::Rejected(rejection)) if rejection.fault.is_harmful() => return Err(author_fails(rejection)),
-        // The reference is not valid at this size, or the data has no meaning.
-        Err(StepError::Rejected(_)) => return Ok(Checked::Unknown),
-        Err(StepError::Fatal(Error::Failed(failure)))
-            if matches!(*failure.cause, Cause::Data { .. } | Cause::NanInOutput { .. }) =>
-        {
-            return Ok(Checked::Unknown);
-        }
-        Err(error) => return Err(error),
-    };
-    if workload.right.is_complete && !right.is_complete && !context.has_reference() {
-        return Err(author_fails(Rejection::new(Fault::Wrong, "it leaves part of the output unwritten")));
+    if context.faults.limit_reached_by(call).is_some() {
+        return Ok(false);
     }
-    match verify_thoroughly(runner, &state, &right, config) {
-        Ok(time) => Ok(Checked::Right(time.max(right.author_time))),
-        Err(StepError::Rejected(rejection)) if rejection.fault == Fault::Limit => Ok(Checked::Unknown),
+    let Err(verdict) = check(runner, like, config, call) else { return Ok(true) };
+    match (&verdict, verdict.cause()) {
         // A launch too would find that this variant does not compile, and pass to another row.
-        Err(StepError::Rejected(rejection))
-            if rejection.fault == Fault::Compile && context.subject().has_variants() =>
-        {
-            Ok(Checked::Unknown)
+        (Verdict::Refused(why), _) if why.fault == Fault::Limit || context.subject().has_variants() => Ok(false),
+        (_, Some(Cause::NoRightOutput { .. })) => Ok(false),
+        (_, Some(Cause::AuthorFailsProbe { rejection, .. })) => {
+            context.blame_reference(&context.state(call), rejection);
+            Err(verdict)
         }
-        Err(StepError::Rejected(rejection)) => Ok(Checked::Wrong(rejection)),
-        Err(error) => Err(error),
+        _ => Err(verdict),
     }
 }
 
-fn failure(context: &Context, probe: &Case, seen: &Rejection, is_larger: bool) -> ProbeFailure {
-    let rejection = match probe.workload {
-        Some(_) => seen.clone(),
-        None => seen.clone().at_probe(&context.task.problem.describe(probe)),
+/// Verifies in a call that may be past the kernel's limit. If the configuration that serves as the reference crashes
+/// there, this one is wrong if it does so too.
+pub fn check_larger(
+    runner: &mut Runner,
+    like: &SolvedWorkload,
+    config: &Config,
+    call: &Case,
+) -> Result<Duration, Verdict> {
+    let (context, checked) = (runner.context, check(runner, like, config, call));
+    let state = context.state(call);
+    if let Err(verdict) = &checked
+        && let Some(Cause::AuthorFailsProbe { rejection, .. }) = verdict.cause()
+        && let Some(reference) = state.config_to_blame(rejection)
+    {
+        let own = match reference == *config {
+            true => Some(StepError::Rejected(rejection.clone())),
+            false => runner.with_retry(|runner| runner.output(&state, &ProgramKey::subject(config))).err(),
+        };
+        if let Some(StepError::Rejected(own)) = own
+            && own.needs_no_reference()
+        {
+            return Err(Verdict::Wrong(context.seen_in(call, own)));
+        }
+    }
+    checked
+}
+
+/// Verifies in one call, which is `like` a workload. Gives the longer time of the configuration and the reference.
+fn check(runner: &mut Runner, like: &SolvedWorkload, config: &Config, call: &Case) -> Result<Duration, Verdict> {
+    let context = runner.context;
+    let (state, arguments) = (context.state(call), || context.task.problem.describe(call));
+    let unchecked = |cause: Cause| Verdict::Unchecked(cause.into());
+    let reference_fails = |rejection| {
+        let (author, probe) = (context.author(), Box::new(call.clone()));
+        unchecked(Cause::AuthorFailsProbe { author, rejection, probe, arguments: arguments() })
     };
-    ProbeFailure { probe: probe.clone(), rejection, is_larger }
+    let right = right_output(runner, &state).map_err(|error| match error {
+        StepError::Rejected(why) if why.fault.is_harmful() && !why.is_known => reference_fails(why),
+        // The reference is not valid at this size, or the data has no meaning.
+        StepError::Rejected(_) => unchecked(Cause::NoRightOutput { arguments: arguments() }),
+        StepError::Fatal(Error::Failed(it)) if matches!(*it.cause, Cause::Data { .. } | Cause::NanInOutput { .. }) => {
+            unchecked(Cause::NoRightOutput { arguments: arguments() })
+        }
+        error => context.verdict(call, error),
+    })?;
+    if like.right.is_complete && !right.is_complete && !context.has_reference() {
+        return Err(reference_fails(Rejection::new(Fault::Wrong, "it leaves part of the output unwritten")));
+    }
+    let time = verify_thoroughly(runner, &state, &right, config).map_err(|error| context.verdict(call, error))?;
+    Ok(time.max(right.author_time))
 }

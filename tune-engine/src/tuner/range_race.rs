@@ -56,12 +56,7 @@ pub fn race(selector: &mut Selector, track: &Track, configs: &[Config], expected
                 continue;
             }
             StepError::Rejected(rejection) if rejection.fault == Fault::Limit => {}
-            StepError::Rejected(rejection) => {
-                let rejection =
-                    rejection.with_arguments(&selector.runner.context.task.problem.describe(&track.state.case));
-                selector.drop_out(track.workload, config, StepError::Rejected(rejection))?;
-            }
-            error => selector.drop_out(track.workload, config, error)?,
+            error => selector.drop_out(track.workload, config, &track.state.case, error)?,
         }
         times[racers[racer]] = Time::Invalid;
     }

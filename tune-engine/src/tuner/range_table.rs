@@ -79,6 +79,9 @@ impl<'a> Table<'a> {
             return Ok(false);
         };
         let (context, sizes) = (selector.runner.context, self.range.sizes.of(&case));
+        if context.faults.limit_reached_by(&case).is_some() {
+            return Ok(false);
+        }
         // Larger samples may have been left out as too costly.
         if self.samples.iter().all(|at| selector.records.workloads[*at].state.bytes() < context.state(&case).bytes()) {
             return Ok(false);

@@ -3,6 +3,7 @@
 use super::context::Context;
 use super::error::{Cause, Error};
 use super::event::{Event, Warning};
+use super::evidence::{KnownFault, SeenFault};
 use super::measurements::Measurements;
 use super::reference::SolvedWorkload;
 use super::samples::{is_passed_over, least_of_nearest};
@@ -10,6 +11,7 @@ use super::task::JournalKeys;
 use super::threads::locked;
 use crate::journal::{Home, Journal};
 use crate::outcome::{Outcome, Rejection};
+use crate::problem::Case;
 use crate::range::distance;
 use crate::space::Point;
 use serde::{Deserialize, Serialize};
@@ -112,7 +114,18 @@ impl<'a> Records<'a> {
         };
         (0..workloads.len()).for_each(|workload| records.resume(workload));
         (0..workloads.len()).for_each(|workload| records.adopt_findings(workload));
+        context.task.known_faults.iter().filter(|known| !known.is_due).for_each(|known| records.keep_out(known));
         records
+    }
+
+    /// Rules out a configuration for the fault that it is known to have. The journal may still say what was seen.
+    pub fn keep_out(&mut self, known: &KnownFault) {
+        let mut rejection = Rejection::known(known.fault);
+        if let Some(seen) = self.measurements.banned().get(&known.config).filter(|seen| seen.fault == known.fault) {
+            rejection =
+                Rejection { detail: format!("{}; {}", seen.detail, rejection.detail), is_known: true, ..seen.clone() };
+        }
+        self.measurements.ban(&known.config, rejection);
     }
 
     fn resume(&mut self, workload: usize) {
@@ -162,10 +175,14 @@ impl<'a> Records<'a> {
 
     fn add(&mut self, workload: usize, config: &Config, outcome: Outcome) {
         let mut forecast = locked(&self.workloads[workload].state.forecast);
-        match outcome {
-            Outcome::TimeNs(time) => forecast.add_time(config, time as f64),
+        match &outcome {
+            _ if self.context.faults.is_excluded(config) => {}
+            Outcome::TimeNs(time) => forecast.add_time(config, *time as f64),
             Outcome::TooSlowNs(_) => forecast.is_costly = true,
-            Outcome::Rejected(_) => {}
+            Outcome::Rejected(rejection) => {
+                let call = SeenFault::call(rejection, &self.workloads[workload].given.case);
+                self.context.faults.add(config, SeenFault { rejection: rejection.clone(), call });
+            }
         }
         self.measurements.add(workload, config, outcome);
     }
@@ -182,10 +199,8 @@ impl<'a> Records<'a> {
             self.verified_now.insert((solved.position, config.clone()));
         }
         let outcome = match outcome {
-            Outcome::Rejected(seen)
-                if solved.given.sample.is_some() && seen.fault.is_harmful() && !seen.is_at_probe =>
-            {
-                Outcome::Rejected(seen.with_arguments(&self.context.task.problem.describe(&solved.given.case)))
+            Outcome::Rejected(seen) if seen.fault.is_harmful() => {
+                Outcome::Rejected(self.context.seen_in(&solved.given.case, seen).rejection)
             }
             outcome => outcome,
         };
@@ -210,6 +225,12 @@ impl<'a> Records<'a> {
     /// The default and the rivals, whose times a report has whatever they are.
     pub fn invited(&self) -> impl Iterator<Item = &'a Config> + use<'a> {
         self.context.default.iter().chain(&self.context.task.always_timed)
+    }
+
+    /// The position in the task of the first workload that a launch cannot tell from this one, which may be itself.
+    pub fn first_with_same_call(&self, workload: usize) -> usize {
+        let earlier = |at: &usize| self.context.task.workloads[*at].same_call_as.filter(|earlier| earlier < at);
+        std::iter::successors(Some(self.workloads[workload].position), earlier).last().unwrap_or(workload)
     }
 
     /// The workloads that are samples of a range, smallest first.
@@ -251,9 +272,12 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
-    /// Records that a finalist failed.
-    pub fn disqualify(&mut self, workload: usize, config: &Config, rejection: Rejection) {
-        self.record(workload, config, Outcome::Rejected(rejection), Origin::Final);
+    /// Records that a finalist failed in `call`. That goes in the journal of `workload`, unless `call` is another workload.
+    pub fn disqualify(&mut self, workload: usize, config: &Config, call: &Case, rejection: Rejection) {
+        let workload = self.workloads.iter().position(|other| other.given.case == *call).unwrap_or(workload);
+        let seen = self.context.seen_in(call, rejection);
+        self.context.faults.add(config, seen.clone());
+        self.record(workload, config, Outcome::Rejected(seen.rejection), Origin::Final);
     }
 
     pub fn record(&mut self, workload: usize, config: &Config, outcome: Outcome, origin: Origin) {

@@ -8,7 +8,7 @@ use super::right_output::RightOutput;
 use super::threads::locked;
 use crate::bytes::Bytes;
 use crate::poison::Poison;
-use crate::pool::{Client, Output, Patience, ProgramKey, Trouble, Verdict};
+use crate::pool::{Client, Compared, Output, Patience, ProgramKey, Trouble};
 use crate::problem::{Case, Contents};
 use crate::protocol::Target;
 use crate::timing::{self, Sample};
@@ -40,7 +40,7 @@ pub enum Wait {
 
 /// The run that verifies a candidate.
 pub struct FirstRun {
-    pub verdict: Verdict,
+    pub compared: Compared,
     /// The least that it would have taken alone. `None` if it is wrong, or the clock may have counted compiling.
     pub least_time: Option<Duration>,
 }
@@ -203,7 +203,7 @@ impl<'a> Runner<'a> {
         right: &RightOutput,
         program: &ProgramKey,
         poison: Poison,
-    ) -> Result<Verdict, StepError> {
+    ) -> Result<Compared, StepError> {
         self.prepare_to_compare(state, right)?;
         self.run_once(state, program, |client, target, patience| client.verify(target, poison, patience))
     }
@@ -240,17 +240,17 @@ impl<'a> Runner<'a> {
             Wait::NotAtAll => return Ok(None),
         };
         let (started, paused_before) = (context.budget.elapsed(), gate.time_paused());
-        let verdict = match self.ask(limit, |client, patience| client.verify(target, Poison::Usual, patience)) {
+        let compared = match self.ask(limit, |client, patience| client.verify(target, Poison::Usual, patience)) {
             Err(StepError::Rejected(late)) if late.fault == Fault::Timeout && limit < timeout => return Ok(None),
-            verdict => verdict?,
+            compared => compared?,
         };
         let (wall, paused) = (context.budget.elapsed() - started, gate.time_paused() - paused_before);
         state.baseline.get_or_init(|| compiling + wall);
-        let Verdict::Right(time) = verdict else { return Ok(Some(FirstRun { verdict, least_time: None })) };
+        let Compared::Right(time) = compared else { return Ok(Some(FirstRun { compared, least_time: None })) };
         locked(&state.forecast).add_overhead(wall.saturating_sub(time.max(paused)));
         let sharers = if company == Company::Alone { 1 } else { context.machine.jobs as u32 };
         let has_events = locked(&context.machine.calibration).is_none_or(|known| known.timer() != Timer::Host);
-        Ok(Some(FirstRun { verdict, least_time: has_events.then(|| time.saturating_sub(paused) / sharers) }))
+        Ok(Some(FirstRun { compared, least_time: has_events.then(|| time.saturating_sub(paused) / sharers) }))
     }
 
     /// Gives `timing` the device to itself, and a stopwatch for a case on which this worker has just verified.

@@ -36,7 +36,9 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
             .and_then(|sample| first_of(sample.range))
             .is_none_or(|first| first.case == workload.case)
     };
-    let runnable = zip(workloads, &spaces).filter(|(workload, space)| space.is_ok() && is_first(workload));
+    let runnable = zip(workloads, &spaces).filter(|(workload, space)| {
+        space.is_ok() && is_first(workload) && context.faults.limit_reached_by(&workload.case).is_none()
+    });
     let first_cases: Vec<_> = runnable.map(|(workload, _)| context.state(&workload.case)).collect();
     keep_as_many_as_fit(context, runners, &first_cases);
     solve_side_by_side(&first_cases, runners)?;
@@ -45,6 +47,11 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
         (Vec::<SolvedWorkload>::new(), Vec::<Failure>::new(), Vec::new());
     let mut costs = Costs::default();
     for (position, (given, space)) in zip(workloads, spaces).enumerate() {
+        if let Some(limit) = context.faults.limit_reached_by(&given.case) {
+            let cause = Cause::PastLimit { arguments: context.task.problem.describe(&limit) };
+            left_out.extend(is_first(given).then(|| cause.at(given.case.workload)));
+            continue;
+        }
         let state = context.state(&given.case);
         let found = match costs.judge(context, given, &state) {
             Affordable::Yes => space.map_err(|cause| Cause::Space(cause).into()).and_then(|space| {
@@ -117,11 +124,14 @@ fn failure(context: &Context, workload: &Workload, error: StepError) -> Result<F
         (context.author(), workload.sample.as_ref().map(|_| context.task.problem.describe(&workload.case)));
     // A task with a time limit makes do with the sizes that it can have.
     let must_afford = sample.is_some() && context.task.search.seconds.is_none();
+    if let StepError::Rejected(rejection) = &error {
+        context.blame_reference(&context.state(&workload.case), rejection);
+    }
     let cause = match (error, &sample) {
         (StepError::Rejected(late), _) if must_afford && late.fault == Fault::Timeout => {
             Cause::Unaffordable(format!("{author} {late}"))
         }
-        (StepError::Rejected(rejection), Some(arguments)) if rejection.fault.is_harmful() => {
+        (StepError::Rejected(rejection), Some(arguments)) if rejection.fault.is_harmful() && !rejection.is_known => {
             let (probe, arguments) = (Box::new(workload.case.clone()), arguments.clone());
             return Ok(Cause::AuthorFailsProbe { author, rejection, probe, arguments }.at(workload.case.workload));
         }
@@ -159,7 +169,10 @@ fn solve_side_by_side(cases: &[Arc<CaseState>], runners: &mut [Runner]) -> Resul
             let _ = right_output(runner, state);
         }
         // A worker's first compilation is slow, and one with nothing to solve can get that over with.
-        if is_idle && let (Some(state), Some(default)) = (cases.first(), &runner.context.default) {
+        if is_idle
+            && let (Some(state), Some(default)) = (cases.first(), &runner.context.default)
+            && !runner.context.faults.is_excluded(default)
+        {
             let _ = runner.prepare(state).and_then(|_| runner.compile(state, &ProgramKey::subject(default)));
         }
         Ok(())

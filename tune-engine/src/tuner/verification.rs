@@ -7,7 +7,7 @@ use super::right_output::RightOutput;
 use super::runner::Runner;
 use super::sensitivity::measure_slack;
 use crate::poison::Poison;
-use crate::pool::{ProgramKey, Verdict};
+use crate::pool::{Compared, ProgramKey};
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
 
@@ -23,8 +23,8 @@ pub fn verify_program(
     program: &ProgramKey,
     poison: Poison,
 ) -> Result<Duration, StepError> {
-    let verdict = runner.check(state, right, program, poison)?;
-    judge(runner, state, right, program, poison, verdict)
+    let compared = runner.check(state, right, program, poison)?;
+    judge(runner, state, right, program, poison, compared)
 }
 
 /// The same from a run that has been made. A mismatch may yet be put down to rounding, or to the reference.
@@ -34,15 +34,15 @@ pub fn judge(
     right: &RightOutput,
     program: &ProgramKey,
     poison: Poison,
-    mut verdict: Verdict,
+    mut compared: Compared,
 ) -> Result<Duration, StepError> {
-    if matches!(&verdict, Verdict::Wrong(mismatch) if mismatch.may_be_rounding) {
+    if matches!(&compared, Compared::Wrong(mismatch) if mismatch.may_be_rounding) {
         measure_slack(runner, state, right)?;
-        verdict = runner.check(state, right, program, poison)?;
+        compared = runner.check(state, right, program, poison)?;
     }
-    let mismatch = match verdict {
-        Verdict::Right(time) => return Ok(time),
-        Verdict::Wrong(mismatch) => mismatch,
+    let mismatch = match compared {
+        Compared::Right(time) => return Ok(time),
+        Compared::Wrong(mismatch) => mismatch,
     };
     match &right.author {
         Some(author) if author == program && poison == Poison::Usual => {

@@ -167,6 +167,15 @@ impl Problem for FunctionProblem<'_> {
         self.sizes(workload, config).iter().flat_map(Sizes::larger).map(as_probes).collect()
     }
 
+    fn size_arguments(&self) -> Vec<usize> {
+        self.instance.function().size_args()
+    }
+
+    fn allows(&self, probe: &Case, config: &Config) -> bool {
+        let sizes = Sizes::new(self.instance, config, &probe.arguments, self.subject.device);
+        sizes.fits_types(&probe.arguments) && sizes.is_allowed(&probe.arguments)
+    }
+
     fn small_case(&self, workload: &Case) -> Option<Case> {
         let arguments = self.sizes(workload, &self.subject.default_config()?)?.for_screening()?;
         Some(Case { workload: None, arguments })

@@ -99,7 +99,8 @@ impl<'a> Sizes<'a> {
         Some(integers.map(|(_, value)| value.unsigned_abs()).max().unwrap_or(0))
     }
 
-    fn is_allowed(&self, args: &[Value]) -> bool {
+    /// Whether the function and its reference can both be launched with these arguments.
+    pub fn is_allowed(&self, args: &[Value]) -> bool {
         let (function, types) = (self.instance.function(), &self.instance.types[..]);
         let env = Env { constants: &self.constants, args, instance: types, device: self.device, ..Env::default() };
         let reference = self.instance.reference.as_ref().map_or(function, |unit| &unit.function);
@@ -266,7 +267,8 @@ impl<'a> Sizes<'a> {
         scaled(2, 1).or_else(|| scaled(3, 0)).or_else(|| scaled(4, 0))
     }
 
-    fn fits_types(&self, args: &[Value]) -> bool {
+    /// Whether each number is within its argument's type.
+    pub fn fits_types(&self, args: &[Value]) -> bool {
         self.instance.function().args.iter().zip(args).all(|(arg, value)| match arg.kind {
             ArgKind::Number(ty) => value.cast(ty.resolve(&self.instance.types)).is_some(),
             _ => true,

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Author, Cause, Failure, RejectedConfig, Shortage, Warning};
+use tune_engine::tuner::{Author, Cause, Failure, RejectedConfig, Rejection, SeenFault, Shortage, Warning};
 use tune_spec::function::{Function, Site};
+
+const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
 
 pub struct Wording<'a> {
     pub instance: &'a Instance,
@@ -32,9 +34,11 @@ impl Wording<'_> {
                 format!("{warning}\nhelp: end the range sooner, or tune where the host and the device have more")
             }
             Warning::WorkloadLeftOut(failure) => format!("a workload is left out: {}", self.message(failure)),
-            Warning::DefaultRejected(example) | Warning::AllWrongWhenLarger(example) => {
-                format!("{warning}{}", self.cure(example))
-            }
+            Warning::DefaultRejected(example) => format!("{warning}{}", self.cure(example)),
+            Warning::Limit { call, .. } => format!(
+                "{warning}\nhelp: make the kernel right at every size, or state its limit with `require({})`",
+                self.below(call)
+            ),
             Warning::AuthorFailsWhenLarger(failure) => format!("{warning}{}", self.cure_for(&failure.cause)),
             Warning::NoLock { .. } | Warning::NoJournal(_) | Warning::Disturbed { .. } | Warning::WorkerRetired(_) => {
                 warning.to_string()
@@ -68,7 +72,13 @@ impl Wording<'_> {
             Cause::Unaffordable(_) => {
                 "narrow it, or bound it as in `within(m * n <= 1 << 24)`; larger calls use its nearest region"
             }
-            Cause::NothingPassed { example, .. } => return self.cure(example),
+            Cause::NothingPassed { example, known: 0, .. } => return self.cure(example),
+            Cause::NothingPassed { example, .. } if !example.rejection.is_known => {
+                return format!("{}\nhelp: {TRY_AGAIN}", self.cure(example));
+            }
+            Cause::NothingPassed { .. } => TRY_AGAIN,
+            Cause::AuthorRejected { rejection, .. } if rejection.is_known => TRY_AGAIN,
+            Cause::PastLimit { .. } => "make the workload smaller, or try the limit again with `cargo tune --fresh`",
             Cause::NanInOutput { .. } => {
                 "if NaN is right there, put `#[compare(nan)]` on the buffer. Otherwise choose data that avoids it with \
                  `#[fill(..)]`, and take a buffer that is read as `&mut` without `#[out]`"
@@ -102,9 +112,33 @@ impl Wording<'_> {
         }
     }
 
-    pub fn cure(&self, RejectedConfig { rejection, failed_probe, .. }: &RejectedConfig) -> String {
+    /// What a configuration did wrong, where, and the cure.
+    #[allow(dead_code)]
+    pub fn fault(&self, SeenFault { rejection, call }: &SeenFault) -> String {
+        let (function, workload) = (self.function(), call.as_ref().and_then(|call| call.workload));
+        let place = workload.map(|workload| format!("in {}, ", function.show_workload(&function.workloads[workload])));
+        format!("{}it {rejection}{}", place.unwrap_or_default(), self.cure_of(rejection))
+    }
+
+    pub fn cure(&self, rejected: &RejectedConfig) -> String {
+        self.cure_of(&rejected.rejection)
+    }
+
+    /// The condition that keeps a call below a limit. A size that is 1 or less there has no part in it.
+    fn below(&self, limit: &Case) -> String {
+        let function = self.function();
+        let test = |arg: usize| match limit.arguments[arg] {
+            Value::Int(size @ 2..) => Some(format!("{} <= {}", function.args[arg].name, size - 1)),
+            _ => None,
+        };
+        function.size_args().into_iter().filter_map(test).collect::<Vec<_>>().join(" || ")
+    }
+
+    fn cure_of(&self, rejection: &Rejection) -> String {
+        let probe = Case { workload: None, arguments: rejection.arguments.clone() };
         match rejection.fault {
-            _ if rejection.is_at_probe => self.suggest_requirement(failed_probe.as_ref()),
+            _ if rejection.is_known => format!("\nhelp: {TRY_AGAIN}"),
+            _ if rejection.is_at_probe => self.suggest_requirement(Some(&probe).filter(|it| !it.arguments.is_empty())),
             Fault::Wrong => {
                 "\nhelp: if that is only rounding, allow it with `#[compare(rel = .., abs = ..)]` on the buffer".into()
             }

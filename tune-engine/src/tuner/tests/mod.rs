@@ -2,6 +2,7 @@
 
 mod budgets;
 mod contenders;
+mod evidence;
 mod finals;
 mod memory;
 mod ranges;

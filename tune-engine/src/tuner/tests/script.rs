@@ -6,7 +6,7 @@ use crate::pool::{Connection, Gate, Lost, WorkerCommand, WorkerFactory};
 use crate::problem::*;
 use crate::protocol::{Message, Reply, Request, Target};
 use crate::space::{Space, SpaceError};
-use crate::tuner::{Error, Event, JournalKeys, Report, Settings, Task, Tuner, Warning, Workload};
+use crate::tuner::{Error, Event, Evidence, JournalKeys, Report, Settings, Task, Tuner, Verdict, Warning, Workload};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -131,6 +131,10 @@ impl Problem for Toy {
         vec![Case { workload: None, arguments: vec![Value::Int(PROBE)] }]
     }
 
+    fn size_arguments(&self) -> Vec<usize> {
+        vec![0]
+    }
+
     fn small_case(&self, workload: &Case) -> Option<Case> {
         let [Value::Int(len)] = workload.arguments[..] else { panic!("a case is a length") };
         self.is_screened.then(|| Case { workload: None, arguments: vec![Value::Int(len / 10)] })
@@ -193,6 +197,7 @@ pub struct Scripted {
     pub timeout: Option<Duration>,
     pub stop: Arc<AtomicBool>,
     pub warnings: Mutex<Vec<Warning>>,
+    evidence: Mutex<Evidence>,
 }
 
 struct Shared {
@@ -225,6 +230,7 @@ impl Scripted {
             timeout: None,
             stop: Arc::default(),
             warnings: Mutex::default(),
+            evidence: Mutex::default(),
         }
     }
 
@@ -235,6 +241,20 @@ impl Scripted {
 
     /// Tunes as a new process would.
     pub fn tune(&self, task: &Task) -> Result<Report, Error> {
+        self.with_tuner(|tuner, events| tuner.tune(task, events))
+    }
+
+    pub fn verdicts(&self, task: &Task, xs: &[u32]) -> Vec<Verdict> {
+        let configs: Vec<Config> = xs.iter().copied().map(config).collect();
+        self.with_tuner(|tuner, events| tuner.verdicts(task, &configs, events)).unwrap()
+    }
+
+    /// What the last task showed of faults.
+    pub fn evidence(&self) -> Evidence {
+        self.evidence.lock().unwrap().clone()
+    }
+
+    fn with_tuner<T>(&self, work: impl FnOnce(&mut Tuner, &(dyn Fn(Event) + Sync)) -> T) -> T {
         let settings = Settings {
             worker: WorkerCommand::new("unused"),
             home: Home::locate(Some(self.home.path().as_os_str())),
@@ -247,14 +267,14 @@ impl Scripted {
         let shared = Arc::clone(&self.shared);
         let clock = Arc::new(move || *shared.now.lock().unwrap());
         let workers = Arc::new(Arc::clone(&self.shared));
-        Tuner::with_workers(&device(self.device_bytes), settings, workers, clock, self.host_bytes).tune(
-            task,
-            &|event| {
-                if let Event::Warning(warning) = event {
-                    self.warnings.lock().unwrap().push(warning);
-                }
-            },
-        )
+        let mut tuner = Tuner::with_workers(&device(self.device_bytes), settings, workers, clock, self.host_bytes);
+        let result = work(&mut tuner, &|event| {
+            if let Event::Warning(warning) = event {
+                self.warnings.lock().unwrap().push(warning);
+            }
+        });
+        *self.evidence.lock().unwrap() = tuner.take_evidence();
+        result
     }
 
     /// The `X` of each request of one kind so far, in order.

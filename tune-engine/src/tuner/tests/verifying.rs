@@ -38,8 +38,17 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
         _ => valley(1, asked),
     });
     let report = default_crashes.tune(&Toy::new(3).task(&[100])).unwrap();
+    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, [PROBE, 100].map(Value::Int).into()));
+    assert!(matches!(default_crashes.warnings.lock().unwrap()[..], [Warning::Limit { .. }]));
+
+    let reference_crashes = Scripted::new(|asked| match asked {
+        Asked { x: REFERENCE, size: 101.., .. } => Answer::Dies,
+        _ => valley(1, Asked { x: asked.x % REFERENCE, ..asked }),
+    });
+    let report = reference_crashes.tune(&Toy::new(3).with_reference().task(&[100])).unwrap();
     assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(PROBE)]));
-    assert!(matches!(default_crashes.warnings.lock().unwrap()[..], [Warning::AuthorFailsWhenLarger(_)]));
+    assert!(matches!(reference_crashes.warnings.lock().unwrap()[..], [Warning::AuthorFailsWhenLarger(_)]));
+    assert!(reference_crashes.evidence().faults.is_empty() && reference_crashes.evidence().limits.is_empty());
 
     let all_wrong = Scripted::new(|asked| match asked {
         Asked { x: REFERENCE, .. } => Answer::Takes(MS),
@@ -47,8 +56,8 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
         _ => valley(1, asked),
     });
     let report = all_wrong.tune(&Toy::new(3).with_reference().task(&[100])).unwrap();
-    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(PROBE)]));
-    assert!(matches!(all_wrong.warnings.lock().unwrap()[..], [Warning::AllWrongWhenLarger(_)]));
+    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, [PROBE, 100].map(Value::Int).into()));
+    assert!(matches!(all_wrong.warnings.lock().unwrap()[..], [Warning::Limit { .. }]));
 }
 
 #[test]
