@@ -133,3 +133,26 @@ fn a_kernel_that_never_compiles_shows_its_own_file_and_line() {
     project.tune("").fails().says("the source has no kernel `scale`");
     assert!(project.cache_files("scale").is_empty());
 }
+
+/// With a type of its own as the element, a program passes Rust's orphan rule. It could then write what is shared.
+#[test]
+fn a_program_cannot_make_a_shared_buffer_or_image_writable() {
+    let forbidden = [
+        ("Output<Own>", "Slice<'_, Own>", "not a writable buffer"),
+        ("Output<Own>", "&Buffer<Own>", "not a writable buffer"),
+        ("Output<Own>", "std::rc::Rc<Buffer<Own>>", "not a writable buffer"),
+        ("Output<Own>", "std::sync::Arc<SliceMut<'_, Own>>", "not a writable buffer"),
+        ("Input<Own>", "Buffer<u8>", "Source<Own>"),
+        ("OutputImage<Own>", "std::rc::Rc<Image<f32>>", "not a writable image"),
+    ];
+    let mut main = "use tune_runtime::*;\nfn main() {}\n#[derive(Clone, Copy, Element)]\n#[repr(C)]\n\
+                    struct Own { x: f32 }\nimpl InputImage<Own> for Image<f32> {}\n"
+        .to_owned();
+    main.extend(forbidden.map(|(name, ty, _)| format!("impl {name} for {ty} {{}}\n")));
+    let errors = errors(Project::new("sealed").write("src/main.rs", main));
+    assert_eq!(errors.len(), forbidden.len(), "{errors:#?}");
+    for (_, ty, part) in forbidden {
+        let is_it = |(_, from, message): &(String, String, String)| from.starts_with(ty) && message.contains(part);
+        assert!(errors.iter().any(is_it), "expected `{part}` at `{ty}`, found {errors:#?}");
+    }
+}

@@ -55,13 +55,13 @@ pub fn view(function: &Function, buffer: &BufferArg, queue: &Ident, name: &Ident
 /// The statement that tells the buffer's owner of its use.
 pub fn order(function: &Function, buffer: &BufferArg, name: &Ident) -> TokenStream {
     let element = element_type(function, buffer.element);
-    let source = quote!(__tune::Source::<#element>);
+    let (source, sink) = (quote!(__tune::Source::<#element>), quote!(__tune::Sink::<#element>));
     match (buffer.optional, buffer.access) {
         _ if buffer.image.is_some() => TokenStream::new(),
         (None, Access::In) => quote!(#source::order_read(&*#name);),
-        (None, _) => quote!(#source::order_write(&mut *#name);),
+        (None, _) => quote!(#sink::order_write(&mut *#name);),
         (Some(_), Access::In) => quote!(#name.map(#source::order_read);),
-        (Some(_), _) => quote!(let mut #name = #name; #name.as_deref_mut().map(#source::order_write);),
+        (Some(_), _) => quote!(let mut #name = #name; #name.as_deref_mut().map(#sink::order_write);),
     }
 }
 

@@ -8,16 +8,16 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
 /// What a launch function takes where its signature says `&Buffer<T>`: a [`Buffer`], a slice of one, or a buffer of
-/// the back end's own crate.
+/// the back end's own crate. Other crates cannot implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a buffer of `{T}` on a device",
     note = "`Queue::upload` makes one"
 )]
 pub trait Input<T>: Source<T> {}
 
-/// What a launch function takes where its signature says `&mut Buffer<T>`.
+/// What a launch function takes where its signature says `&mut Buffer<T>`. Other crates cannot implement it.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a writable buffer of `{T}` on a device")]
-pub trait Output<T>: Input<T> {}
+pub trait Output<T>: Input<T> + Sink<T> {}
 
 /// Seals [`Input`].
 ///
@@ -30,8 +30,17 @@ pub unsafe trait Source<T> {
     /// Called after work that reads the elements is enqueued, for a buffer whose owner orders its uses across streams.
     #[inline]
     fn order_read(&self) {}
+}
 
-    /// Likewise, both before and after work that writes them.
+/// Seals [`Output`].
+///
+/// # Safety
+/// A mutable borrow of `self` excludes every other borrow of its elements, unless the back end's own crate lets its
+/// buffers share them.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a writable buffer of `{T}` on a device")]
+pub unsafe trait Sink<T>: Source<T> {
+    /// Called before and after work that writes the elements is enqueued, for a buffer whose owner orders its uses
+    /// across streams.
     #[inline]
     fn order_write(&mut self) {}
 }
@@ -201,12 +210,17 @@ inputs! {
     SliceMut<'_> => 0.view;
 }
 
+// SAFETY: a buffer owns its memory, and its slices borrow it.
+unsafe impl<T: Element> Sink<T> for Buffer<T> {}
 impl<T: Element> Output<T> for Buffer<T> {}
+
+// SAFETY: it holds the mutable borrow of its buffer.
+unsafe impl<T: Element> Sink<T> for SliceMut<'_, T> {}
 impl<T: Element> Output<T> for SliceMut<'_, T> {}
 
 /// A signature that says `&Buffer<T>` leads callers to expect deref coercion, which a trait bound does not give.
 macro_rules! pointers {
-    ($($pointer:ty $(: $write:ident)?),*) => {$(
+    ($($pointer:ty),*) => {$(
         // SAFETY: borrowing the pointer borrows what it points to.
         unsafe impl<T, B: Input<T> + ?Sized> Source<T> for $pointer {
             #[inline]
@@ -218,18 +232,26 @@ macro_rules! pointers {
             fn order_read(&self) {
                 B::order_read(self);
             }
-
-            $(#[inline]
-            fn $write(&mut self) {
-                B::$write(self);
-            })?
         }
 
         impl<T, B: Input<T> + ?Sized> Input<T> for $pointer {}
     )*};
 }
 
-pointers!(&B, &mut B: order_write, Box<B>: order_write, std::rc::Rc<B>, std::sync::Arc<B>);
+pointers!(&B, &mut B, Box<B>, std::rc::Rc<B>, std::sync::Arc<B>);
 
-impl<T, B: Output<T> + ?Sized> Output<T> for &mut B {}
-impl<T, B: Output<T> + ?Sized> Output<T> for Box<B> {}
+macro_rules! unique_pointers {
+    ($($pointer:ty),*) => {$(
+        // SAFETY: borrowing the pointer mutably borrows what it points to mutably.
+        unsafe impl<T, B: Output<T> + ?Sized> Sink<T> for $pointer {
+            #[inline]
+            fn order_write(&mut self) {
+                B::order_write(self);
+            }
+        }
+
+        impl<T, B: Output<T> + ?Sized> Output<T> for $pointer {}
+    )*};
+}
+
+unique_pointers!(&mut B, Box<B>);

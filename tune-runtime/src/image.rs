@@ -16,7 +16,11 @@ pub trait InputImage<P>: ImageSource {}
 
 /// What a launch function takes where its signature says `&mut Image<P>`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a writable image of `{P}` on a device")]
-pub trait OutputImage<P>: InputImage<P> {}
+pub trait OutputImage<P>: InputImage<P> + ImageSink {}
+
+/// Seals [`OutputImage`].
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a writable image on a device")]
+pub trait ImageSink {}
 
 /// Seals [`InputImage`].
 ///
@@ -111,6 +115,7 @@ unsafe impl<P> ImageSource for Image<P> {
 }
 
 impl<P: Pixel> InputImage<P> for Image<P> {}
+impl<P> ImageSink for Image<P> {}
 impl<P: Pixel> OutputImage<P> for Image<P> {}
 
 /// A signature that says `&Image<P>` leads callers to expect deref coercion, which a trait bound does not give.
@@ -130,5 +135,7 @@ macro_rules! pointers {
 
 pointers!(&I, &mut I, Box<I>, std::rc::Rc<I>, std::sync::Arc<I>);
 
+impl<I: ImageSink + ?Sized> ImageSink for &mut I {}
+impl<I: ImageSink + ?Sized> ImageSink for Box<I> {}
 impl<P, I: OutputImage<P> + ?Sized> OutputImage<P> for &mut I {}
 impl<P, I: OutputImage<P> + ?Sized> OutputImage<P> for Box<I> {}

@@ -76,7 +76,7 @@ macro_rules! __if_capture {
     ($($code:tt)*) => {};
 }
 
-/// The same for `half`, without which this says what is missing.
+/// Generated code that names `f16` or `bf16` calls this. Without the feature `half` it is an error that says so.
 #[cfg(feature = "half")]
 #[doc(hidden)]
 #[macro_export]
@@ -97,7 +97,7 @@ macro_rules! __needs_half {
 #[allow(missing_docs, clippy::missing_safety_doc)]
 pub mod __private {
     pub use crate::backend::{Info, Operand, Region, Slot};
-    pub use crate::buffer::{Source, view_or_null};
+    pub use crate::buffer::{Sink, Source, view_or_null};
     #[cfg(feature = "capture")]
     pub use crate::capture::{Argument, capture};
     pub use crate::element::{Plain, bytes_of, number_at, refuse_padding};

@@ -4,7 +4,7 @@ use super::commands::{Commands, identity};
 use super::device::CuDevice;
 use super::stream::CuStream;
 use crate::backend::Handle;
-use crate::buffer::{KernelAccess, Source, View};
+use crate::buffer::{KernelAccess, Sink, Source, View};
 use crate::{Element, Input, Output, Queue, Result};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 use std::sync::Arc;
@@ -34,13 +34,8 @@ fn view<T>(buffer: &impl DevicePtr<T>) -> View {
     View { context, handle: Handle(address), bytes: buffer.num_bytes(), allocation, offset, access: KernelAccess::Any }
 }
 
-fn order_write<T>(buffer: &mut impl DevicePtrMut<T>) {
-    let stream = Arc::clone(DeviceSlice::stream(buffer));
-    drop(buffer.device_ptr_mut(&stream));
-}
-
 macro_rules! inputs {
-    ($($buffer:ty $(: $write:ident)?),*) => {$(
+    ($($buffer:ty),*) => {$(
         // SAFETY: cudarc gives the address, the size and the stream, and the borrow keeps the memory alive.
         unsafe impl<T: Element> Source<T> for $buffer {
             fn view(&self) -> View {
@@ -50,17 +45,26 @@ macro_rules! inputs {
             fn order_read(&self) {
                 view(self);
             }
-
-            $(fn $write(&mut self) {
-                $write(self);
-            })?
         }
 
         impl<T: Element> Input<T> for $buffer {}
     )*};
 }
 
-inputs!(CudaSlice<T>: order_write, CudaViewMut<'_, T>: order_write, CudaView<'_, T>);
+inputs!(CudaSlice<T>, CudaViewMut<'_, T>, CudaView<'_, T>);
 
-impl<T: Element> Output<T> for CudaSlice<T> {}
-impl<T: Element> Output<T> for CudaViewMut<'_, T> {}
+macro_rules! outputs {
+    ($($buffer:ty),*) => {$(
+        // SAFETY: cudarc itself writes through a mutable borrow of this type.
+        unsafe impl<T: Element> Sink<T> for $buffer {
+            fn order_write(&mut self) {
+                let stream = Arc::clone(DeviceSlice::stream(self));
+                drop(self.device_ptr_mut(&stream));
+            }
+        }
+
+        impl<T: Element> Output<T> for $buffer {}
+    )*};
+}
+
+outputs!(CudaSlice<T>, CudaViewMut<'_, T>);

@@ -7,9 +7,9 @@ use super::owned::{CommandQueue, Context, DeviceId};
 use super::result::{Query, check};
 use super::stream::ClStream;
 use crate::backend::Handle;
-use crate::buffer::{KernelAccess, Source, View};
+use crate::buffer::{KernelAccess, Sink, Source, View};
 use crate::device::DeviceExt;
-use crate::image::{ImageSource, ImageView};
+use crate::image::{ImageSink, ImageSource, ImageView};
 use crate::{Device, Element, Error, ErrorKind, Input, InputImage, Output, OutputImage, Pixel, Queue, Result};
 use ocl::ffi::*;
 use tune_core::image::{ImageShape, PixelFormat};
@@ -86,6 +86,9 @@ unsafe impl<T: Element + ocl::OclPrm> Source<T> for ocl::Buffer<T> {
 }
 
 impl<T: Element + ocl::OclPrm> Input<T> for ocl::Buffer<T> {}
+
+// SAFETY: `ocl` lets its buffers share memory, so each call checks that what it writes overlaps no other argument.
+unsafe impl<T: Element + ocl::OclPrm> Sink<T> for ocl::Buffer<T> {}
 impl<T: Element + ocl::OclPrm> Output<T> for ocl::Buffer<T> {}
 
 /// The format that has these codes, if a pixel type has it.
@@ -115,4 +118,5 @@ unsafe impl<T: ocl::OclPrm> ImageSource for ocl::Image<T> {
 
 /// The type of an `ocl::Image` says nothing sure of its format, so that is checked when it is used.
 impl<P: Pixel, T: ocl::OclPrm> InputImage<P> for ocl::Image<T> {}
+impl<T: ocl::OclPrm> ImageSink for ocl::Image<T> {}
 impl<P: Pixel, T: ocl::OclPrm> OutputImage<P> for ocl::Image<T> {}
