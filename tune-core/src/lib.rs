@@ -5,6 +5,7 @@
 
 pub mod arithmetic;
 mod backend;
+pub mod call;
 mod clash;
 mod device;
 mod field;

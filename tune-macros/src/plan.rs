@@ -99,7 +99,7 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
         Operand::Slice { slot: index, start, end } => {
             let (name, element) = (slot(*index), &function.plan.slots[*index]);
             let (start, end) = (bytes(start, element), optional(end.as_ref().map(|end| bytes(end, element))));
-            quote!(__tune::Operand::Slice(__tune::Region::new(#name.slot, #start, #end)))
+            quote!(__tune::Operand::slice(#name.slot, #start, #end))
         }
         Operand::Local { element, len } => {
             let bytes = bytes(len, element);

@@ -8,11 +8,11 @@
 //! Generated code takes the same path, so what the tuner times is what a program launches.
 
 pub use crate::backend::{
-    Adapter, Dispatch, Handle, Info, Limits, Memory, Operand, Program, Region, Slot, Stream, opencl_loader,
+    Adapter, Dispatch, Handle, Info, Limits, Memory, Operand, Program, Slot, Stream, opencl_loader,
 };
 pub use crate::calibration::Calibration;
 pub use crate::device::DeviceExt;
 pub use crate::element::{bytes_of, bytes_of_mut, fields_of, zeroed};
 pub use crate::error::is_out_of_memory;
-pub use crate::launch::pass::{Launch, Pass, Refusal, Stop, scratch_bytes};
+pub use crate::launch::pass::{Launch, Pass, Refusal, Stop};
 pub use tune_core::Bits;

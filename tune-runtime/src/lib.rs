@@ -96,7 +96,7 @@ macro_rules! __needs_half {
 #[doc(hidden)]
 #[allow(missing_docs, clippy::missing_safety_doc)]
 pub mod __private {
-    pub use crate::backend::{Info, Operand, Region, Slot};
+    pub use crate::backend::{Info, Operand, Slot};
     pub use crate::buffer::{Sink, Source, view_or_null};
     #[cfg(feature = "capture")]
     pub use crate::capture::{Argument, capture};

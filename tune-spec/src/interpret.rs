@@ -2,67 +2,24 @@
 
 use crate::eval::{Env, Overflow};
 use crate::expr::Expr;
+use crate::function::Function;
 use crate::limits;
-use crate::plan::{Launch, Operand, Plan, Range, Statement};
+use crate::plan::{self, Plan, Range, Statement};
 use crate::types::Element;
 use std::fmt;
-use tune_core::Number;
-use tune_core::image::Sampler;
+use tune_core::call::{Launch, Slot};
 use tune_core::tuning::Value;
 
-/// One thing to enqueue. Buffers are numbered as they come to exist: the arguments, then each scratch buffer.
-///
-/// A `Scratch` step in a loop names the same `buffer` again, perhaps with another `len`.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Step<'a> {
-    Scratch { buffer: usize, number: Number, width: usize, len: i64 },
-    Fill { buffer: usize, value: Value, number: Number },
-    Copy { to: usize, from: usize },
-    Launch(EvaluatedLaunch<'a>),
-}
-
-/// A [`Launch`] with its expressions evaluated.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub struct EvaluatedLaunch<'a> {
-    pub kernel: usize,
-    pub operands: Vec<Actual>,
-    pub extent: Vec<i64>,
-    pub in_groups: bool,
-    pub local: Option<Vec<i64>>,
-    pub shared: Option<i64>,
-    pub symbols: Vec<(&'a str, usize)>,
-}
-
-/// An evaluated [`Operand`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Actual {
-    Buffer(usize),
-    Scalar(Value, Number),
-    /// The bounds are in bytes.
-    Slice {
-        buffer: usize,
-        start: i64,
-        end: Option<i64>,
-    },
-    Local {
-        bytes: i64,
-    },
-    Null,
-    Image(usize),
-    Sampler(Sampler),
-    Composite {
-        arg: usize,
-    },
-}
+use tune_core::call::Operand;
+pub use tune_core::call::{Operand as Actual, Step};
 
 /// Why a plan could not be run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PlanError {
     /// An expression has no value.
     Overflow,
+    /// A `scratch!` has a negative length.
+    Negative,
     /// Its loops make more than [`limits::TRIPS`] trips.
     TooManyTrips,
 }
@@ -77,6 +34,7 @@ impl fmt::Display for PlanError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Overflow => write!(f, "an expression in the body {Overflow}"),
+            Self::Negative => f.write_str("a size is negative"),
             Self::TooManyTrips => write!(f, "the body's loops pass the limit of {} trips", limits::TRIPS),
         }
     }
@@ -84,16 +42,40 @@ impl fmt::Display for PlanError {
 
 impl std::error::Error for PlanError {}
 
+impl Function {
+    /// The steps of one call. `buffer_bytes` has the declared size of each buffer argument.
+    pub fn steps(&self, env: Env, buffer_bytes: &[usize]) -> Result<Vec<Step>, PlanError> {
+        let slot = |(buffer, ((arg, _), &bytes)): (usize, ((usize, _), &usize))| Slot {
+            handle: (!self.args[arg].is_absent(&env.args[arg])).then_some(buffer),
+            bytes,
+        };
+        let buffers = self.buffers().zip(buffer_bytes).enumerate().map(slot).collect();
+        self.plan.interpret(env, buffers, &|arg| self.argument_bytes(arg, env.args, env.instance))
+    }
+}
+
 impl Plan {
-    /// The steps of one call with `buffers` buffer arguments.
-    pub fn steps(&self, env: Env, buffers: usize) -> Result<Vec<Step<'_>>, PlanError> {
+    /// The steps of a call whose `buffers` buffer arguments have no size, and whose structs have no bytes.
+    pub fn steps(&self, env: Env, buffers: usize) -> Result<Vec<Step>, PlanError> {
+        self.interpret(env, vec![Slot::default(); buffers], &|_| Vec::new())
+    }
+
+    fn interpret(
+        &self,
+        env: Env,
+        mut slots: Vec<Slot>,
+        argument_bytes: &dyn Fn(usize) -> Vec<u8>,
+    ) -> Result<Vec<Step>, PlanError> {
+        let arguments = slots.len();
+        slots.resize(self.slots.len(), Slot::default());
         let mut interpreter = Interpreter {
             plan: self,
             env,
+            argument_bytes,
             locals: vec![Value::Int(0); self.locals],
-            slots: (0..self.slots.len()).collect(),
-            in_scope: (0..buffers).collect(),
-            arguments: buffers,
+            slots,
+            in_scope: (0..arguments).collect(),
+            arguments,
             makers: Vec::new(),
             trips: 0,
             returned: false,
@@ -104,28 +86,30 @@ impl Plan {
     }
 }
 
-struct Interpreter<'a, 'e> {
+struct Interpreter<'a> {
     plan: &'a Plan,
-    env: Env<'e>,
+    env: Env<'a>,
+    argument_bytes: &'a dyn Fn(usize) -> Vec<u8>,
     locals: Vec<Value>,
     /// The buffer now in each slot.
-    slots: Vec<usize>,
+    slots: Vec<Slot>,
     /// The slots that have a name here.
     in_scope: Vec<usize>,
+    /// How many buffers are arguments.
     arguments: usize,
     /// For each scratch buffer, the slot of the `scratch!` that made it.
     makers: Vec<usize>,
     trips: u64,
     returned: bool,
-    steps: Vec<Step<'a>>,
+    steps: Vec<Step>,
 }
 
-impl<'a> Interpreter<'a, '_> {
+impl Interpreter<'_> {
     fn env(&self) -> Env<'_> {
         Env { locals: &self.locals, ..self.env }
     }
 
-    fn block(&mut self, statements: &'a [Statement]) -> Result<(), PlanError> {
+    fn block(&mut self, statements: &[Statement]) -> Result<(), PlanError> {
         let outer = self.in_scope.len();
         for statement in statements {
             if !self.returned {
@@ -138,7 +122,7 @@ impl<'a> Interpreter<'a, '_> {
 
     /// The first buffer of this slot's `scratch!` that no name in scope holds, or else a new one, as in the runtime.
     fn scratch_buffer(&mut self, slot: usize) -> usize {
-        let is_free = |buffer: usize| self.in_scope.iter().all(|&name| self.slots[name] != buffer);
+        let is_free = |buffer: usize| self.in_scope.iter().all(|&name| self.slots[name].handle != Some(buffer));
         let mut made = self.makers.iter().zip(self.arguments..);
         if let Some((_, buffer)) = made.find(|&(&maker, buffer)| maker == slot && is_free(buffer)) {
             return buffer;
@@ -147,7 +131,7 @@ impl<'a> Interpreter<'a, '_> {
         self.arguments + self.makers.len() - 1
     }
 
-    fn statement(&mut self, statement: &'a Statement) -> Result<(), PlanError> {
+    fn statement(&mut self, statement: &Statement) -> Result<(), PlanError> {
         match statement {
             Statement::Let { local, value } => self.locals[*local] = self.env().eval(value)?,
             Statement::If { test, yes, no } => {
@@ -156,15 +140,16 @@ impl<'a> Interpreter<'a, '_> {
             Statement::For { local, range, body } => self.repeat(*local, range, body)?,
             Statement::Scratch { slot, len } => {
                 let element = self.plan.slots[*slot];
-                let (number, len) = (element.ty.resolve(self.env.instance), self.env().int(len)?);
+                let len = usize::try_from(self.env().int(len)?).map_err(|_| PlanError::Negative)?;
+                let bytes = len.checked_mul(element.size(self.env.instance)).ok_or(Overflow)?;
                 let buffer = self.scratch_buffer(*slot);
-                self.steps.push(Step::Scratch { buffer, number, width: element.width(), len });
-                self.slots[*slot] = buffer;
+                self.steps.push(Step::Scratch { buffer, number: element.ty.resolve(self.env.instance), bytes });
+                self.slots[*slot] = Slot { handle: Some(buffer), bytes };
                 self.in_scope.push(*slot);
             }
             Statement::Fill { slot, value } => {
                 let number = self.plan.slots[*slot].ty.resolve(self.env.instance);
-                self.steps.push(Step::Fill { buffer: self.slots[*slot], value: self.env().eval(value)?, number });
+                self.steps.push(Step::Fill { to: self.slots[*slot], value: self.env().eval(value)?.bits(number) });
             }
             Statement::Copy { to, from } => {
                 self.steps.push(Step::Copy { to: self.slots[*to], from: self.slots[*from] })
@@ -176,7 +161,7 @@ impl<'a> Interpreter<'a, '_> {
         Ok(())
     }
 
-    fn repeat(&mut self, local: usize, range: &Range, body: &'a [Statement]) -> Result<(), PlanError> {
+    fn repeat(&mut self, local: usize, range: &Range, body: &[Statement]) -> Result<(), PlanError> {
         let env = self.env();
         let (start, end, step) = (env.int(&range.start)?, env.int(&range.end)?, env.int(&range.step)?);
         if step <= 0 {
@@ -198,34 +183,35 @@ impl<'a> Interpreter<'a, '_> {
         Ok(())
     }
 
-    fn launch(&self, launch: &'a Launch) -> Result<EvaluatedLaunch<'a>, Overflow> {
+    fn launch(&self, launch: &plan::Launch) -> Result<Launch, Overflow> {
         let env = self.env();
         let sizes = |exprs: &Vec<Expr>| exprs.iter().map(|expr| env.int(expr)).collect::<Result<Vec<_>, _>>();
         let bytes = |count: &Expr, element: &Element| {
             env.int(count)?.checked_mul(element.size(env.instance) as i64).ok_or(Overflow)
         };
-        let actual = |operand: &Operand| match operand {
-            Operand::Buffer(slot) => Ok(Actual::Buffer(self.slots[*slot])),
-            Operand::Composite(arg) => Ok(Actual::Composite { arg: *arg }),
-            Operand::Scalar(expr, ty) => Ok(Actual::Scalar(env.eval(expr)?, ty.resolve(env.instance))),
-            Operand::Slice { slot, start, end } => {
-                let element = &self.plan.slots[*slot];
-                let (start, end) = (bytes(start, element)?, end.as_ref().map(|end| bytes(end, element)).transpose()?);
-                Ok(Actual::Slice { buffer: self.slots[*slot], start, end })
-            }
-            Operand::Image(slot) => Ok(Actual::Image(self.slots[*slot])),
-            Operand::Sampler(sampler) => Ok(Actual::Sampler(*sampler)),
-            Operand::Null => Ok(Actual::Null),
-            Operand::Local { element, len } => Ok(Actual::Local { bytes: bytes(len, element)? }),
+        let operand = |written: &plan::Operand| -> Result<Operand, Overflow> {
+            Ok(match written {
+                plan::Operand::Buffer(slot) => Operand::Buffer(self.slots[*slot].handle),
+                plan::Operand::Null => Operand::Buffer(None),
+                plan::Operand::Composite(arg) => Operand::Composite((self.argument_bytes)(*arg)),
+                plan::Operand::Scalar(expr, ty) => Operand::Scalar(env.eval(expr)?.bits(ty.resolve(env.instance))),
+                plan::Operand::Slice { slot, start, end } => {
+                    let offset = |count| bytes(count, &self.plan.slots[*slot]);
+                    Operand::slice(self.slots[*slot], offset(start)?, end.as_ref().map(offset).transpose()?)
+                }
+                plan::Operand::Image(slot) => Operand::Image(self.slots[*slot].handle),
+                plan::Operand::Sampler(sampler) => Operand::Sampler(*sampler),
+                plan::Operand::Local { element, len } => Operand::Local(bytes(len, element)?),
+            })
         };
-        Ok(EvaluatedLaunch {
+        Ok(Launch {
             kernel: launch.kernel,
-            operands: launch.operands.iter().map(actual).collect::<Result<_, _>>()?,
+            operands: launch.operands.iter().map(operand).collect::<Result<_, _>>()?,
             extent: sizes(&launch.extent)?,
             in_groups: launch.in_groups,
             local: launch.local.as_ref().map(sizes).transpose()?,
             shared: launch.shared.as_ref().map(|bytes| env.int(bytes)).transpose()?,
-            symbols: launch.symbols.iter().map(|(name, slot)| (name.as_str(), self.slots[*slot])).collect(),
+            symbols: launch.symbols.iter().map(|(name, slot)| (name.clone(), self.slots[*slot])).collect(),
         })
     }
 }

@@ -1,10 +1,10 @@
 //! What generic pipelines need of the language: `size_of`, and a choice between buffers.
 
 use tune_core::Number;
+use tune_core::call::{Operand, Step};
 use tune_core::tuning::Value;
 use tune_spec::eval::Env;
 use tune_spec::function::Function;
-use tune_spec::interpret::{Actual, Step};
 
 fn parse(options: &str, body: &str) -> Result<Function, String> {
     let attribute = format!("opencl = \"k.cl\", types(T = [f32, f64]), {options}");
@@ -14,6 +14,11 @@ fn parse(options: &str, body: &str) -> Result<Function, String> {
     );
     let parsed = tune_spec::parse::parse(attribute.parse().unwrap(), item.parse().unwrap());
     parsed.map(|parsed| parsed.function).map_err(|error| error.to_string())
+}
+
+fn steps(function: &Function, p: bool, q: bool) -> Vec<Step> {
+    let args = [Value::Bool(p), Value::Bool(q), Value::Int(0), Value::Int(0)];
+    function.steps(Env { args: &args, instance: &[Number::F32], ..Env::default() }, &[4, 4]).unwrap()
 }
 
 #[test]
@@ -37,10 +42,9 @@ fn each_argument_chooses_its_own_buffer() {
     let body = "let s = scratch!(T, 1); launch!(k(if p { s } else { x }, if q { x } else { y }), global = 1)";
     let function = parse("", body).unwrap();
     for (p, q, want) in [(true, true, [2, 0]), (true, false, [2, 1]), (false, true, [0, 0]), (false, false, [0, 1])] {
-        let env = Env { args: &[Value::Bool(p), Value::Bool(q)], instance: &[Number::F32], ..Env::default() };
-        let steps = function.plan.steps(env, 2).unwrap();
+        let steps = steps(&function, p, q);
         let [Step::Scratch { .. }, Step::Launch(call)] = &steps[..] else { panic!("expected one launch") };
-        assert!(matches!(call.operands[..], [Actual::Buffer(a), Actual::Buffer(b)] if [a, b] == want));
+        assert_eq!(call.operands, want.map(|buffer| Operand::Buffer(Some(buffer))));
     }
 }
 
@@ -48,7 +52,7 @@ fn each_argument_chooses_its_own_buffer() {
 fn a_loop_reuses_the_scratch_buffers_that_no_name_holds() {
     let made = |body: &str| -> Vec<usize> {
         let function = parse("", &format!("{body} launch!(k(x), global = 1)")).unwrap();
-        let steps = function.plan.steps(Env { instance: &[Number::F32], ..Env::default() }, 2).unwrap();
+        let steps = steps(&function, false, false);
         let buffer = |step: &Step| if let Step::Scratch { buffer, .. } = step { Some(*buffer) } else { None };
         steps.iter().filter_map(buffer).collect()
     };

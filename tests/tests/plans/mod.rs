@@ -22,7 +22,11 @@ fn interpreted(function: &Function, ((a, b, on, s), (n, k, w, float, flag)): Cas
         call.check(device.info(), Some(&stream), &function.plan.kernels)?;
         // SAFETY: the recorder touches no memory.
         let mut pass = unsafe { Pass::live(device.info(), &stream, &mut recorder) };
-        call.run(&(1..=call.buffer_count()).map(Handle).collect::<Vec<_>>(), &mut pass, &function.plan.kernels)
+        call.run(
+            &(1..=call.argument_bytes.len() + call.scratch.len()).map(Handle).collect::<Vec<_>>(),
+            &mut pass,
+            &function.plan.kernels,
+        )
     });
     stream.take(outcome.is_ok())
 }

@@ -134,7 +134,7 @@ impl Program for Recorder {
         let operand = |operand: &Operand| match operand {
             Operand::Buffer(handle) => format!("{handle:?}"),
             Operand::Scalar(bits) => shown(bits),
-            Operand::Slice(region) if region.is_empty() => format!("{:?}", region.whole.handle),
+            Operand::Slice { whole, start, end } if start == end => format!("{:?}", whole.handle),
             other => format!("{other:?}"),
         };
         let operands: Vec<String> = dispatch.operands.iter().map(operand).collect();

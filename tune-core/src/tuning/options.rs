@@ -4,6 +4,7 @@ use crate::Number;
 
 /// What the kernels may do with a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Access {
     /// They only read it.
     In,

@@ -1,11 +1,12 @@
 //! The arguments of a problem that launches one kernel on data that is given: it has one case, and no probes.
 
-use super::call::{Call, Launch, Operand, Step, Symbol};
+use super::call::Call;
 use super::data::{BufferLayout, Contents};
 use crate::bytes::Bytes;
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
+use tune_core::call::{Launch, Operand, Slot, Step};
 use tune_core::tuning::{Access, Compare, MOST_BUFFER_BYTES, Tolerance};
 use tune_core::{Backend, Bits, Field, Number};
 use tune_runtime::Element;
@@ -18,7 +19,8 @@ pub struct Arguments {
     layouts: Vec<BufferLayout>,
     contents: Vec<Contents>,
     operands: Vec<Operand>,
-    symbols: Vec<Symbol>,
+    /// The buffers from which variables of their names are set.
+    symbols: Vec<usize>,
     locals: Vec<LocalArgument>,
     passes_f64_by_value: bool,
 }
@@ -122,7 +124,7 @@ impl Arguments {
         let (len, position) = (len.try_into().unwrap_or(i64::MAX), self.operands.len());
         self.names.push(name.into());
         self.locals.push(LocalArgument { name: name.into(), len, element_size: element_size as i64, position });
-        self.operands.push(Operand::Local { bytes: 0 });
+        self.operands.push(Operand::Local(0));
     }
 
     /// The arguments that are local memory, in order.
@@ -136,10 +138,10 @@ impl Arguments {
         self.layouts.push(BufferLayout::new(name, fields_of::<T>(), len, access));
         self.contents.push(Contents { initial: Arc::new(Bytes::copied(bytes_of(initial))), expected: None });
         if passing != Passing::Symbol {
-            self.operands.push(Operand::Buffer(buffer));
+            self.operands.push(Operand::Buffer(Some(buffer)));
         }
         if passing != Passing::Argument {
-            self.symbols.push(Symbol { name: name.into(), buffer });
+            self.symbols.push(buffer);
         }
     }
 
@@ -231,15 +233,16 @@ impl Arguments {
 
     /// The call that launches the kernel once with these arguments.
     pub fn call(&self, Geometry { extent, in_groups, local, shared, local_lens }: Geometry) -> Call {
-        let (mut operands, symbols) = (self.operands.clone(), self.symbols.clone());
+        let symbol = |&buffer: &usize| {
+            let layout = &self.layouts[buffer];
+            (layout.name.clone(), Slot { handle: Some(buffer), bytes: layout.bytes() })
+        };
+        let (mut operands, symbols) = (self.operands.clone(), self.symbols.iter().map(symbol).collect());
         for (argument, len) in self.locals.iter().zip(local_lens) {
-            operands[argument.position] = Operand::Local { bytes: len.saturating_mul(argument.element_size) };
+            operands[argument.position] = Operand::Local(len.saturating_mul(argument.element_size));
         }
-        Call {
-            argument_bytes: self.layouts.iter().map(BufferLayout::bytes).collect(),
-            scratch: Vec::new(),
-            steps: vec![Step::Launch(Launch { kernel: 0, operands, extent, in_groups, local, shared, symbols })],
-        }
+        let launch = Launch { kernel: 0, operands, extent, in_groups, local, shared, symbols };
+        Call::new(self.layouts.iter().map(BufferLayout::bytes).collect(), vec![Step::Launch(launch)])
     }
 }
 

@@ -1,7 +1,6 @@
 //! A case's buffers, and what they hold.
 
 use crate::bytes::Bytes;
-use crate::wire;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use tune_core::image::ImageShape;
@@ -14,20 +13,16 @@ pub struct BufferLayout {
     /// Its name, for messages.
     pub name: String,
     /// The type of its numbers. Structs count as bytes.
-    #[serde(with = "wire")]
     pub number: Number,
     /// How many numbers make an element.
     pub width: usize,
     /// The fields of its structs, if it holds those.
-    #[serde(with = "wire")]
     pub fields: Vec<Field>,
     /// How many elements it has.
     pub len: usize,
     /// What the kernels may do with it.
-    #[serde(with = "wire")]
     pub access: Access,
     /// Set if it is an image, whose pixels are its elements.
-    #[serde(with = "wire")]
     pub image: Option<ImageShape>,
 }
 

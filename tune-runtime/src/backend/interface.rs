@@ -3,9 +3,9 @@
 use crate::{Error, ErrorKind, Result};
 use std::any::Any;
 use std::time::Duration;
-use tune_core::image::{ImageShape, Sampler};
-use tune_core::signature::{Argument, Parameter, Signature};
-use tune_core::{Backend, Bits, DeviceKind};
+use tune_core::image::ImageShape;
+use tune_core::signature::{Parameter, Signature};
+use tune_core::{Backend, Bits, DeviceKind, call};
 
 /// What a driver says about a device.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub trait Adapter: Send + Sync {
     }
 }
 
-/// How kernels refer to memory: a `cl_mem` or a device address.
+/// How kernels refer to memory: a `cl_mem` or a device address. The default is a null pointer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(pub usize);
@@ -110,11 +110,11 @@ pub trait Stream: Any + Send + Sync {
     fn allocate_image(&self, _shape: ImageShape) -> Result<Box<dyn Memory>> {
         Err(no_images())
     }
-    /// As [`write`](Stream::write), for a whole image, which has this shape and as many bytes as `from`.
+    /// Copies a whole image from the host. It has this shape, and as many bytes as `from`.
     unsafe fn write_image(&self, _to: Handle, _shape: ImageShape, _from: &[u8]) -> Result<()> {
         Err(no_images())
     }
-    /// As [`read`](Stream::read), likewise.
+    /// Copies a whole image to the host and waits. It has this shape, and as many bytes as `to`.
     unsafe fn read_image(&self, _from: Handle, _shape: ImageShape, _to: &mut [u8]) -> Result<()> {
         Err(no_images())
     }
@@ -152,7 +152,7 @@ pub trait Order: Send + Sync {
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "opencl"), allow(dead_code))]
 pub struct Use {
-    /// The same for a buffer and all its parts.
+    /// Identifies the memory. A buffer and all its parts have one value.
     pub allocation: usize,
     pub writes: bool,
 }
@@ -199,70 +199,11 @@ pub struct Limits {
     pub parameters: Option<Vec<Parameter>>,
 }
 
-/// A buffer inside a plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Slot {
-    /// Its memory.
-    pub handle: Handle,
-    /// The size that its `#[len]` or `scratch!` declares.
-    pub bytes: usize,
-}
+/// A buffer inside a plan, with its memory.
+pub type Slot = call::Slot<Handle>;
 
-/// A kernel's argument.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Operand<'a> {
-    /// The default handle is a null pointer.
-    Buffer(Handle),
-    Scalar(Bits),
-    /// The bytes of an array or a struct.
-    Composite(&'a [u8]),
-    Slice(Region),
-    /// Local memory of this many bytes.
-    Local(i64),
-    Image(Handle),
-    Sampler(Sampler),
-}
-
-/// Some of a buffer's bytes. A dry pass checks that they are inside it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Region {
-    /// The buffer.
-    pub whole: Slot,
-    /// The first byte.
-    pub start: i64,
-    /// One past the last.
-    pub end: i64,
-}
-
-impl Region {
-    /// Without an `end`, it reaches that of the buffer.
-    #[inline]
-    pub fn new(whole: Slot, start: i64, end: Option<i64>) -> Self {
-        Self { whole, start, end: end.unwrap_or(whole.bytes as i64) }
-    }
-
-    /// Whether it has no bytes. A kernel is then given the buffer's own handle.
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.start == self.end
-    }
-}
-
-impl Operand<'_> {
-    /// What a kernel's parameter must take.
-    #[inline]
-    pub fn argument(&self) -> Argument {
-        match self {
-            Self::Buffer(_) | Self::Slice(_) => Argument::Buffer,
-            Self::Local(_) => Argument::Local,
-            Self::Image(_) => Argument::Image,
-            Self::Sampler(_) => Argument::Sampler,
-            Self::Composite(bytes) => Argument::Composite(bytes.len()),
-            Self::Scalar(bits) => Argument::scalar(bits.as_bytes().len(), bits.is_float()),
-        }
-    }
-}
+/// A kernel's argument, with its memory.
+pub type Operand<'a> = call::Operand<Handle, &'a [u8]>;
 
 /// A checked launch.
 #[derive(Debug)]

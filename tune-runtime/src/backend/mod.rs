@@ -8,8 +8,8 @@ mod opencl;
 
 #[allow(unused_imports, reason = "a build that lacks a back end does not use them all")]
 pub use interface::{
-    Adapter, Dispatch, Handle, Info, LOCAL_ALIGNMENT, Limits, Memory, Operand, Order, Program, Region, Slot, Stream,
-    Use, no_images,
+    Adapter, Dispatch, Handle, Info, LOCAL_ALIGNMENT, Limits, Memory, Operand, Order, Program, Slot, Stream, Use,
+    no_images,
 };
 
 use crate::{Device, Result};

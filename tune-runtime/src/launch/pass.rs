@@ -2,13 +2,14 @@
 //! Generated code and the tuner both come through here, so what is timed is what ships.
 
 use super::scratch::{Named, Needs, Scratch};
-use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Region, Slot, Stream};
+use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Slot, Stream};
 use crate::{Backend, Error};
 use std::fmt;
 use tune_core::Bits;
+use tune_core::call::{self, BufferNumber, Step};
 use tune_core::signature::{self, Mismatch};
 
-/// A `launch!` with its expressions evaluated.
+/// A [`call::Launch`] that borrows its parts, so that compiled code need not allocate.
 #[allow(missing_docs)]
 pub struct Launch<'a> {
     pub kernel: usize,
@@ -151,7 +152,8 @@ impl<'a> Pass<'a> {
         element_size: usize,
         len: i64,
     ) -> Result<Named, Stop> {
-        let mut slot = Slot { handle: Handle::default(), bytes: scratch_bytes(element_size, len)? };
+        let bytes = size(len)?.checked_mul(element_size).ok_or(Refusal::Overflow)?;
+        let mut slot = Slot { handle: Handle::default(), bytes };
         let position = match &mut self.mode {
             Mode::Dry(_) => None,
             Mode::Sizing(needs) => Some(needs.add(statement, in_scope, slot.bytes)),
@@ -185,6 +187,27 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Takes one evaluated step. `memory` gives the memory of each of the call's buffers, the scratch buffers too.
+    pub fn step(&mut self, step: &Step, memory: impl Fn(usize) -> Handle) -> Result<(), Stop> {
+        let handle = |buffer: BufferNumber| buffer.map(&memory).unwrap_or_default();
+        match step {
+            Step::Scratch { .. } => Ok(()),
+            Step::Fill { to, value } => self.fill(to.bound(handle), *value),
+            Step::Copy { to, from } => self.copy(to.bound(handle), from.bound(handle)),
+            Step::Launch(call::Launch { kernel, operands, extent, in_groups, local, shared, symbols }) => {
+                self.launch(&Launch {
+                    kernel: *kernel,
+                    operands: &Vec::from_iter(operands.iter().map(|operand| operand.bound(handle))),
+                    extent,
+                    in_groups: *in_groups,
+                    local: local.as_deref(),
+                    shared: *shared,
+                    symbols: &Vec::from_iter(symbols.iter().map(|(name, from)| (name.as_str(), from.bound(handle)))),
+                })
+            }
+        }
+    }
+
     /// `launch!`. Inlined, its number of sides is a constant.
     #[inline(always)]
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
@@ -201,12 +224,6 @@ impl<'a> Pass<'a> {
             Mode::Live { program, .. } => Ok(unsafe { program.launch(launch.kernel, &dispatch) }?),
         }
     }
-}
-
-/// The size of `scratch!(.., len)`.
-#[inline]
-pub fn scratch_bytes(element_size: usize, len: i64) -> Result<usize, Refusal> {
-    size(len)?.checked_mul(element_size).ok_or(Refusal::Overflow)
 }
 
 #[inline]
@@ -245,7 +262,7 @@ fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispa
     for (position, operand) in dispatch.operands.iter().enumerate() {
         match operand {
             Operand::Local(bytes) => _ = size(*bytes)?,
-            Operand::Slice(region) => check_slice(device, position, region)?,
+            Operand::Slice { whole, start, end } => check_slice(device, position, whole.bytes, *start, *end)?,
             _ => {}
         }
     }
@@ -273,14 +290,13 @@ fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispa
 }
 
 #[inline]
-fn check_slice(device: &Info, position: usize, region: &Region) -> Result<(), Refusal> {
-    let Region { whole: Slot { bytes, .. }, start, end } = *region;
+fn check_slice(device: &Info, position: usize, bytes: usize, start: i64, end: i64) -> Result<(), Refusal> {
     if start < 0 || start > end || size(end)? > bytes {
         return Err(Refusal::SliceOutside { position, start, end, bytes });
     }
     // OpenCL has no pointer into a buffer but a sub-buffer. CUDA takes any address, and `launch!` vouches for its use.
     let alignment = device.alignment;
-    if device.backend == Backend::OpenCl && !region.is_empty() && !size(start)?.is_multiple_of(alignment) {
+    if device.backend == Backend::OpenCl && start < end && !size(start)?.is_multiple_of(alignment) {
         return Err(Refusal::SliceMisaligned { position, start, alignment });
     }
     Ok(())

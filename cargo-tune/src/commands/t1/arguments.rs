@@ -5,10 +5,11 @@ use crate::formats::python::{Expression, Scope, Value};
 use crate::formats::t1::Configuration;
 use crate::formats::t1_kernel::{Argument, Fill, FillType, MemoryType, Reference, Term, Validation};
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use tune_core::call::Operand;
 use tune_core::tuning::{MOST_BUFFER_BYTES, Tolerance};
 use tune_core::{Backend, Number, half, with_number};
 use tune_engine::Scalar;
-use tune_engine::problem::{Arguments, Operand, Passing};
+use tune_engine::problem::{Arguments, Passing};
 
 pub(super) fn read(file: &T1File) -> Result<Arguments> {
     let specification = &file.description.kernel_specification;

@@ -3,13 +3,13 @@
 use crate::kernel::{Kernel, ONE};
 use crate::process::{logged, on_simulator};
 use tune_core::Primitive;
-use tune_runtime::driver::{DeviceExt, Launch, Operand, Pass, Refusal, Region, Slot, Stop};
+use tune_runtime::driver::{DeviceExt, Launch, Operand, Pass, Refusal, Slot, Stop};
 
 #[test]
 fn a_slice_is_an_address_and_local_memory_an_offset_or_nothing() {
     on_simulator(&[], || {
         let operands = |handle| {
-            let slice = Operand::Slice(Region::new(Slot { handle, bytes: 16 }, 4, None));
+            let slice = Operand::slice(Slot { handle, bytes: 16 }, 4, None);
             [Operand::Local(20), slice, Operand::Local(64)]
         };
         let run = |source| {

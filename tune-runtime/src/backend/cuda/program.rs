@@ -144,7 +144,7 @@ fn list_arguments(dispatch: &Dispatch, limits: &Limits, arguments: &mut Vec<*mut
             Operand::Buffer(handle) => from_ref(handle).cast(),
             Operand::Scalar(bits) => bits.as_bytes().as_ptr().cast(),
             Operand::Composite(bytes) => bytes.as_ptr().cast(),
-            Operand::Slice(region) => keep(address(region.whole.handle, region.start as usize).bits()),
+            Operand::Slice { whole, start, .. } => keep(address(whole.handle, *start as usize).bits()),
             Operand::Image(_) | Operand::Sampler(_) => unreachable!("a function with these has no CUDA kernel"),
             Operand::Local(_) if !takes_offsets => continue,
             Operand::Local(bytes) => {

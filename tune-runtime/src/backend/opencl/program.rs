@@ -138,10 +138,11 @@ impl Program for ClProgram {
                     *held = None;
                     set(index, size_of::<cl_mem>(), std::ptr::from_ref(handle).cast())?;
                 }
-                Operand::Slice(region) => {
+                Operand::Slice { whole, start, end } => {
                     *held = None;
+                    let bytes = *start as usize..*end as usize;
                     // SAFETY: the caller vouches for the buffer, and for the dry run.
-                    let part = unsafe { self.commands.slices.get(region, &mut self.spent) }?;
+                    let part = unsafe { self.commands.slices.get(whole.handle, bytes, &mut self.spent) }?;
                     set(index, size_of::<cl_mem>(), (&raw const part).cast())?;
                 }
                 Operand::Sampler(sampler) => {

@@ -7,8 +7,9 @@ use super::owned::Buffer;
 use super::result;
 use super::sys::*;
 use crate::Result;
-use crate::backend::Region;
+use crate::backend::Handle;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The sub-buffers that are kept of one buffer. Calls of ever new sizes should not add up without end.
@@ -41,13 +42,13 @@ impl Slices {
         self.lock().remove(&(buffer.raw() as usize));
     }
 
-    /// What a kernel is given for `region`. Whatever is put in `spent` must live until the kernel is enqueued.
+    /// What a kernel is given for these `bytes` of `whole`. Whatever is put in `spent` must live until the kernel is enqueued.
     ///
     /// # Safety
-    /// The region's buffer is live, and the region has passed a dry run.
-    pub unsafe fn get(&self, region: &Region, spent: &mut Vec<Buffer>) -> Result<cl_mem> {
-        let given = region.whole.handle.0 as cl_mem;
-        if region.is_empty() {
+    /// The buffer is live, and the slice has passed a dry run.
+    pub unsafe fn get(&self, whole: Handle, bytes: Range<usize>, spent: &mut Vec<Buffer>) -> Result<cl_mem> {
+        let given = whole.0 as cl_mem;
+        if bytes.is_empty() {
             return Ok(given);
         }
         // SAFETY: the buffer is live.
@@ -57,7 +58,7 @@ impl Slices {
             0 => (given as usize, 0),
             parent => (parent, ask(CL_MEM_OFFSET)),
         };
-        let place = Place { offset: before + region.start as usize, bytes: (region.end - region.start) as usize };
+        let place = Place { offset: before + bytes.start, bytes: bytes.len() };
         let mut all = self.lock();
         let kept = all.get_mut(&root);
         if let Some(known) = kept.as_ref().and_then(|kept| kept.get(&place)) {
