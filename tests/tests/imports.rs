@@ -96,7 +96,7 @@ impl Crate {
 }
 
 /// Whether an item has `#[test]`, or a `#[cfg]` that asks for `test`.
-fn is_test(item: &TokenStream) -> bool {
+pub fn is_test(item: &TokenStream) -> bool {
     let mut attributes = item.clone().into_iter().map_while(|token| match token {
         TokenTree::Punct(hash) if hash.as_char() == '#' => Some(String::new()),
         TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => Some(group.stream().to_string()),

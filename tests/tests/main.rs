@@ -1,5 +1,6 @@
 //! The end-to-end tests. They are one program, so that a test that waits leaves its core to a test of another file.
 
+mod backends;
 mod bans;
 mod binaries;
 mod build;

@@ -1,5 +1,9 @@
-//! The back ends, and their names.
+//! The back ends, and one row of capabilities for each.
+//!
+//! A back end is its row here and its folder in the runtime. Other code asks the row what a back end can do, and never
+//! which one it is; a test holds it to that.
 
+use crate::Number;
 use std::fmt;
 
 /// A way of running kernels.
@@ -12,21 +16,195 @@ pub enum Backend {
     Cuda,
 }
 
+/// All that code outside a back end's folder knows of it.
+pub struct Capabilities {
+    /// Its name in features, selectors, `options(..)` and file names.
+    pub name: &'static str,
+    /// Its name in a sentence.
+    pub title: &'static str,
+    /// The option of the attribute that names its kernels' files.
+    pub files_option: &'static str,
+    /// Of two devices that are otherwise alike, that whose back end has the lower number is chosen.
+    pub preference: u8,
+
+    /// The name of its kernels' language.
+    pub language: &'static str,
+    /// What it does with the OpenCL C of a `portable` kernel; `None` if it takes none.
+    pub portable: Option<Portable>,
+    /// The name of each number type in its language.
+    pub number_name: fn(Number) -> &'static str,
+    /// The lines that a program needs before it can use some of those types.
+    pub number_preambles: &'static [(Number, &'static str)],
+    /// Whether a kernel's name may have namespaces and a template's arguments.
+    pub has_templates: bool,
+    /// Whether every compiler of its language knows `static_assert`.
+    pub has_static_assert: bool,
+    /// Whether `#pragma unroll` takes a macro.
+    pub unroll_expands_macros: bool,
+    /// Whether its compiler comes with headers that a kernel may include.
+    pub compiler_has_headers: bool,
+
+    /// Whether kernels can take images and samplers, on the devices that have them.
+    pub has_images: bool,
+    /// Whether a launch can set a program's constant variables by name.
+    pub has_symbols: bool,
+    /// Whether a kernel has a pointer parameter for each piece of local memory. If not, all lie in one block.
+    pub has_local_parameters: bool,
+    /// Whether a slice in `launch!` must begin at a multiple of the device's alignment.
+    pub needs_aligned_slices: bool,
+
+    /// What compiles the binaries that a build embeds; `None` if programs ship only source.
+    pub precompiler: Option<Precompiler>,
+    /// What checks its kernels' use of memory, if anything can.
+    pub sanitizer: Option<Sanitizer>,
+}
+
+/// What a back end does with a portable kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Portable {
+    /// Compiles it as it is.
+    AsWritten,
+    /// Compiles a translation of it.
+    Translated,
+}
+
+/// What compiles kernels while a program is built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precompiler {
+    /// NVIDIA's compiler library, which needs no device.
+    Nvrtc,
+    /// The driver of a device on the building machine.
+    Driver,
+}
+
+/// A tool that finds a kernel's bad accesses and races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sanitizer {
+    /// It simulates a device.
+    Oclgrind,
+    /// NVIDIA's, which watches a real one.
+    ComputeSanitizer,
+}
+
+const OPENCL: Capabilities = Capabilities {
+    name: "opencl",
+    title: "OpenCL",
+    files_option: "opencl",
+    preference: 1,
+    language: "OpenCL C",
+    portable: Some(Portable::AsWritten),
+    number_name: |number| match number {
+        Number::I8 => "char",
+        Number::I16 => "short",
+        Number::I32 => "int",
+        Number::I64 | Number::Isize => "long",
+        Number::U8 => "uchar",
+        // There is no `bf16`, so kernels work on its bits.
+        Number::U16 | Number::BF16 => "ushort",
+        Number::U32 => "uint",
+        Number::U64 | Number::Usize => "ulong",
+        Number::F16 => "half",
+        Number::F32 => "float",
+        Number::F64 => "double",
+    },
+    number_preambles: &[
+        (Number::F64, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"),
+        (Number::F16, "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n"),
+    ],
+    has_templates: false,
+    has_static_assert: false,
+    unroll_expands_macros: true,
+    compiler_has_headers: false,
+    has_images: true,
+    has_symbols: false,
+    has_local_parameters: true,
+    // The only pointer into a buffer is a sub-buffer.
+    needs_aligned_slices: true,
+    precompiler: Some(Precompiler::Driver),
+    sanitizer: Some(Sanitizer::Oclgrind),
+};
+
+const CUDA: Capabilities = Capabilities {
+    name: "cuda",
+    title: "CUDA",
+    files_option: "cuda",
+    preference: 0,
+    language: "CUDA C++",
+    portable: Some(Portable::Translated),
+    number_name: |number| match number {
+        Number::I8 => "signed char",
+        Number::I16 => "short",
+        Number::I32 => "int",
+        // `long` has 32 bits on Windows.
+        Number::I64 | Number::Isize => "long long",
+        Number::U8 => "unsigned char",
+        Number::U16 => "unsigned short",
+        Number::U32 => "unsigned int",
+        Number::U64 | Number::Usize => "unsigned long long",
+        Number::F16 => "__half",
+        Number::BF16 => "__nv_bfloat16",
+        Number::F32 => "float",
+        Number::F64 => "double",
+    },
+    number_preambles: &[],
+    has_templates: true,
+    has_static_assert: true,
+    unroll_expands_macros: false,
+    compiler_has_headers: true,
+    has_images: false,
+    has_symbols: true,
+    has_local_parameters: false,
+    // A kernel takes any address, and `launch!` vouches for its use.
+    needs_aligned_slices: false,
+    precompiler: Some(Precompiler::Nvrtc),
+    sanitizer: Some(Sanitizer::ComputeSanitizer),
+};
+
 impl Backend {
     /// Every back end.
     pub const ALL: &[Self] = &[Self::OpenCl, Self::Cuda];
 
+    /// The back end in whose language portable kernels are written.
+    #[doc(hidden)]
+    pub const PORTABLE: Self = Self::OpenCl;
+
+    /// Its row. This serves the other crates of `tune`, and may change in any release.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn capabilities(self) -> &'static Capabilities {
+        match self {
+            Self::OpenCl => &OPENCL,
+            Self::Cuda => &CUDA,
+        }
+    }
+
     /// The name in attributes, features and file names.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::OpenCl => "opencl",
-            Self::Cuda => "cuda",
-        }
+        self.capabilities().name
     }
 
     /// The back end with this [`name`](Self::name).
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|backend| backend.name() == name)
+    }
+}
+
+impl Capabilities {
+    /// The rows of all back ends.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        Backend::ALL.iter().map(|backend| backend.capabilities())
+    }
+
+    /// For a message, what `word` says of each back end that it says anything of: "`a =` or `b =`".
+    pub fn either(word: impl Fn(&Self) -> Option<String>) -> String {
+        Vec::from_iter(Self::all().filter_map(word)).join(" or ")
+    }
+}
+
+impl Number {
+    /// The type's name in a kernel.
+    pub fn kernel_name(self, backend: Backend) -> &'static str {
+        (backend.capabilities().number_name)(self)
     }
 }
 

@@ -1,7 +1,5 @@
 //! The number types: their names and sizes, and checked conversion between them.
 
-use crate::Backend;
-
 /// One of Rust's number types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -49,33 +47,6 @@ impl Number {
     /// The name in Rust.
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].1
-    }
-
-    /// The name in a kernel. `long` has 32 bits in CUDA on Windows, so the two back ends differ.
-    pub fn kernel_name(self, backend: Backend) -> &'static str {
-        match (self, backend) {
-            (Self::I8, Backend::OpenCl) => "char",
-            (Self::I8, Backend::Cuda) => "signed char",
-            (Self::I16, _) => "short",
-            (Self::I32, _) => "int",
-            (Self::I64 | Self::Isize, Backend::OpenCl) => "long",
-            (Self::I64 | Self::Isize, Backend::Cuda) => "long long",
-            (Self::U8, Backend::OpenCl) => "uchar",
-            (Self::U8, Backend::Cuda) => "unsigned char",
-            (Self::U16, Backend::OpenCl) => "ushort",
-            (Self::U16, Backend::Cuda) => "unsigned short",
-            (Self::U32, Backend::OpenCl) => "uint",
-            (Self::U32, Backend::Cuda) => "unsigned int",
-            (Self::U64 | Self::Usize, Backend::OpenCl) => "ulong",
-            (Self::U64 | Self::Usize, Backend::Cuda) => "unsigned long long",
-            (Self::F32, _) => "float",
-            (Self::F64, _) => "double",
-            (Self::F16, Backend::OpenCl) => "half",
-            (Self::F16, Backend::Cuda) => "__half",
-            // OpenCL C has no such type, so kernels work on its bits.
-            (Self::BF16, Backend::OpenCl) => "ushort",
-            (Self::BF16, Backend::Cuda) => "__nv_bfloat16",
-        }
     }
 
     /// The size in bytes. The pointer-sized types count as 64 bits; they never reach a device.

@@ -34,7 +34,7 @@ pub enum Parameter {
     Float(usize),
     /// A vector, a struct, or a type that a `typedef` hides.
     Opaque(usize),
-    /// The same where even the size is hidden.
+    /// A value whose type and size are both hidden.
     Unsized,
 }
 
@@ -70,7 +70,7 @@ pub enum Mismatch {
     NoKernel,
     Count { given: usize, taken: usize },
     Type { position: usize, given: Argument, taken: Parameter },
-    LocalParameterInCuda { position: usize },
+    LocalParameter { position: usize },
 }
 
 impl Argument {
@@ -152,9 +152,9 @@ pub fn check(parameters: &[Parameter], arguments: impl Iterator<Item = Argument>
     Ok(())
 }
 
-/// As [`check`], for a launch that may give local memory: among its arguments, or after them if it `has_shared`.
+/// Checks the arguments of a launch that may give local memory: among them, or after them if it `has_shared`.
 ///
-/// A CUDA kernel has a parameter for each piece of local memory only if it is portable, and otherwise for none.
+/// Where a back end has no local parameters, a translated kernel has an offset for each piece, and any other has nothing.
 #[inline]
 pub fn check_launch(
     backend: Backend,
@@ -163,7 +163,7 @@ pub fn check_launch(
     has_shared: bool,
 ) -> Result<(), Mismatch> {
     let all = arguments.clone().chain(has_shared.then_some(Argument::Local));
-    if backend == Backend::OpenCl {
+    if backend.capabilities().has_local_parameters {
         return check(parameters, all);
     }
     let is_local = |given: &Argument| *given == Argument::Local;
@@ -177,7 +177,7 @@ pub fn check_launch(
     if arguments.clone().count() == parameters.len()
         && let Some(position) = arguments.clone().zip(parameters).position(lacks_offset)
     {
-        return Err(Mismatch::LocalParameterInCuda { position });
+        return Err(Mismatch::LocalParameter { position });
     }
     check(parameters, arguments.filter(|given| !is_local(given)))
 }
@@ -226,7 +226,7 @@ impl Mismatch {
                 let place = position + 1;
                 format!("in kernel `{kernel}`, parameter {place} has another type: it is {taken}, and is given {given}")
             }
-            Self::LocalParameterInCuda { position } => format!(
+            Self::LocalParameter { position } => format!(
                 "in kernel `{kernel}`, parameter {} is given local memory, which a CUDA kernel finds in `extern __shared__`",
                 position + 1
             ),
@@ -302,5 +302,5 @@ fn a_cuda_kernel_has_a_parameter_for_all_of_its_local_memory_or_for_none() {
     assert_eq!(check(&[LOCAL_OFFSET, pointer], false), Ok(()));
     assert_eq!(check(&[LOCAL_OFFSET, pointer, LOCAL_OFFSET], true), Ok(()));
     assert!(check(&[LOCAL_OFFSET, pointer], true).is_err());
-    assert_eq!(check(&[pointer, pointer], false), Err(Mismatch::LocalParameterInCuda { position: 0 }));
+    assert_eq!(check(&[pointer, pointer], false), Err(Mismatch::LocalParameter { position: 0 }));
 }

@@ -11,7 +11,7 @@ pub fn position(device: &Device) -> usize {
     Device::all().iter().position(|known| std::ptr::eq(known.info(), device.info())).unwrap_or(0)
 }
 
-/// Names what a device runs on. Every CPU device runs on the same cores, and a GPU is the same under both back ends.
+/// Names what a device runs on. Every CPU device runs on the same cores, and a GPU is the same under every back end.
 pub fn hardware(device: &Device) -> String {
     if device.kind() == tune_runtime::DeviceKind::Cpu {
         return "cpu".into();
@@ -29,8 +29,11 @@ pub fn chosen(selector: Option<&str>) -> tune_runtime::Result<Vec<Device>> {
     let selector = selector.unwrap_or_default().trim();
     let mut chosen = vec![Device::find(selector)?];
     if selector.is_empty() {
-        let other = Device::all().into_iter().find(|device| device.backend() != chosen[0].backend());
-        chosen.extend(other);
+        for device in Device::all() {
+            if chosen.iter().all(|better| better.backend() != device.backend()) {
+                chosen.push(device);
+            }
+        }
     }
     Ok(chosen)
 }

@@ -7,12 +7,12 @@ use tune_core::{Backend, GENERATED, Number, define_header};
 use tune_source::{FileError, Files, Frame, Macros, Paste, Setup, Source, SourceError};
 use tune_spec::function::{DefineKind, Function, KernelFile, Kernels, Site};
 
-/// Reads the files of `kernels`. For CUDA, portable ones are translated; the digest is of the files as written.
+/// Reads the files of `kernels`. Portable ones are translated if the back end needs that; the digest is of the files as written.
 pub(crate) fn load(function: &Function, kernels: &Kernels, files: &mut Files) -> Result<Source, Mistake> {
     let names = function.macro_names();
     let setup = Setup {
-        is_opencl_c: kernels.portable || kernels.backend == Backend::OpenCl,
-        compiler_has_headers: kernels.backend == Backend::Cuda,
+        is_opencl_c: kernels.written_for() == Backend::PORTABLE,
+        compiler_has_headers: kernels.backend.capabilities().compiler_has_headers,
         include: &function.include,
         options: &kernels.options,
         macros: &macros(function, &names).shown(),
@@ -96,16 +96,11 @@ pub(crate) fn pieces<'a>(
     backend: Backend,
     types: &[Number],
 ) -> [Cow<'a, str>; 5] {
-    let is_translated = function.kernels_for(backend).is_some_and(Kernels::is_translated);
-    let prelude = if is_translated { portable::prelude(types) } else { String::new() };
-    let mut own = String::new();
-    if backend == Backend::OpenCl && types.contains(&Number::F64) {
-        own += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
-    }
-    if backend == Backend::OpenCl && types.contains(&Number::F16) {
-        own += "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n";
-    }
-    let language = if is_translated { Backend::OpenCl } else { backend };
+    let kernels = function.kernels_for(backend);
+    let prelude = if kernels.is_some_and(Kernels::is_translated) { portable::prelude(types) } else { String::new() };
+    let preambles = backend.capabilities().number_preambles.iter().filter(|(number, _)| types.contains(number));
+    let mut own: String = preambles.map(|(_, lines)| *lines).collect();
+    let language = kernels.map_or(backend, Kernels::written_for);
     let names = function.generics.iter().map(|generic| &generic.name);
     own += &define_header(names.zip(types.iter().map(|number| number.kernel_name(language))));
     let Frame { before, after } = macros(function, &function.macro_names()).frame(&source.text);

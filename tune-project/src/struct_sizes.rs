@@ -79,14 +79,11 @@ fn check(code: &Run, parameter: std::ops::Range<usize>, passed: &Passed, backend
     }
     let (size, bytes) = (format!("sizeof({}{name})", if passed.is_pointer { "*" } else { "" }), passed.bytes);
     let holds = if passed.is_array { format!("{bytes} % {size} == 0") } else { format!("{size} == {bytes}") };
-    Some(match backend {
-        Backend::Cuda => format!(
-            " static_assert({holds}, \"the struct of `{name}` has {bytes} bytes in Rust, and another size here\");"
-        ),
-        // OpenCL C has no assertion that every compiler knows, but each names an array whose length is negative.
-        _ => {
-            format!(" typedef char struct_of_{name}_has_{bytes}_bytes_in_Rust_and_another_size_here[{holds} ? 1 : -1];")
-        }
+    Some(if backend.capabilities().has_static_assert {
+        format!(" static_assert({holds}, \"the struct of `{name}` has {bytes} bytes in Rust, and another size here\");")
+    } else {
+        // Every compiler of C names an array whose length is negative.
+        format!(" typedef char struct_of_{name}_has_{bytes}_bytes_in_Rust_and_another_size_here[{holds} ? 1 : -1];")
     })
 }
 

@@ -30,7 +30,7 @@ impl Device {
     pub fn find(selector: &str) -> Result<Self> {
         let all = Self::all();
         if all.is_empty() {
-            let message = format!("no device was found{}\nhelp: {}", backend::skipped_notes(), backend::CURE);
+            let message = format!("no device was found{}\nhelp: {}", backend::skipped_notes(), backend::cure());
             return Err(Error::new(ErrorKind::NoDevice, message));
         }
         select(&all, selector).cloned().ok_or_else(|| {
@@ -48,7 +48,7 @@ fn rank(device: &Device) -> impl Ord + use<> {
     let is_integrated = is_gpu && device.adapter().is_integrated();
     let units_per_core = if is_gpu && device.identity().vendor == "intel" { INTEL_UNITS_PER_CORE } else { 1 };
     let size = Reverse((device.compute_units() / units_per_core, device.compute_units()));
-    (device.kind(), is_integrated, device.backend() != Backend::Cuda, size)
+    (device.kind(), is_integrated, device.backend().capabilities().preference, size)
 }
 
 fn select<'a>(all: &'a [Device], selector: &str) -> Option<&'a Device> {

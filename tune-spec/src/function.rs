@@ -10,7 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use tune_core::image::{ImageShape, PixelFormat};
 use tune_core::tuning::{Access, Compare, Param, SearchOptions, Tolerance, Value};
-use tune_core::{Backend, Field, Number};
+use tune_core::{Backend, Field, Number, Portable};
 
 /// A launch function, checked.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -214,9 +214,14 @@ pub struct KernelFile {
 }
 
 impl Kernels {
-    /// Whether the files are OpenCL C that is compiled as CUDA.
+    /// Whether the files are OpenCL C that is translated for the back end.
     pub fn is_translated(&self) -> bool {
-        self.portable && self.backend == Backend::Cuda
+        self.portable && self.backend.capabilities().portable == Some(Portable::Translated)
+    }
+
+    /// The back end in whose language the files are written.
+    pub fn written_for(&self) -> Backend {
+        if self.portable { Backend::PORTABLE } else { self.backend }
     }
 }
 

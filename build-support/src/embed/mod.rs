@@ -15,7 +15,7 @@ use crate::error::Error;
 use compile::Target;
 use folder::BinaryFolder;
 use std::path::Path;
-use tune_core::Backend;
+use tune_core::{Backend, Precompiler};
 use tune_project::cache::{FunctionResults, rank};
 
 /// Whether the program's `tune-runtime` has a back end, as its build script says. Only a direct dependent is told.
@@ -29,7 +29,7 @@ pub fn is_left_out(backend: Backend) -> bool {
 }
 
 /// The binaries for all tables, best first, and the launches that they show to be mistakes.
-/// OpenCL's need a device, and so are made only if `may_open_device`.
+/// Those that a driver compiles need a device, and so are made only if `may_open_device`.
 pub fn binaries<'a>(
     functions: &[FunctionResults<'a>],
     #[cfg_attr(not(feature = "tuner"), expect(unused_variables))] may_open_device: bool,
@@ -37,12 +37,19 @@ pub fn binaries<'a>(
 ) -> Result<Embedded<'a>, Error> {
     let folder = BinaryFolder::new(out);
     let mut embedded = Embedded::default();
-    if runtime_has(Backend::Cuda).unwrap_or(cfg!(feature = "cuda")) {
-        embedded.append(cuda::binaries(&targets(functions, Backend::Cuda), &folder)?);
-    }
-    #[cfg(feature = "tuner")]
-    if may_open_device && runtime_has(Backend::OpenCl) != Some(false) {
-        embedded.append(opencl::binaries(&targets(functions, Backend::OpenCl), &folder)?);
+    let mut backends = Backend::ALL.to_vec();
+    backends.sort_by_key(|backend| backend.capabilities().preference);
+    for backend in backends {
+        match backend.capabilities().precompiler {
+            Some(Precompiler::Nvrtc) if runtime_has(backend).unwrap_or(cfg!(feature = "cuda")) => {
+                embedded.append(cuda::binaries(&targets(functions, backend), &folder)?);
+            }
+            #[cfg(feature = "tuner")]
+            Some(Precompiler::Driver) if may_open_device && runtime_has(backend) != Some(false) => {
+                embedded.append(opencl::binaries(backend, &targets(functions, backend), &folder)?);
+            }
+            _ => {}
+        }
     }
     folder.clear_unused();
     Ok(embedded)

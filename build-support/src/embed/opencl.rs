@@ -27,7 +27,11 @@ type Program = (Config, Vec<i64>);
 /// The calls that one is first for: one for each workload or region.
 type Calls = Vec<Case>;
 
-pub fn binaries<'a>(targets: &[Target<'a, '_>], folder: &BinaryFolder) -> Result<Embedded<'a>, Error> {
+pub fn binaries<'a>(
+    backend: Backend,
+    targets: &[Target<'a, '_>],
+    folder: &BinaryFolder,
+) -> Result<Embedded<'a>, Error> {
     let is_reference = |instance: &Instance| {
         let name = &instance.function().ident;
         targets.iter().any(|other| other.instance.function().reference.as_ref() == Some(name))
@@ -38,7 +42,7 @@ pub fn binaries<'a>(targets: &[Target<'a, '_>], folder: &BinaryFolder) -> Result
         return Ok(Embedded::default());
     }
     let devices = device::chosen(ENVIRONMENT.device().as_deref()).unwrap_or_default();
-    let Some(device) = devices.iter().find(|device| record(device).backend == Backend::OpenCl) else {
+    let Some(device) = devices.iter().find(|device| device.backend() == backend) else {
         return Ok(Embedded::default());
     };
     let mut compilations = Vec::new();

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 use tune_core::call::{Launch, Operand, Slot, Step};
 use tune_core::tuning::{Access, Compare, MOST_BUFFER_BYTES, Tolerance};
-use tune_core::{Backend, Bits, Field, Number};
+use tune_core::{Backend, Bits, Capabilities, Field, Number};
 use tune_runtime::Element;
 use tune_runtime::driver::{bytes_of, bytes_of_mut, fields_of, zeroed};
 
@@ -196,7 +196,7 @@ impl Arguments {
         if !self.layouts.iter().any(BufferLayout::is_written) {
             return Err(ArgumentsError::NoOutput);
         }
-        if backend != Backend::Cuda && !self.symbols.is_empty() {
+        if !backend.capabilities().has_symbols && !self.symbols.is_empty() {
             return Err(ArgumentsError::NoSymbols);
         }
         Ok(())
@@ -259,7 +259,10 @@ impl fmt::Display for ArgumentsError {
             Self::NoOutput => {
                 f.write_str("no argument is a buffer that the kernel writes, so nothing could be verified")
             }
-            Self::NoSymbols => f.write_str("only CUDA has symbols: pass an `input` to a `__constant` parameter"),
+            Self::NoSymbols => {
+                let titles = Capabilities::either(|row| row.has_symbols.then(|| row.title.into()));
+                write!(f, "only {titles} has symbols: pass an `input` to a `__constant` parameter")
+            }
         }
     }
 }

@@ -29,9 +29,9 @@ struct Evidence<'a> {
     launch: &'a Launch,
     backend: Backend,
     arguments: Vec<Argument>,
-    /// Whether it fits in one that makes it,
+    /// Whether its arguments fit the kernel in a configuration that makes this launch.
     works: bool,
-    /// or in any.
+    /// Whether they fit in any configuration.
     fits: bool,
     /// Why it fails in those that make it. Any other reason says more than a missing kernel.
     mismatch: Option<Mismatch>,
@@ -142,7 +142,7 @@ fn mistake(instance: &Instance, launch: &Launch, mismatch: Mismatch) -> Mistake 
         Mismatch::Type { taken: Parameter::Image, .. } => "take the argument as `#[size(w, h)] &Image<P>`",
         Mismatch::Type { taken: Parameter::OtherImage, .. } => "only 2D images are supported: use one, or a buffer",
         Mismatch::Type { taken: Parameter::Sampler, .. } => "pass one such as `sampler!(clamp_to_edge, nearest)`",
-        Mismatch::LocalParameterInCuda { .. } => {
+        Mismatch::LocalParameter { .. } => {
             "remove the parameter: each `local!` lies in `extern __shared__`, in order, at a multiple of 16 bytes"
         }
         Mismatch::Count { .. } => "pass one for each parameter, and `local!(T, len)` for a `__local` pointer",

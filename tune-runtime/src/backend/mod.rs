@@ -1,7 +1,9 @@
-//! The back ends that the features turn on.
+//! The back ends that the features turn on. Each is a folder that implements the traits of `interface`, and gives an
+//! [`Entry`]. What the rest of `tune` may assume of it is its row of [`tune_core::Capabilities`].
 
 #[cfg(feature = "cuda-dynamic")]
 mod cuda;
+mod entry;
 mod interface;
 #[cfg(feature = "opencl-dynamic")]
 mod opencl;
@@ -13,40 +15,35 @@ pub use interface::{
 };
 
 use crate::{Device, Result};
+use entry::Entry;
+
+const ENABLED: &[Entry] = &[
+    #[cfg(feature = "opencl-dynamic")]
+    opencl::ENTRY,
+    #[cfg(feature = "cuda-dynamic")]
+    cuda::ENTRY,
+];
 
 /// What to do when there is no device.
-pub(crate) const CURE: &str = if cfg!(feature = "opencl-dynamic") {
-    "install a driver for your GPU, or `pocl-opencl-icd` to run on the CPU; `cargo tune doctor` says more"
-} else if cfg!(feature = "cuda-dynamic") {
-    "install NVIDIA's driver, and check `CUDA_VISIBLE_DEVICES`; `cargo tune doctor` says more"
-} else {
-    "turn on tune-runtime's feature `opencl-dynamic`, `opencl`, `cuda-dynamic` or `cuda`"
-};
+pub(crate) fn cure() -> String {
+    match ENABLED.first() {
+        Some(entry) => format!("{}; `cargo tune doctor` says more", entry.cure),
+        None => "turn on tune-runtime's feature `opencl-dynamic`, `opencl`, `cuda-dynamic` or `cuda`".into(),
+    }
+}
 
 /// The devices of every enabled back end. One whose driver is missing has none.
 pub(crate) fn devices() -> Vec<Device> {
-    #[allow(unused_mut)]
-    let mut all = Vec::new();
-    #[cfg(feature = "opencl-dynamic")]
-    all.extend(opencl::devices().unwrap_or_default());
-    #[cfg(feature = "cuda-dynamic")]
-    all.extend(cuda::devices().unwrap_or_default());
-    all
+    ENABLED.iter().flat_map(|entry| (entry.devices)().unwrap_or_default()).collect()
 }
 
 /// A note for each enabled back end whose library cannot be used. Each begins with a line break.
 pub(crate) fn skipped_notes() -> String {
-    #[allow(unused_mut)]
-    let mut notes = String::new();
-    #[cfg(feature = "cuda-dynamic")]
-    if let Err(why) = cuda::devices() {
-        notes += &format!("\nnote: CUDA was skipped: {why}");
-    }
-    #[cfg(feature = "opencl-dynamic")]
-    if let Err(why) = opencl::load() {
-        notes += &format!("\nnote: OpenCL was skipped: {why}");
-    }
-    notes
+    let note = |entry: &Entry| {
+        let why = (entry.load)().err()?;
+        Some(format!("\nnote: {} was skipped: {why}", entry.backend.capabilities().title))
+    };
+    ENABLED.iter().filter_map(note).collect()
 }
 
 /// Loads the OpenCL loader, and says where it came from. The error has the cause and the cure.

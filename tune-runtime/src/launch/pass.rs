@@ -2,8 +2,8 @@
 //! Generated code and the tuner both come through here, so what is timed is what ships.
 
 use super::scratch::{Named, Needs, Scratch};
+use crate::Error;
 use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Slot, Stream};
-use crate::{Backend, Error};
 use std::fmt;
 use tune_core::Bits;
 use tune_core::call::{self, BufferNumber, Step};
@@ -294,9 +294,8 @@ fn check_slice(device: &Info, position: usize, bytes: usize, start: i64, end: i6
     if start < 0 || start > end || size(end)? > bytes {
         return Err(Refusal::SliceOutside { position, start, end, bytes });
     }
-    // OpenCL has no pointer into a buffer but a sub-buffer. CUDA takes any address, and `launch!` vouches for its use.
     let alignment = device.alignment;
-    if device.backend == Backend::OpenCl && start < end && !size(start)?.is_multiple_of(alignment) {
+    if device.backend.capabilities().needs_aligned_slices && start < end && !size(start)?.is_multiple_of(alignment) {
         return Err(Refusal::SliceMisaligned { position, start, alignment });
     }
     Ok(())

@@ -6,10 +6,10 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Result, Token, Visibility};
+use tune_core::{Backend, Capabilities};
 
+/// The attribute's options, apart from that for each back end's files.
 const OPTIONS: &[&str] = &[
-    "opencl",
-    "cuda",
     "portable",
     "params",
     "default",
@@ -147,7 +147,8 @@ pub(super) struct Attribute(Vec<Item>);
 impl Parse for Attribute {
     fn parse(input: ParseStream) -> Result<Self> {
         let items = separated(input.parse()?)?;
-        check_names(&items, OPTIONS, &REPEATABLE, "`#[tunable]`")?;
+        let files = Capabilities::all().map(|row| row.files_option);
+        check_names(&items, &Vec::from_iter(files.chain(OPTIONS.iter().copied())), &REPEATABLE, "`#[tunable]`")?;
         Ok(Self(items))
     }
 }
@@ -155,5 +156,13 @@ impl Parse for Attribute {
 impl Attribute {
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Item> {
         self.0.iter().filter(move |item| item.name == name)
+    }
+}
+
+impl Attribute {
+    /// The option that names a back end's files: its own, or else `portable`.
+    pub fn files_for(&self, backend: Backend) -> Option<&Item> {
+        let row = backend.capabilities();
+        self.all(row.files_option).chain(self.all("portable").filter(|_| row.portable.is_some())).next()
     }
 }

@@ -5,17 +5,28 @@ use super::scope::{Place, Scope, type_name};
 use super::syntax::{last_segment, type_argument};
 use super::{Parser, bare, error, listed};
 use crate::expr::{Binary, Expr, Kind};
-use crate::function::{BufferArg, Fill, ImageArg};
+use crate::function::{BufferArg, Fill, Function, ImageArg};
 use crate::types::{Element, Type};
 use proc_macro2::Ident;
 use syn::Result;
-use tune_core::Backend;
 use tune_core::image::{Addressing, PixelFormat, Sampler};
 use tune_core::tuning::{Access, Tolerance, Value};
+use tune_core::{Backend, Capabilities};
 
 const PIXEL_TYPES: &str = "use `f32`, `f16`, an integer of up to 32 bits, or an array of 2 or 4; \
                            `Unorm<..>` of `u8` or `u16`; `Snorm<..>` of `i8` or `i16`; or `Bgra8`";
-const ONLY_OPENCL: &str = "name the kernel with `opencl = ..` alone; for CUDA, write a function that takes a buffer";
+/// The error for a function that gives `what`, which is images or samplers, to a back end that has none.
+fn unsupported_by(backend: Backend, at: &impl syn::spanned::Spanned, what: &str) -> syn::Error {
+    let title = backend.capabilities().title;
+    let options = Capabilities::either(|row| row.has_images.then(|| format!("`{} = ..`", row.files_option)));
+    let cure = format!("name the kernel with {options} alone; for {title}, write a function that takes a buffer");
+    error(at, format!("{title} kernels cannot take {what}"), cure)
+}
+
+/// The first of the function's back ends that has no images.
+fn backend_without_images(function: &Function) -> Option<Backend> {
+    function.kernels.iter().map(|kernels| kernels.backend).find(|backend| !backend.capabilities().has_images)
+}
 
 fn int(value: i64) -> Expr {
     Expr::Literal(Value::Int(value))
@@ -71,8 +82,10 @@ impl Scope<'_> {
         if !call.mac.path.is_ident("sampler") {
             return Ok(None);
         }
-        if self.function.kernels_for(Backend::Cuda).is_some() && !self.function.uses_images() {
-            return Err(error(call, "CUDA kernels cannot take samplers", ONLY_OPENCL));
+        if let Some(backend) = backend_without_images(self.function)
+            && !self.function.uses_images()
+        {
+            return Err(unsupported_by(backend, call, "samplers"));
         }
         let usage = format!(
             "write one of {}; then `nearest` or `linear`; then `normalized` if coordinates go from 0 to 1",
@@ -133,9 +146,10 @@ impl Parser {
     }
 
     pub(super) fn check_image_backends(&self, attribute: &Attribute) -> Result<()> {
-        match attribute.all("cuda").chain(attribute.all("portable")).next() {
-            Some(option) if self.function.uses_images() => {
-                Err(error(&option.name, "CUDA kernels cannot take images", ONLY_OPENCL))
+        match backend_without_images(&self.function).and_then(|backend| Some((backend, attribute.files_for(backend)?)))
+        {
+            Some((backend, option)) if self.function.uses_images() => {
+                Err(unsupported_by(backend, &option.name, "images"))
             }
             _ => Ok(()),
         }

@@ -6,7 +6,7 @@ use crate::function::{KernelFile, Kernels, Site};
 use proc_macro2::Ident;
 use syn::Result;
 use syn::spanned::Spanned;
-use tune_core::{Backend, GENERATED};
+use tune_core::{Backend, Capabilities, GENERATED};
 
 /// The argument, if `written` is a call of `name`.
 fn argument_of<'a>(name: &str, written: &'a syn::Expr) -> Option<&'a syn::Expr> {
@@ -19,7 +19,7 @@ fn argument_of<'a>(name: &str, written: &'a syn::Expr) -> Option<&'a syn::Expr> 
 impl Parser {
     pub(super) fn kernels(&mut self, attribute: &Attribute, ident: &Ident) -> Result<()> {
         for &backend in Backend::ALL {
-            let Some(option) = attribute.all(backend.name()).chain(attribute.all("portable")).next() else { continue };
+            let Some(option) = attribute.files_for(backend) else { continue };
             let parts = one_or_many(option.value()?).into_iter().zip(1..);
             let files = parts.map(|(written, number)| self.kernel_file(written, &option.name, number));
             let files: Vec<KernelFile> = files.collect::<Result<_>>()?;
@@ -30,7 +30,8 @@ impl Parser {
             self.function.kernels.push(Kernels { backend, files, portable, options: Vec::new() });
         }
         if self.function.kernels.is_empty() {
-            let cure = "add `opencl = \"..\"`, `cuda = \"..\"` or `portable = \"..\"`";
+            let own = Vec::from_iter(Capabilities::all().map(|row| format!("`{} = \"..\"`", row.files_option)));
+            let cure = format!("add {} or `portable = \"..\"`", own.join(", "));
             return Err(error(ident, "no kernel file is named", cure));
         }
         Ok(())

@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{GenericArgument, Path, PathArguments, Result, Token};
 use tune_core::tuning::{Value, is_macro_text};
-use tune_core::{Backend, Number};
+use tune_core::{Capabilities, Number};
 
 const ARGUMENTS: &str =
     "use a parameter, a `define`, a type, an integer or a `bool`; other C++ can be written as a string";
@@ -45,12 +45,15 @@ impl Parse for Written {
 impl Scope<'_> {
     /// The name as the compiler takes it. Constants and type parameters stay names, which are macros when it is read.
     pub fn kernel_name(&self, path: &Path) -> Result<String> {
-        let is_cuda_only =
-            self.function.kernels.iter().all(|kernels| kernels.backend == Backend::Cuda && !kernels.portable);
-        if path.get_ident().is_none() && !is_cuda_only {
-            let cure =
-                "name only `cuda =` files in this function, or launch a plain kernel, in which parameters are macros";
-            return Err(error(path, "OpenCL C has no templates or namespaces", cure));
+        let mut languages = self.function.kernels.iter().map(|kernels| kernels.written_for().capabilities());
+        if path.get_ident().is_none()
+            && let Some(plain) = languages.find(|row| !row.has_templates)
+        {
+            let options = Capabilities::either(|row| row.has_templates.then(|| format!("`{} =`", row.files_option)));
+            let cure = format!(
+                "name only {options} files in this function, or launch a plain kernel, in which parameters are macros"
+            );
+            return Err(error(path, format!("{} has no templates or namespaces", plain.language), cure));
         }
         self.cpp_path(path)
     }
@@ -102,8 +105,8 @@ impl Scope<'_> {
         if self.function.macro_names().contains(&name.as_str()) {
             return Ok(name);
         }
-        Ok(match Number::from_name(&name) {
-            Some(number) => number.kernel_name(Backend::Cuda).to_owned(),
+        Ok(match Number::from_name(&name).zip(self.function.kernels.first()) {
+            Some((number, kernels)) => number.kernel_name(kernels.backend).to_owned(),
             None => self.constant_argument(written).unwrap_or(name),
         })
     }

@@ -7,7 +7,7 @@ use crate::formats::t1_kernel::{Argument, Fill, FillType, MemoryType, Reference,
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tune_core::call::Operand;
 use tune_core::tuning::{MOST_BUFFER_BYTES, Tolerance};
-use tune_core::{Backend, Number, half, with_number};
+use tune_core::{Number, half, with_number};
 use tune_engine::Scalar;
 use tune_engine::problem::{Arguments, Passing};
 
@@ -84,15 +84,15 @@ impl Adder<'_> {
     }
 
     fn add_as<T: Scalar + bytemuck::Pod>(&self, arguments: &mut Arguments, lanes: usize) -> Result<()> {
-        let (argument, name, is_cuda) = (self.argument, self.name, self.file.backend == Backend::Cuda);
+        let (argument, name, backend) = (self.argument, self.name, self.file.backend.capabilities());
         let is_single = argument.size.is_none() && argument.fill.data_source.is_none();
         match argument.memory_type {
-            // On CUDA it only adds to the launch's shared memory.
-            MemoryType::Local if is_cuda => {}
+            // It only adds to the launch's shared memory.
+            MemoryType::Local if !backend.has_local_parameters => {}
             MemoryType::Local => arguments.local(name, size_of::<T>() * lanes, 0),
             MemoryType::Vector => self.add_buffer::<T>(arguments, lanes)?,
             MemoryType::Symbol if !is_single => self.add_buffer::<T>(arguments, lanes)?,
-            MemoryType::Symbol if is_cuda => {
+            MemoryType::Symbol if backend.has_symbols => {
                 arguments.input(name, &vec![constant::<T>(&argument.fill)?; lanes], Passing::Symbol);
             }
             MemoryType::Scalar | MemoryType::Symbol => {
@@ -114,7 +114,7 @@ impl Adder<'_> {
         let values = self.values::<T>(&argument.fill, len as usize)?;
         if !argument.is_written() {
             let passing = match argument.memory_type {
-                _ if self.file.backend != Backend::Cuda || !argument.is_symbol() => Passing::Argument,
+                _ if !self.file.backend.capabilities().has_symbols || !argument.is_symbol() => Passing::Argument,
                 MemoryType::Vector => Passing::Both,
                 _ => Passing::Symbol,
             };

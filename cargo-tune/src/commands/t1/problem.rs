@@ -155,10 +155,9 @@ fn program(file: &T1File, params: &[Param], extra_macros: &[&str]) -> Result<Sou
     let macros: Vec<&str> =
         params.iter().map(|param| param.name.as_str()).chain(extra_macros.iter().copied()).collect();
     let mut files = Files::new(Path::new(""));
-    let is_opencl_c = file.backend == Backend::OpenCl;
     let setup = Setup {
-        is_opencl_c,
-        compiler_has_headers: !is_opencl_c,
+        is_opencl_c: file.backend == Backend::PORTABLE,
+        compiler_has_headers: file.backend.capabilities().compiler_has_headers,
         include: &include,
         options: &options,
         macros: &macros,
@@ -193,11 +192,11 @@ fn param(parameter: &Parameter, declared: &Declaration) -> Param {
     Param { name: parameter.name.clone(), values, kind, default: parameter.values.iter().position(is_default) }
 }
 
-/// CUDA's `#pragma unroll` expands no macro, so Kernel Tuner makes the parameters with this name constants.
+/// Where `#pragma unroll` expands no macro, Kernel Tuner makes the parameters with this name constants.
 fn unroll_factors(params: &[Param], backend: Backend) -> String {
     let mut text = String::new();
     for Param { name, .. } in params.iter().filter(|param| param.name.contains("loop_unroll_factor")) {
-        if backend == Backend::Cuda {
+        if !backend.capabilities().unroll_expands_macros {
             let _ = writeln!(
                 text,
                 "constexpr int tune_{name} = {name};\n#undef {name}\nconstexpr int {name} = tune_{name};"

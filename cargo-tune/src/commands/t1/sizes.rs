@@ -5,7 +5,7 @@ use crate::formats::python::{Expression, Fault};
 use crate::formats::t1::Configuration;
 use crate::formats::t1_kernel::{Language, MemoryType, Term};
 use anyhow::{Context, Result, bail};
-use tune_core::{Backend, arithmetic};
+use tune_core::arithmetic;
 use tune_engine::problem::Geometry;
 use tune_engine::space::Space;
 
@@ -140,9 +140,10 @@ impl Reader<'_> {
                 let (number, lanes) = argument.element().with_context(place)?;
                 let term = argument.size.as_ref().context("it has no Size");
                 let len = term.and_then(|term| self.size(term)).with_context(place)?;
-                match self.file.backend {
-                    Backend::Cuda => parts.push(Size::Product(vec![len, Size::Fixed((number.size() * lanes) as i64)])),
-                    _ => lens.push(len),
+                if self.file.backend.capabilities().has_local_parameters {
+                    lens.push(len);
+                } else {
+                    parts.push(Size::Product(vec![len, Size::Fixed((number.size() * lanes) as i64)]));
                 }
             }
         }

@@ -51,7 +51,7 @@ pub(super) fn devices(selectors: &[String], functions: &[Function]) -> Result<Ve
 fn untuned(kind: DeviceKind, backend: Option<Backend>, cached: &[&record::Device]) -> Vec<record::Device> {
     let with_rows = cached.iter().filter(|device| device.kind == kind).map(|device| device.backend);
     let backends: Vec<Backend> =
-        backend.map_or_else(|| with_rows.chain([Backend::OpenCl]).collect(), |only| vec![only]);
+        backend.map_or_else(|| with_rows.chain([Backend::PORTABLE]).collect(), |only| vec![only]);
     let device = |backend| record::Device {
         backend,
         kind,
@@ -67,8 +67,9 @@ fn untuned(kind: DeviceKind, backend: Option<Backend>, cached: &[&record::Device
 
 /// What Oclgrind runs in the place of a row.
 pub(super) fn target<'a>(row: &Row<'a>) -> Result<Target<'a>, Status> {
-    let instance = in_opencl(row).ok_or_else(|| {
-        Status::Skipped("its kernel is CUDA's own, which only `--sanitize` on an NVIDIA GPU can check".into())
+    let instance = as_simulated(row).ok_or_else(|| {
+        let title = row.instance.backend.capabilities().title;
+        Status::Skipped(format!("its kernel is {title}'s own, which only `--sanitize` on such a device can check"))
     })?;
     let mut first_refusal = None;
     for device in possible_devices(&row.device) {
@@ -87,14 +88,14 @@ pub(super) fn target<'a>(row: &Row<'a>) -> Result<Target<'a>, Status> {
     })
 }
 
-/// The row's instance, or for a portable kernel under CUDA, the same source as OpenCL.
-fn in_opencl<'a>(row: &Row<'a>) -> Option<&'a Instance> {
-    if row.instance.backend == Backend::OpenCl {
+/// The instance that Oclgrind can run: the row's own, or for a translated kernel, that of its source as written.
+fn as_simulated<'a>(row: &Row<'a>) -> Option<&'a Instance> {
+    if row.instance.backend == Backend::PORTABLE {
         return Some(row.instance);
     }
     row.tunable.function.kernels_for(row.instance.backend).filter(|kernels| kernels.is_translated())?;
     let mut instances = row.tunable.instances().iter().map(|one| &one.instance);
-    instances.find(|other| other.backend == Backend::OpenCl && other.types == row.instance.types)
+    instances.find(|other| other.backend == Backend::PORTABLE && other.types == row.instance.types)
 }
 
 /// The devices that `cached` may be.
@@ -104,7 +105,7 @@ fn possible_devices(cached: &record::Device) -> Vec<Device> {
         for local_kib in LOCAL_KIB {
             for vector_bytes in VECTOR_BYTES {
                 let info = Info {
-                    backend: Backend::OpenCl,
+                    backend: Backend::PORTABLE,
                     kind: cached.kind,
                     name: cached.name.clone(),
                     vendor: cached.vendor.clone(),

@@ -16,4 +16,11 @@ mod program;
 mod stream;
 mod timing;
 
-pub(super) use adapter::devices;
+use super::entry::Entry;
+
+pub(super) const ENTRY: Entry = Entry {
+    backend: crate::Backend::Cuda,
+    load: || adapter::devices().map(drop),
+    devices: adapter::devices,
+    cure: "install NVIDIA's driver, and check `CUDA_VISIBLE_DEVICES`",
+};

@@ -31,5 +31,12 @@ mod slices;
 mod stream;
 mod sys;
 
-pub(super) use device::devices;
+use super::entry::Entry;
 pub(super) use loader::load;
+
+pub(super) const ENTRY: Entry = Entry {
+    backend: crate::Backend::OpenCl,
+    load: || load().map(drop),
+    devices: device::devices,
+    cure: "install a driver for your GPU, or `pocl-opencl-icd` to run on the CPU",
+};
