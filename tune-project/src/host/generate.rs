@@ -20,6 +20,7 @@ const COPIES: &str = "copies";
 
 /// What a host file may name of `tune-runtime`.
 const RUNTIME: &str = "mod __exchange;
+mod __half_format;
 mod __halves;
 pub use __runtime::*;
 mod __runtime {
@@ -43,7 +44,7 @@ pub struct Parameter {
     pub name: String,
     /// The Rust type of the value, or of each element.
     pub ty: String,
-    /// The same with `_` for each struct. Only the function's own signature says where the program has those.
+    /// That type with `_` for each struct. Only the function's own signature says where the program has those.
     pub inferred_ty: String,
     /// The bytes in one of those.
     pub size: usize,
@@ -130,6 +131,7 @@ pub fn files(source: &HostSource, parameters: &[Parameter]) -> Vec<CrateFile> {
         (files[0].path.with_file_name("__call.rs"), call(source, parameters)),
         (root_file(source), main(source, parameters)),
         (root_file(source).with_file_name("__exchange.rs"), include_str!("program/exchange.rs").into()),
+        (root_file(source).with_file_name("__half_format.rs"), tune_core::half::FORMAT_SOURCE.into()),
         (root_file(source).with_file_name("__halves.rs"), include_str!("program/halves.rs").into()),
     ];
     files.extend(generated.map(|(path, text)| CrateFile { path, bytes: text.into() }));

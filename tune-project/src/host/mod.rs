@@ -23,4 +23,5 @@ pub use run::compile_all;
 mod program {
     mod exchange;
     mod halves;
+    use tune_core::half as __half_format;
 }

@@ -1,59 +1,13 @@
-//! `f16` and `bf16` for a host program, which has no `half` crate. They have that crate's conversions, constants and
-//! operators, and round as it does.
+//! `f16` and `bf16` for a host program, which `rustc` compiles with no other crate. They have the `half` crate's
+//! methods, constants and operators, and round as the tuner does.
 
 #![allow(non_camel_case_types)]
 
+use super::__half_format::Format;
 use std::cmp::Ordering;
 use std::{fmt, iter, ops};
 
-/// How the 15 bits after the sign are shared.
-#[derive(Clone, Copy)]
-struct Format {
-    fraction_bits: i32,
-    bias: i32,
-}
-
 const SIGN: u16 = 0x8000;
-
-impl Format {
-    const fn infinity(self) -> u16 {
-        ((2 * self.bias + 1) << self.fraction_bits) as u16
-    }
-
-    /// The nearest value, or the even one of two.
-    const fn narrow(self, value: f64) -> u16 {
-        let sign = if value.is_sign_negative() { SIGN } else { 0 };
-        let exponent = (value.abs().to_bits() >> 52) as i32 - 1023;
-        if value.is_nan() {
-            return sign | self.infinity() | 1 << (self.fraction_bits - 1);
-        }
-        if exponent > self.bias {
-            return sign | self.infinity();
-        }
-        let exponent = if exponent < 1 - self.bias { 1 - self.bias } else { exponent };
-        let steps = value.abs() * power_of_two(self.fraction_bits - exponent);
-        // Adding 2^52 leaves no bits for a fraction, so the sum is rounded to a whole number.
-        let steps = (steps + power_of_two(52) - power_of_two(52)) as u16;
-        // The leading one, and any carry, go into the exponent.
-        sign | ((((exponent + self.bias - 1) as u16) << self.fraction_bits) + steps)
-    }
-
-    const fn widen(self, bits: u16) -> f64 {
-        let (exponent, fraction) =
-            (((bits & !SIGN) >> self.fraction_bits) as i32, bits & ((1 << self.fraction_bits) - 1));
-        let size = match exponent {
-            _ if bits & !SIGN == self.infinity() => f64::INFINITY,
-            _ if bits & !SIGN > self.infinity() => f64::NAN,
-            0 => fraction as f64 * power_of_two(1 - self.bias - self.fraction_bits),
-            _ => (fraction | 1 << self.fraction_bits) as f64 * power_of_two(exponent - self.bias - self.fraction_bits),
-        };
-        if bits & SIGN == 0 { size } else { -size }
-    }
-}
-
-const fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent + 1023) as u64) << 52)
-}
 
 macro_rules! operators {
     ($half:ident: $($Operator:ident $method:ident $Assign:ident $assign:ident),*) => {$(
@@ -100,11 +54,11 @@ macro_rules! half {
             pub const NEG_ONE: Self = Self::from_f64(-1.0);
             pub const PI: Self = Self::from_f64(std::f64::consts::PI);
             pub const E: Self = Self::from_f64(std::f64::consts::E);
-            pub const EPSILON: Self = Self::from_f64(power_of_two(-Self::FORMAT.fraction_bits));
-            pub const MIN_POSITIVE: Self = Self(1 << Self::FORMAT.fraction_bits);
+            pub const EPSILON: Self = Self::from_f64(1.0 / Self::MIN_POSITIVE.0 as f64);
+            pub const MIN_POSITIVE: Self = Self(1 << Self::FORMAT.layout().0);
             pub const MAX: Self = Self(Self::INFINITY.0 - 1);
             pub const MIN: Self = Self(Self::MAX.0 | SIGN);
-            pub const INFINITY: Self = Self(Self::FORMAT.infinity());
+            pub const INFINITY: Self = Self::from_f64(f64::INFINITY);
             pub const NEG_INFINITY: Self = Self(Self::INFINITY.0 | SIGN);
             pub const NAN: Self = Self::from_f64(f64::NAN);
 
@@ -127,10 +81,10 @@ macro_rules! half {
                 Self(u16::from_ne_bytes(bytes))
             }
             pub const fn to_f64(self) -> f64 {
-                Self::FORMAT.widen(self.0)
+                self.to_f32() as f64
             }
             pub const fn to_f32(self) -> f32 {
-                self.to_f64() as f32
+                Self::FORMAT.widen(self.0)
             }
             pub const fn to_bits(self) -> u16 {
                 self.0
@@ -214,8 +168,8 @@ macro_rules! half {
     };
 }
 
-half!(f16, Format { fraction_bits: 10, bias: 15 });
-half!(bf16, Format { fraction_bits: 7, bias: 127 });
+half!(f16, Format::F16);
+half!(bf16, Format::BF16);
 
 #[test]
 fn every_value_converts_as_in_the_half_crate() {

@@ -1,47 +1,32 @@
-//! Floats of 16 bits, as their bits. The tuner needs these whether or not a program has the `half` crate.
+//! Floats of 16 bits, as their bits. Fingerprints, the tuner, launches and host programs all round by this code.
+//!
+//! The `half` crate gives programs their types, and is what the tests compare with. It cannot do the rounding. Its
+//! `from_f64` first drops digits, in a way that depends on the processor, so one workload could have two fingerprints.
+//! It would also add `zerocopy` and a second `syn` to every build.
+
+mod format;
 
 use crate::Number;
+pub use format::Format;
 
-/// How many of a half's bits are its fraction, and what is added to its exponent.
-const fn format(number: Number) -> (u32, i32) {
-    if matches!(number, Number::F16) { (10, 15) } else { (7, 127) }
+/// The text of a module that has `Format`, for a program that cannot depend on this crate.
+pub const FORMAT_SOURCE: &str = include_str!("format.rs");
+
+#[inline(always)]
+const fn format(number: Number) -> Format {
+    if matches!(number, Number::F16) { Format::F16 } else { Format::BF16 }
 }
 
-/// The same value as an `f32`. No two patterns give the same, not even NaNs.
+/// The `f32` with the value of a half of the type `number`. No two patterns give the same, not even NaNs.
+#[inline(always)]
 pub const fn widen(number: Number, bits: u16) -> f32 {
-    let bits = bits as u32;
-    if !matches!(number, Number::F16) {
-        return f32::from_bits(bits << 16);
-    }
-    let (sign, exponent, fraction) = ((bits & 0x8000) << 16, bits >> 10 & 0x1F, bits & 0x3FF);
-    let size = match exponent {
-        0 => (fraction as f32 / (1 << 24) as f32).to_bits(),
-        0x1F => 0x7F80_0000 | fraction << 13,
-        _ => (exponent + 127 - 15) << 23 | fraction << 13,
-    };
-    f32::from_bits(sign | size)
+    format(number).widen(bits)
 }
 
-/// The nearest half, with ties going to the even one.
+/// The nearest half of the type `number`, with ties going to the even one.
+#[inline(always)]
 pub const fn narrow(number: Number, value: f64) -> u16 {
-    let (places, bias) = format(number);
-    let (bits, infinity) = (value.to_bits(), (2 * bias as u64 + 1) << places);
-    let sign = (bits >> 48) as u16 & 0x8000;
-    if value.is_nan() {
-        return sign | infinity as u16 | 1 << (places - 1);
-    }
-    let exponent = (bits >> 52 & 0x7FF) as i32 - 1023 + bias;
-    // Below the least normal exponent, the fraction loses a place at each step.
-    let (lost, exponent) = if exponent < 1 { ((1 - exponent) as u32, 1) } else { (0, exponent) };
-    let dropped = 52 - places + lost;
-    if dropped > 53 {
-        return sign;
-    }
-    let digits = bits & ((1 << 52) - 1) | 1 << 52;
-    let rounded = (digits + (1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
-    // The leading digit, and any carry into it, count towards the exponent.
-    let size = ((exponent as u64 - 1) << places) + rounded;
-    sign | if size < infinity { size } else { infinity } as u16
+    format(number).narrow(value)
 }
 
 /// The bits of the greatest finite value.
@@ -102,4 +87,15 @@ fn every_half_survives_widening() {
     }
     assert_eq!(widen(Number::F16, greatest(Number::F16)), 65504.0);
     assert_eq!([2049.0, 2051.0, 65520.0, 1e-9].map(|value| narrow(Number::F16, value)), [0x6800, 0x6802, 0x7C00, 0]);
+}
+
+#[test]
+fn a_double_beside_a_tie_is_rounded_once() {
+    for number in [Number::F16, Number::BF16] {
+        for below in 0..greatest(number) {
+            let tie = (f64::from(widen(number, below)) + f64::from(widen(number, below + 1))) / 2.0;
+            let rounded = [tie.next_down(), tie, tie.next_up()].map(|value| narrow(number, value));
+            assert_eq!(rounded, [below, below.next_multiple_of(2), below + 1], "{tie}");
+        }
+    }
 }
