@@ -56,7 +56,7 @@ pub struct Capabilities {
     /// What compiles the binaries that a build embeds; `None` if programs ship only source.
     pub precompiler: Option<Precompiler>,
     /// What checks its kernels' use of memory, if anything can.
-    pub sanitizer: Option<Sanitizer>,
+    pub sanitizer: Option<SanitizerKind>,
 }
 
 /// What a back end does with a portable kernel.
@@ -79,7 +79,7 @@ pub enum Precompiler {
 
 /// A tool that finds a kernel's bad accesses and races.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sanitizer {
+pub enum SanitizerKind {
     /// It simulates a device.
     Oclgrind,
     /// NVIDIA's, which watches a real one.
@@ -121,7 +121,7 @@ const OPENCL: Capabilities = Capabilities {
     // The only pointer into a buffer is a sub-buffer.
     needs_aligned_slices: true,
     precompiler: Some(Precompiler::Driver),
-    sanitizer: Some(Sanitizer::Oclgrind),
+    sanitizer: Some(SanitizerKind::Oclgrind),
 };
 
 const CUDA: Capabilities = Capabilities {
@@ -157,7 +157,7 @@ const CUDA: Capabilities = Capabilities {
     // A kernel takes any address, and `launch!` vouches for its use.
     needs_aligned_slices: false,
     precompiler: Some(Precompiler::Nvrtc),
-    sanitizer: Some(Sanitizer::ComputeSanitizer),
+    sanitizer: Some(SanitizerKind::ComputeSanitizer),
 };
 
 impl Backend {

@@ -104,7 +104,7 @@ impl Bytes {
         &bytemuck::cast_slice(&self.words)[..self.len / size_of::<T>()]
     }
 
-    /// The same, to write.
+    /// The contents as numbers, to write.
     pub fn get_mut<T: bytemuck::Pod>(&mut self) -> &mut [T] {
         &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len / size_of::<T>()]
     }

@@ -52,7 +52,7 @@ impl Plane {
         self.extract(buffer).map_or_else(|| Arc::clone(buffer), Arc::new)
     }
 
-    /// The same, unless they are the buffer itself.
+    /// A copy of its numbers, of the type that they are read as; `None` if the buffer itself is that.
     pub(crate) fn extract(&self, buffer: &Bytes) -> Option<Bytes> {
         let gathered = (self.field.bytes() != self.stride).then(|| self.gather(buffer));
         if !self.field.number.is_half() {

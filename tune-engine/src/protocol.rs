@@ -73,7 +73,7 @@ pub enum Request {
     Load { case: usize },
     /// Takes what each written buffer should hold after a run, as blobs. Each of their planes has a comparison.
     Expect { case: usize, comparisons: Vec<Comparison> },
-    /// Takes the slack of each number in each of those planes, as blobs.
+    /// Takes the slack of each number in each of the written buffers' planes, as blobs.
     Slack { case: usize },
     /// Compiles the one blob, in the place of any program with this number.
     Compile { program: usize, options: String, kernels: Vec<String> },

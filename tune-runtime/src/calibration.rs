@@ -88,7 +88,7 @@ impl Calibration {
         }
     }
 
-    /// As [`Stream::time`].
+    /// Calls `enqueue`, waits, and gives the time that its work took, by the clock that this calibration chose.
     pub fn time(self, stream: &dyn Stream, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
         match self {
             Self::Events => stream.time(enqueue),

@@ -35,8 +35,8 @@ impl Function {
         if complete { Ok(constants) } else { Err(Overflow) }
     }
 
-    /// The same while some positions are not yet chosen, and whether every `define` had a value. One that had none
-    /// reads as 0, which matters only to expressions that use a parameter not yet chosen.
+    /// The [constants](Self::constants) while some positions are not yet chosen, and whether every `define` had a value.
+    /// One that had none reads as 0, which matters only to expressions that use a parameter not yet chosen.
     pub fn partial_constants(&self, positions: &[u32], instance: &[Number]) -> (Vec<i64>, bool) {
         let mut constants = Vec::with_capacity(self.params.len() + self.defines.len());
         let mut at = 0;

@@ -81,7 +81,7 @@ impl<'a> Picker<'a> {
         Some(Self { function, workload, range, instances, bounds, tests, grains })
     }
 
-    /// The same within a part of the range.
+    /// This picker, kept to a part of the range.
     pub fn narrowed(&self, part: &[RangeInclusive<i64>]) -> Self {
         let common = |(whole, part): (&RangeInclusive<i64>, &RangeInclusive<i64>)| {
             let least = *whole.start().max(part.start());

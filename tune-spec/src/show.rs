@@ -29,7 +29,7 @@ impl Function {
         self.show_scalars(values, &|arg| values[arg].to_string())
     }
 
-    /// The same with the `text` of each number.
+    /// The arguments that are no buffers, for a message, given the `text` of each number.
     fn show_scalars(&self, values: &[Value], text: &dyn Fn(usize) -> String) -> String {
         let show = |(index, (arg, value)): (usize, (&Arg, &Value))| match &arg.kind {
             ArgKind::Buffer(_) => arg.is_absent(value).then(|| format!("{} = None", arg.name)),

@@ -38,7 +38,8 @@ impl Function {
         self.variant_defines().map(|(_, define)| define.constant(&env).map_err(|_| Undefined(define))).collect()
     }
 
-    /// The same for the workload at this position. Without that workload, only a function with one variant has any.
+    /// The variant of `config` that the workload at this position launches. Without that workload, only a function with
+    /// one variant has any.
     pub fn workload_variant(&self, config: &Config, instance: &[Number], workload: usize) -> Option<Vec<i64>> {
         match self.workloads.get(workload) {
             Some(workload) => self.variant(config, instance, &self.arguments(workload, instance)).ok(),

@@ -58,7 +58,7 @@ pub struct SearchOptions {
     pub strategy: Option<String>,
     /// The most configurations to measure per workload.
     pub evals: Option<u64>,
-    /// The same, as a share of the space.
+    /// The most configurations to measure, as a share of the space.
     pub fraction: Option<f64>,
     /// The most time to take.
     pub seconds: Option<f64>,

@@ -4,11 +4,12 @@ use super::error::Error;
 use super::kernel::{Kernel, Part};
 use super::sizes::SizeTable;
 use crate::outcome::Rejection;
-use crate::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Geometry, Implementation};
+use crate::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Implementation};
 use crate::problem::{Problem, Source, check_params};
 use crate::space::{Space, SpaceError};
 use std::path::Path;
 use std::sync::Arc;
+use tune_core::call::Launch;
 use tune_core::tuning::{Compare, Config, Fault, Param, Tolerance};
 use tune_source::{Files, Macros, Paste, Setup, SourceError};
 
@@ -119,13 +120,14 @@ impl Implementation for LoadedKernel<'_> {
             let tuned = launch.local_lens.get(&argument.name).map_or(Ok(None), sizes)?;
             local_lens.push(tuned.map_or(argument.len, |len| len[0]));
         }
-        Ok(self.arguments.call(Geometry {
-            local_lens,
+        let launch = Launch {
             extent: sizes(&launch.extent)?.unwrap_or_default(),
             in_groups: launch.in_groups,
             local: sizes(&launch.local)?,
             shared: sizes(&launch.shared)?.map(|bytes| bytes[0]),
-        }))
+            ..Launch::default()
+        };
+        Ok(self.arguments.call(launch, &local_lens))
     }
 }
 

@@ -47,18 +47,6 @@ pub enum Passing {
     Both,
 }
 
-/// The sizes of a [`Launch`].
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct Geometry {
-    pub extent: Vec<i64>,
-    pub in_groups: bool,
-    pub local: Option<Vec<i64>>,
-    pub shared: Option<i64>,
-    /// The elements in each of [`Arguments::locals`].
-    pub local_lens: Vec<i64>,
-}
-
 /// A mistake in some [`Arguments`].
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -231,17 +219,17 @@ impl Arguments {
             || self.layouts.iter().flat_map(BufferLayout::all_fields).any(|field| field.number == Number::F64)
     }
 
-    /// The call that launches the kernel once with these arguments.
-    pub fn call(&self, Geometry { extent, in_groups, local, shared, local_lens }: Geometry) -> Call {
-        let symbol = |&buffer: &usize| {
-            let layout = &self.layouts[buffer];
-            (layout.name.clone(), Slot { handle: Some(buffer), bytes: layout.bytes() })
-        };
-        let (mut operands, symbols) = (self.operands.clone(), self.symbols.iter().map(symbol).collect());
+    /// The call that makes `launch` with these arguments. `local_lens` has the elements in each of the
+    /// [`locals`](Self::locals).
+    pub fn call(&self, mut launch: Launch, local_lens: &[i64]) -> Call {
+        launch.operands = self.operands.clone();
         for (argument, len) in self.locals.iter().zip(local_lens) {
-            operands[argument.position] = Operand::Local(len.saturating_mul(argument.element_size));
+            launch.operands[argument.position] = Operand::Local(len.saturating_mul(argument.element_size));
         }
-        let launch = Launch { kernel: 0, operands, extent, in_groups, local, shared, symbols };
+        for &buffer in &self.symbols {
+            let layout = &self.layouts[buffer];
+            launch.symbols.push((layout.name.clone(), Slot { handle: Some(buffer), bytes: layout.bytes() }));
+        }
         Call::new(self.layouts.iter().map(BufferLayout::bytes).collect(), vec![Step::Launch(launch)])
     }
 }

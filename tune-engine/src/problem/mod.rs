@@ -13,7 +13,7 @@ mod params;
 
 pub use crate::bytes::{Bytes, Interval};
 pub use crate::plane::Plane;
-pub use arguments::{Arguments, ArgumentsError, Geometry, Passing};
+pub use arguments::{Arguments, ArgumentsError, Passing};
 pub(crate) use call::rejection;
 pub use call::{Call, Scratch};
 pub use case::Case;

@@ -5,9 +5,10 @@
 
 use super::report::{Finding, Hazard, Report};
 use super::tool::{Program, Tool};
-use super::wrapped::{Stop, WrappedWorker};
+use super::wrapped::{RunError, WrappedWorker};
 use crate::pool::WorkerCommand;
 use crate::problem::{Case, Problem};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
@@ -48,7 +49,7 @@ pub struct Subject<'a> {
 
 /// What came of a [`Subject`].
 #[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
+pub enum Sanitized {
     /// It ran, and the sanitizer found nothing.
     Clean,
     /// The sanitizer found these faults.
@@ -63,33 +64,25 @@ pub enum Verdict {
 }
 
 impl Sanitizer<'_> {
-    /// One verdict for each subject. `on_progress` is given the number that have theirs.
-    pub fn check(&self, subjects: &[Subject], on_progress: &(dyn Fn(usize) + Sync)) -> Vec<Verdict> {
+    /// One result for each subject. `on_progress` is given the number that have theirs.
+    pub fn check(&self, subjects: &[Subject], on_progress: &(dyn Fn(usize) + Sync)) -> Vec<Sanitized> {
         let workers = self.workers().min(subjects.len()).max(1);
         // Neighbours cost about the same, so a batch takes subjects from all over the list.
         let batches = subjects.len().div_ceil(BATCH).next_multiple_of(workers);
         let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let results = Vec::from_iter(subjects.iter().map(|_| OnceLock::new()));
         let work = || {
-            let mut verdicts = Vec::new();
             while let first = next.fetch_add(1, Ordering::Relaxed)
                 && first < batches
             {
                 let positions = (first..subjects.len()).step_by(batches);
                 let batch: Vec<&Subject> = positions.clone().map(|at| &subjects[at]).collect();
-                verdicts.extend(positions.zip(self.check_batch(&batch)));
+                positions.zip(self.check_batch(&batch)).for_each(|(at, result)| _ = results[at].set(result));
                 on_progress(done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len());
             }
-            verdicts
         };
-        let mut verdicts: Vec<(usize, Verdict)> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-            let join = |thread: std::thread::ScopedJoinHandle<_>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            threads.into_iter().flat_map::<Vec<_>, _>(join).collect()
-        });
-        verdicts.sort_by_key(|(position, _)| *position);
-        verdicts.into_iter().map(|(_, verdict)| verdict).collect()
+        std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
+        results.into_iter().map(|result| result.into_inner().expect("each subject is in a batch")).collect()
     }
 
     fn workers(&self) -> usize {
@@ -102,46 +95,46 @@ impl Sanitizer<'_> {
         }
     }
 
-    fn check_batch(&self, batch: &[&Subject]) -> Vec<Verdict> {
-        let mut verdicts = vec![Verdict::Clean; batch.len()];
+    fn check_batch(&self, batch: &[&Subject]) -> Vec<Sanitized> {
+        let mut results = vec![Sanitized::Clean; batch.len()];
         for tool in self.program.tools(self.is_quick) {
-            let open: Vec<usize> = (0..batch.len()).filter(|at| verdicts[*at] == Verdict::Clean).collect();
+            let open: Vec<usize> = (0..batch.len()).filter(|at| results[*at] == Sanitized::Clean).collect();
             let subjects: Vec<&Subject> = open.iter().map(|at| batch[*at]).collect();
-            for (at, verdict) in open.into_iter().zip(self.check_with(tool, &subjects)) {
-                verdicts[at] = verdict;
+            for (at, result) in open.into_iter().zip(self.check_with(tool, &subjects)) {
+                results[at] = result;
             }
         }
-        verdicts
+        results
     }
 
-    fn check_with(&self, tool: Tool, subjects: &[&Subject]) -> Vec<Verdict> {
+    fn check_with(&self, tool: Tool, subjects: &[&Subject]) -> Vec<Sanitized> {
         if subjects.is_empty() {
             return Vec::new();
         }
         let together = self.run(tool, subjects);
         if together.is_clean() {
-            return vec![Verdict::Clean; subjects.len()];
+            return vec![Sanitized::Clean; subjects.len()];
         }
-        let alone: Vec<Verdict> = subjects.iter().map(|subject| self.check_alone(tool, subject)).collect();
+        let alone: Vec<Sanitized> = subjects.iter().map(|subject| self.check_alone(tool, subject)).collect();
         match together.findings.first() {
             // A quick run may find faults that are none: a kernel reads what a group that was left out would have written.
             Some(finding)
-                if !self.is_quick && !alone.iter().any(|verdict| matches!(verdict, Verdict::Faulty { .. })) =>
+                if !self.is_quick && !alone.iter().any(|result| matches!(result, Sanitized::Faulty { .. })) =>
             {
                 let cause = format!("it or another of its batch showed a fault that did not recur: {finding}");
-                vec![Verdict::Unchecked(cause); subjects.len()]
+                vec![Sanitized::Unchecked(cause); subjects.len()]
             }
             _ => alone,
         }
     }
 
-    fn check_alone(&self, tool: Tool, subject: &Subject) -> Verdict {
+    fn check_alone(&self, tool: Tool, subject: &Subject) -> Sanitized {
         if self.is_quick && self.run(tool, &[subject]).is_clean() {
-            return Verdict::Clean;
+            return Sanitized::Clean;
         }
         let Report { mut findings, trouble } = self.run(tool.in_full(), &[subject]);
         if findings.is_empty() {
-            return trouble.map_or(Verdict::Clean, Verdict::Unchecked);
+            return trouble.map_or(Sanitized::Clean, Sanitized::Unchecked);
         }
         let shows_fault = |case: &&Case| {
             let one_case = Subject { cases: std::slice::from_ref(case), ..*subject };
@@ -153,7 +146,7 @@ impl Sanitizer<'_> {
         let variant = case.and_then(|case| implementation.variant(subject.config, case).ok()).unwrap_or_default();
         let source = implementation.source(subject.config, &variant).text;
         findings.iter_mut().for_each(|finding| finding.locate_in(&source));
-        Verdict::Faulty { findings, arguments }
+        Sanitized::Faulty { findings, arguments }
     }
 
     /// Runs the subjects in one new worker. The report is clean only if every one of them ran.
@@ -172,12 +165,12 @@ impl Sanitizer<'_> {
         let mut report = worker.finish();
         let cause = match ran {
             Ok(()) => return report,
-            Err(Stop::Rejected(rejection)) if rejection.fault == Fault::ChangedInput => {
+            Err(RunError::Rejected(rejection)) if rejection.fault == Fault::ChangedInput => {
                 report.add(Finding { hazard: Hazard::Write, message: rejection.detail, places: Vec::new() });
                 return report;
             }
-            Err(Stop::Rejected(rejection)) => format!("under {} it {rejection}", self.program.name()),
-            Err(Stop::Unable(cause)) => cause,
+            Err(RunError::Rejected(rejection)) => format!("under {} it {rejection}", self.program.name()),
+            Err(RunError::Unable(cause)) => cause,
         };
         report.trouble = Some(report.trouble.map_or(cause.clone(), |trouble| format!("{cause}\n{trouble}")));
         report
@@ -185,10 +178,10 @@ impl Sanitizer<'_> {
 }
 
 /// Runs each case that is within the limits, as a launch would. At least one must be.
-fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Subject) -> Result<(), Stop> {
-    let (mut outcome, mut compiled) = (Err(Stop::Unable("it has no case to run".into())), None);
+fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Subject) -> Result<(), RunError> {
+    let (mut outcome, mut compiled) = (Err(RunError::Unable("it has no case to run".into())), None);
     let mut compile_and_run = |case| {
-        let variant = problem.subject().variant(config, case).map_err(Stop::Rejected)?;
+        let variant = problem.subject().variant(config, case).map_err(RunError::Rejected)?;
         if compiled.take().as_ref() != Some(&variant) {
             worker.compile(*problem, config, &variant)?;
         }
@@ -198,8 +191,8 @@ fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Su
     let is_passed_over = |fault| fault == Fault::Limit || fault == Fault::Compile && problem.subject().has_variants();
     for case in *cases {
         match compile_and_run(case) {
-            Err(Stop::Rejected(limit)) if is_passed_over(limit.fault) => {
-                outcome = outcome.or(Err(Stop::Rejected(limit)))
+            Err(RunError::Rejected(limit)) if is_passed_over(limit.fault) => {
+                outcome = outcome.or(Err(RunError::Rejected(limit)))
             }
             Err(stop) => return Err(stop),
             Ok(()) => outcome = Ok(()),

@@ -13,8 +13,7 @@ mod tool;
 mod tuning;
 mod wrapped;
 
-pub use check::Sanitizer;
-pub use check::{Subject, Verdict};
+pub use check::{Sanitized, Sanitizer, Subject};
 pub use report::{Finding, Hazard, Place};
 pub use tool::Program;
 pub(crate) use tuning::workers_for;

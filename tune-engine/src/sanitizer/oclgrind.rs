@@ -6,7 +6,7 @@ use std::path::Path;
 
 /// What a cache would call its device.
 pub const NAME: &str = "oclgrind-simulator";
-/// The same with the compute units that [`wrap`] asks for.
+/// Its device's id, with the compute units that [`wrap`] asks for.
 pub const ID: &str = "opencl-oclgrind-simulator-1cu";
 
 /// A launch was checked against the limits of the device that it is meant for, so Oclgrind's must be out of the way.

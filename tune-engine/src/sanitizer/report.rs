@@ -27,7 +27,7 @@ pub struct Finding {
 pub enum Hazard {
     /// A read outside its memory, or a misaligned one.
     Read,
-    /// The same for a write or an atomic operation.
+    /// A write or an atomic operation outside its memory, or a misaligned one.
     Write,
     /// Two work-items use the same memory with nothing to order them, and one writes.
     Race,

@@ -76,7 +76,7 @@ impl Tool<'_> {
         }
     }
 
-    /// The same with no work-group left out.
+    /// This run with no work-group left out.
     pub fn in_full(self) -> Self {
         match self {
             Self::Oclgrind { program, .. } => Self::Oclgrind { program, is_quick: false },

@@ -29,7 +29,7 @@ pub struct WrappedWorker<'a> {
 }
 
 /// Why a step was not taken.
-pub enum Stop {
+pub enum RunError {
     /// The worker says that the configuration is at fault.
     Rejected(Rejection),
     /// The worker, the sanitizer or the machine failed, or the user stopped the run.
@@ -49,12 +49,12 @@ impl<'a> WrappedWorker<'a> {
     }
 
     /// Opens the device. Its buffers get no guard zones, which a sanitizer would take for memory that may be read.
-    pub fn open(&mut self, program: &Program) -> Result<(), Stop> {
+    pub fn open(&mut self, program: &Program) -> Result<(), RunError> {
         self.ask(program.open_request().into())?;
         self.ask(Request::DropGuards.into())
     }
 
-    pub fn compile(&mut self, problem: &dyn Problem, config: &Config, variant: &[i64]) -> Result<(), Stop> {
+    pub fn compile(&mut self, problem: &dyn Problem, config: &Config, variant: &[i64]) -> Result<(), RunError> {
         let (source, kernels) = (problem.subject().source(config, variant), problem.subject().kernels().to_vec());
         let options = self.tool.compiler_options(&source.options);
         let body = Request::Compile { program: TARGET.program, options, kernels };
@@ -62,8 +62,8 @@ impl<'a> WrappedWorker<'a> {
     }
 
     /// Runs the configuration that was compiled last.
-    pub fn run(&mut self, problem: &dyn Problem, config: &Config, case: &Case) -> Result<(), Stop> {
-        let call = problem.subject().call(config, case).map_err(Stop::Rejected)?;
+    pub fn run(&mut self, problem: &dyn Problem, config: &Config, case: &Case) -> Result<(), RunError> {
+        let call = problem.subject().call(config, case).map_err(RunError::Rejected)?;
         self.ask(Request::Bind { target: TARGET, call }.into())?;
         self.ask(Request::Allocate { case: TARGET.case, buffers: problem.buffers(case)?, is_probe: true }.into())?;
         let blobs =
@@ -87,24 +87,25 @@ impl<'a> WrappedWorker<'a> {
         }
     }
 
-    fn ask(&mut self, request: Message<Request>) -> Result<(), Stop> {
+    fn ask(&mut self, request: Message<Request>) -> Result<(), RunError> {
         let reply = self.worker.ask(&request, self.timeout, self.give_up);
         self.is_lost = reply.is_err();
         match reply.map(|reply| reply.body) {
-            Ok(Reply::Rejected(rejection)) => Err(Stop::Rejected(rejection)),
+            Ok(Reply::Rejected(rejection)) => Err(RunError::Rejected(rejection)),
             Ok(Reply::Unable(cause) | Reply::OutOfMemory(cause)) | Err(Lost::Died(cause) | Lost::Killed(cause)) => {
-                Err(Stop::Unable(cause))
+                Err(RunError::Unable(cause))
             }
             Ok(_) => Ok(()),
-            Err(Lost::TimedOut) => {
-                Err(Stop::Unable(format!("no end after {:.0?} (TUNE_TIMEOUT sets the limit in seconds)", self.timeout)))
-            }
+            Err(Lost::TimedOut) => Err(RunError::Unable(format!(
+                "no end after {:.0?} (TUNE_TIMEOUT sets the limit in seconds)",
+                self.timeout
+            ))),
             Err(Lost::Abandoned) => Err(DataError::Stopped.into()),
         }
     }
 }
 
-impl From<DataError> for Stop {
+impl From<DataError> for RunError {
     fn from(error: DataError) -> Self {
         Self::Unable(match error {
             DataError::Invalid { message, .. } => message,

@@ -2,8 +2,7 @@
 
 use super::compare::Unwritten;
 use super::expected::Expected;
-use super::guarded::{GUARD, Guarded};
-use super::storage::Storage;
+use super::storage::{GUARD, Storage};
 use crate::bytes::Bytes;
 use crate::outcome::Rejection;
 use crate::plane::Plane;
@@ -21,14 +20,14 @@ const SCRATCH_SEEDS: u64 = 1000;
 const SAVED_BUFFERS_IN_MEMORY: u64 = 16;
 
 pub struct CaseBuffers {
-    arguments: Vec<Argument>,
-    scratch: Vec<Guarded>,
+    arguments: Vec<ArgumentBuffer>,
+    scratch: Vec<Storage>,
     is_probe: bool,
     /// The bytes on each side of a buffer.
     guard: usize,
 }
 
-struct Argument {
+struct ArgumentBuffer {
     layout: BufferLayout,
     memory: Storage,
     /// Empty for a buffer that is only written, which holds the poison instead.
@@ -58,7 +57,7 @@ fn rejected(fault: Fault, detail: impl Display) -> Reply {
     Reply::Rejected(Rejection::new(fault, detail))
 }
 
-impl Argument {
+impl ArgumentBuffer {
     /// What marks it as unwritten, if it is only written. Sorting would scatter a mark other than the usual.
     fn poison(&self, asked: Poison) -> Option<Poison> {
         let is_unordered = self.expected.as_ref().is_some_and(|expected| expected.is_unordered);
@@ -69,7 +68,7 @@ impl Argument {
         if self.layout.fields.is_empty() {
             return self.memory.fill(stream, poison.bits(self.layout.number, is_probe));
         }
-        self.memory.write(stream, &poison.contents(&self.layout, is_probe))
+        self.memory.write(stream, poison.contents(&self.layout, is_probe).bytes())
     }
 
     /// Copies `initial` to the device, if it has at most `most_bytes` and there is room for it.
@@ -86,7 +85,7 @@ impl Argument {
     }
 
     fn restore(&self, stream: &dyn Stream) -> tune_runtime::Result<()> {
-        let Some(saved) = &self.saved else { return self.memory.write(stream, &self.initial) };
+        let Some(saved) = &self.saved else { return self.memory.write(stream, self.initial.bytes()) };
         // SAFETY: they are separate memories of this stream's, and each holds this many bytes.
         unsafe { stream.copy((self.memory.handle(), 0), (saved.handle(), 0), self.layout.bytes()) }
     }
@@ -110,8 +109,12 @@ impl CaseBuffers {
     ) -> Result<Self, Reply> {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
-            arguments.push(Argument {
-                memory: Storage::new(stream, &layout, guard, seed).map_err(unable)?,
+            let memory = match layout.image {
+                Some(shape) => Storage::image(stream, shape),
+                None => Storage::buffer(stream, layout.number, layout.bytes(), guard, seed),
+            };
+            arguments.push(ArgumentBuffer {
+                memory: memory.map_err(unable)?,
                 initial: Arc::default(),
                 saved: None,
                 seen: Bytes::zeroed(layout.bytes()),
@@ -126,7 +129,7 @@ impl CaseBuffers {
     pub fn load(&mut self, stream: &dyn Stream, contents: Vec<Arc<Bytes>>) -> Result<(), Reply> {
         for (argument, initial) in self.arguments.iter_mut().zip(contents) {
             if argument.layout.access == Access::In {
-                argument.memory.write(stream, &initial).map_err(unable)?;
+                argument.memory.write(stream, initial.bytes()).map_err(unable)?;
             }
             argument.initial = initial;
             argument.saved = None;
@@ -134,7 +137,7 @@ impl CaseBuffers {
         Ok(())
     }
 
-    /// Takes what each written buffer should hold after one, and how each of their planes is compared.
+    /// Takes what each written buffer should hold after a run, and how each of their planes is compared.
     pub fn expect(&mut self, outputs: Vec<Arc<Bytes>>, comparisons: &[Comparison]) {
         let written = self.arguments.iter_mut().filter(|argument| argument.layout.is_written());
         let mut comparisons = comparisons.iter().copied();
@@ -143,7 +146,7 @@ impl CaseBuffers {
         }
     }
 
-    /// Takes the slack of each number in those planes.
+    /// Takes the slack of each number in the written buffers' planes.
     pub fn add_slack(&mut self, slack: Vec<Arc<Bytes>>) {
         let expected = self.arguments.iter_mut().filter_map(|argument| argument.expected.as_mut());
         let planes = expected.flat_map(|expected| &mut expected.planes);
@@ -162,16 +165,15 @@ impl CaseBuffers {
             let limit = MOST_BUFFER_BYTES >> 30;
             return Err(rejected(Fault::Limit, format_args!("its scratch buffers pass the limit of {limit} GiB")));
         }
-        let is_same = |(have, need): &(&Guarded, &Scratch)| have.number == need.number && have.bytes == need.bytes;
+        let is_same = |(have, need): &(&Storage, &Scratch)| have.number == need.number && have.bytes == need.bytes;
         let reusable = self.scratch.iter().zip(needed).take_while(is_same).count();
         self.scratch.truncate(reusable);
         for (scratch, seed) in needed.iter().zip(SCRATCH_SEEDS..).skip(reusable) {
-            let memory = Guarded::new(stream, scratch.number, scratch.bytes, self.guard, seed);
+            let memory = Storage::buffer(stream, scratch.number, scratch.bytes, self.guard, seed);
             // Another program may hold the memory for a while, so this says nothing lasting about the configuration.
             self.scratch.push(memory.map_err(|cause| Reply::OutOfMemory(cause.to_string()))?);
         }
-        let arguments = self.arguments.iter().map(|argument| argument.memory.handle());
-        Ok(arguments.chain(self.scratch.iter().map(Guarded::handle)).collect())
+        Ok(self.arguments.iter().map(|argument| &argument.memory).chain(&self.scratch).map(Storage::handle).collect())
     }
 
     /// Keeps a copy on the device of what [`restore`](Self::restore) puts back. On a GPU, an upload can take a hundred
@@ -207,7 +209,7 @@ impl CaseBuffers {
                 && let Some(at) = argument.first_change()
             {
                 changed.get_or_insert(format!("it changes {}, which is an input", argument.layout.element(at as i64)));
-                argument.memory.write(stream, &argument.initial).map_err(crashed)?;
+                argument.memory.write(stream, argument.initial.bytes()).map_err(crashed)?;
             }
         }
         changed.map_or(Ok(()), |detail| Err(rejected(Fault::ChangedInput, detail)))
@@ -223,7 +225,7 @@ impl CaseBuffers {
                 ));
             }
         }
-        for Argument { layout, memory, .. } in &self.arguments {
+        for ArgumentBuffer { layout, memory, .. } in &self.arguments {
             if let Some(at) = memory.stray_write(stream).map_err(crashed)? {
                 let detail = format!("it writes {}, and the length is {}", layout.element(at), layout.len);
                 return Err(rejected(Fault::OutOfBounds, detail));
@@ -271,7 +273,7 @@ mod tests {
         let Ok(mut case) = CaseBuffers::allocate(stream, vec![layout], false, GUARD) else { panic!("no memory") };
         let contents = |values: [u32; 3]| Arc::new(Bytes::copied(&values));
         let restored = |case: &mut CaseBuffers| {
-            case.arguments[0].memory.write(stream, &contents([0; 3])).unwrap();
+            case.arguments[0].memory.write(stream, &[0; 12]).unwrap();
             case.restore(stream).unwrap();
             assert!(case.read_back(stream).is_ok(), "the guard zones are whole");
             case.outputs()[0].get::<u32>().to_vec()

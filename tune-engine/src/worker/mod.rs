@@ -4,7 +4,6 @@ mod buffers;
 mod compare;
 mod expected;
 mod flush;
-mod guarded;
 mod server;
 mod storage;
 

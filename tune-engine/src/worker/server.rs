@@ -2,7 +2,7 @@
 
 use super::buffers::{CaseBuffers, crashed, driver_failure, unable};
 use super::flush::flush_bytes;
-use super::guarded::GUARD;
+use super::storage::GUARD;
 use crate::bytes::Bytes;
 use crate::poison::Poison;
 use crate::problem::{Call, rejection};

@@ -1,71 +1,105 @@
-//! An argument's memory on the device: a buffer between guard zones, or an image, which can have none.
+//! Memory on the device: a buffer between two guard zones, which show a write outside it, or an image, which has none.
 
-use super::guarded::Guarded;
-use crate::bytes::Bytes;
-use crate::problem::BufferLayout;
-use tune_core::Bits;
+use crate::bytes::{Bytes, Interval};
 use tune_core::image::ImageShape;
+use tune_core::tuning::Value;
+use tune_core::{Bits, Number};
 use tune_runtime::Result;
 use tune_runtime::driver::{Handle, Memory, Stream};
 
+/// Room for a stray row of a large image, and a multiple of every device's alignment.
+pub const GUARD: usize = 64 << 10;
+
 /// Every method takes the stream that made it.
-pub enum Storage {
-    Buffer(Guarded),
-    Image { memory: Box<dyn Memory>, shape: ImageShape },
+pub struct Storage {
+    /// First, since a part is dropped before its whole.
+    kind: Kind,
+    whole: Box<dyn Memory>,
+    pub number: Number,
+    pub bytes: usize,
+    /// What each zone holds. It is finite, and different in each buffer: a NaN would survive `y[i] += x[i]`, and a shared
+    /// pattern `y[i] = x[i]`.
+    pattern: Bytes,
+}
+
+enum Kind {
+    /// The part between the zones.
+    Buffer(Box<dyn Memory>),
+    Image(ImageShape),
 }
 
 impl Storage {
-    pub fn new(stream: &dyn Stream, layout: &BufferLayout, guard: usize, seed: u64) -> Result<Self> {
-        Ok(match layout.image {
-            Some(shape) => Self::Image { memory: stream.allocate_image(shape)?, shape },
-            None => Self::Buffer(Guarded::new(stream, layout.number, layout.bytes(), guard, seed)?),
-        })
+    /// `guard` is the size of each zone: [`GUARD`], or 0 for none.
+    pub fn buffer(stream: &dyn Stream, number: Number, bytes: usize, guard: usize, seed: u64) -> Result<Self> {
+        let whole = stream.allocate((bytes + 2 * guard).max(1))?;
+        let values = Interval { low: Value::Int(2), high: Value::Int(120), includes_high: false };
+        let pattern = Bytes::random(number, guard, values, !seed);
+        let guarded = Self { kind: Kind::Buffer(whole.part(guard, bytes.max(1))?), whole, number, bytes, pattern };
+        for offset in guarded.zones() {
+            // SAFETY: the zone is inside the memory that was just made.
+            unsafe { stream.write(guarded.whole.handle(), offset, guarded.pattern.bytes()) }?;
+        }
+        Ok(guarded)
     }
 
-    pub fn handle(&self) -> Handle {
-        match self {
-            Self::Buffer(buffer) => buffer.handle(),
-            Self::Image { memory, .. } => memory.handle(),
+    pub fn image(stream: &dyn Stream, shape: ImageShape) -> Result<Self> {
+        let (kind, whole) = (Kind::Image(shape), stream.allocate_image(shape)?);
+        Ok(Self { kind, whole, number: shape.format.number, bytes: shape.bytes(), pattern: Bytes::default() })
+    }
+
+    /// Where the zones begin. The one after the buffer is first, as the likelier to be hit.
+    fn zones(&self) -> Vec<usize> {
+        match self.pattern.bytes().len() {
+            0 => Vec::new(),
+            guard => vec![guard + self.bytes, 0],
         }
     }
 
-    pub fn write(&self, stream: &dyn Stream, contents: &Bytes) -> Result<()> {
-        match self {
-            Self::Buffer(buffer) => buffer.write(stream, contents),
+    pub fn handle(&self) -> Handle {
+        if let Kind::Buffer(inner) = &self.kind { inner.handle() } else { self.whole.handle() }
+    }
+
+    pub fn write(&self, stream: &dyn Stream, contents: &[u8]) -> Result<()> {
+        match (&self.kind, &contents[..self.bytes]) {
+            (_, []) => Ok(()),
+            // SAFETY: the memory is this stream's, and holds this many bytes.
+            (Kind::Buffer(_), contents) => unsafe { stream.write(self.handle(), 0, contents) },
             // SAFETY: the image is this stream's, and has this shape.
-            Self::Image { memory, shape } => unsafe {
-                stream.write_image(memory.handle(), *shape, &contents.bytes()[..shape.bytes()])
-            },
+            (Kind::Image(shape), contents) => unsafe { stream.write_image(self.handle(), *shape, contents) },
         }
     }
 
     pub fn fill(&self, stream: &dyn Stream, value: Bits) -> Result<()> {
-        match self {
-            Self::Buffer(buffer) => buffer.fill(stream, value),
-            Self::Image { memory, shape } => {
-                // A driver's own fill converts a colour, and need not keep these very bits.
-                let contents = value.as_bytes().repeat(shape.bytes() / value.as_bytes().len());
-                // SAFETY: the image is this stream's, has this shape, and holds whole numbers of the value's type.
-                unsafe { stream.write_image(memory.handle(), *shape, &contents) }
-            }
+        match self.kind {
+            _ if self.bytes == 0 => Ok(()),
+            // SAFETY: the memory is this stream's, and holds whole numbers of the value's type.
+            Kind::Buffer(_) => unsafe { stream.fill(self.handle(), self.bytes, value) },
+            // A driver's own fill converts a colour, and need not keep these very bits.
+            Kind::Image(_) => self.write(stream, &value.as_bytes().repeat(self.bytes / value.as_bytes().len())),
         }
     }
 
     pub fn read(&self, stream: &dyn Stream, into: &mut Bytes) -> Result<()> {
-        match self {
-            Self::Buffer(buffer) => buffer.read(stream, into),
+        match (&self.kind, &mut into.get_mut()[..self.bytes]) {
+            (_, []) => Ok(()),
+            // SAFETY: the memory is this stream's, and holds this many bytes.
+            (Kind::Buffer(_), into) => unsafe { stream.read(self.handle(), 0, into) },
             // SAFETY: the image is this stream's, and has this shape.
-            Self::Image { memory, shape } => unsafe {
-                stream.read_image(memory.handle(), *shape, &mut into.get_mut()[..shape.bytes()])
-            },
+            (Kind::Image(shape), into) => unsafe { stream.read_image(self.handle(), *shape, into) },
         }
     }
 
-    /// As [`Guarded::stray_write`].
+    /// The position of a number outside the buffer that was written; negative before the start.
     pub fn stray_write(&self, stream: &dyn Stream) -> Result<Option<i64>> {
-        match self {
-            Self::Buffer(buffer) => buffer.stray_write(stream),
-            Self::Image { .. } => Ok(None),
+        let mut zone = vec![0; self.pattern.bytes().len()];
+        for offset in self.zones() {
+            // SAFETY: the zone is inside the memory, which is this stream's.
+            unsafe { stream.read(self.whole.handle(), offset, &mut zone) }?;
+            if zone != self.pattern.bytes() {
+                let at = zone.iter().zip(self.pattern.bytes()).position(|(now, before)| now != before).unwrap_or(0);
+                return Ok(Some(((offset + at) as i64 - GUARD as i64).div_euclid(self.number.size() as i64)));
+            }
         }
+        Ok(None)
     }
 }

@@ -9,9 +9,9 @@ use std::path::{Component, Path, PathBuf};
 use tune_source::{Files, digest};
 use tune_spec::function::HostFunction;
 
-/// The most bytes in one file,
+/// The most bytes in one file.
 const MOST_BYTES: u64 = 16 << 20;
-/// and the most files, which also ends a circle of `#[path]`s.
+/// The most files. This also ends a circle of `#[path]`s.
 const MOST_FILES: usize = 256;
 
 /// What ends a path that imports all of a module.

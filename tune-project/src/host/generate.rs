@@ -40,7 +40,7 @@ pub struct CrateFile {
 }
 
 /// How one argument reaches the function.
-pub struct Parameter {
+pub struct HostParameter {
     pub name: String,
     /// The Rust type of the value, or of each element.
     pub ty: String,
@@ -48,36 +48,36 @@ pub struct Parameter {
     pub inferred_ty: String,
     /// The bytes in one of those.
     pub size: usize,
-    pub passing: Passing,
+    pub passed_as: PassedAs,
     /// Whether the slice is in an `Option`.
     pub is_optional: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passing {
+pub enum PassedAs {
     Value,
     Slice,
     MutableSlice,
 }
 
 /// What a host function with this role takes.
-pub fn parameters(instance: &Instance, role: HostRole) -> Vec<Parameter> {
+pub fn parameters(instance: &Instance, role: HostRole) -> Vec<HostParameter> {
     let parameter = |arg: &Arg| {
-        let (shape, passing) = match &arg.kind {
-            ArgKind::Bool => (None, Passing::Value),
-            ArgKind::Number(ty) => (Some(Shape::Number(*ty)), Passing::Value),
-            ArgKind::Composite(composite) => (Some(composite.shape.clone()), Passing::Value),
+        let (shape, passed_as) = match &arg.kind {
+            ArgKind::Bool => (None, PassedAs::Value),
+            ArgKind::Number(ty) => (Some(Shape::Number(*ty)), PassedAs::Value),
+            ArgKind::Composite(composite) => (Some(composite.shape.clone()), PassedAs::Value),
             ArgKind::Buffer(buffer) => {
                 let is_mutable = role == HostRole::Setup || buffer.access != Access::In;
-                (Some(buffer.shape.clone()), if is_mutable { Passing::MutableSlice } else { Passing::Slice })
+                (Some(buffer.shape.clone()), if is_mutable { PassedAs::MutableSlice } else { PassedAs::Slice })
             }
         };
-        Parameter {
+        HostParameter {
             name: arg.name.clone(),
             ty: shape.as_ref().map_or("bool".into(), |shape| shape.type_name(&instance.types)),
             inferred_ty: shape.as_ref().map_or("bool".into(), |shape| inferred_type(shape, &instance.types)),
             size: shape.as_ref().map_or(1, |shape| shape.fields(&instance.types).iter().map(Field::bytes).sum()),
-            passing,
+            passed_as,
             is_optional: arg.is_optional(),
         }
     };
@@ -93,12 +93,12 @@ fn inferred_type(shape: &Shape, types: &[Number]) -> String {
 }
 
 /// The signature that the function must have, for a message.
-pub fn signature(source: &HostSource, parameters: &[Parameter]) -> String {
-    let typed = |Parameter { name, ty, passing, is_optional, .. }: &Parameter| {
-        let ty = match passing {
-            Passing::Value => ty.clone(),
-            Passing::Slice => format!("&[{ty}]"),
-            Passing::MutableSlice => format!("&mut [{ty}]"),
+pub fn signature(source: &HostSource, parameters: &[HostParameter]) -> String {
+    let typed = |HostParameter { name, ty, passed_as, is_optional, .. }: &HostParameter| {
+        let ty = match passed_as {
+            PassedAs::Value => ty.clone(),
+            PassedAs::Slice => format!("&[{ty}]"),
+            PassedAs::MutableSlice => format!("&mut [{ty}]"),
         };
         if *is_optional { format!("{name}: Option<{ty}>") } else { format!("{name}: {ty}") }
     };
@@ -119,7 +119,7 @@ pub fn root_file(source: &HostSource) -> PathBuf {
 }
 
 /// All the files of the crate.
-pub fn files(source: &HostSource, parameters: &[Parameter]) -> Vec<CrateFile> {
+pub fn files(source: &HostSource, parameters: &[HostParameter]) -> Vec<CrateFile> {
     let copy = |file: &HostFile| {
         let bytes = if file.module.is_some() { without_foreign_derives(&file.bytes) } else { file.bytes.clone() };
         CrateFile { path: copy_of(source, &file.path), bytes }
@@ -160,14 +160,14 @@ fn without_foreign_derives(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// After the function's arguments comes one that says of each whether it is there.
-fn call(source: &HostSource, parameters: &[Parameter]) -> String {
+fn call(source: &HostSource, parameters: &[HostParameter]) -> String {
     let (mut names, mut arguments) = (String::new(), String::new());
-    for (position, Parameter { inferred_ty, size, passing, is_optional, .. }) in parameters.iter().enumerate() {
+    for (position, HostParameter { inferred_ty, size, passed_as, is_optional, .. }) in parameters.iter().enumerate() {
         let slice = format!("a{position}.slice::<{inferred_ty}>({size})");
-        let value = match passing {
-            Passing::Value => format!("{slice}[0]"),
-            Passing::Slice => format!("&*{slice}"),
-            Passing::MutableSlice => slice,
+        let value = match passed_as {
+            PassedAs::Value => format!("{slice}[0]"),
+            PassedAs::Slice => format!("&*{slice}"),
+            PassedAs::MutableSlice => slice,
         };
         let _ = write!(names, "a{position}, ");
         let _ = match is_optional {
@@ -184,8 +184,9 @@ fn call(source: &HostSource, parameters: &[Parameter]) -> String {
     )
 }
 
-fn main(source: &HostSource, parameters: &[Parameter]) -> String {
-    let changed = Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].passing == Passing::MutableSlice));
+fn main(source: &HostSource, parameters: &[HostParameter]) -> String {
+    let changed =
+        Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].passed_as == PassedAs::MutableSlice));
     let module = in_rust(source.files[0].module.as_deref().unwrap_or_default());
     // The program stands in for the crates that the element types come from.
     let runtime = renamed_runtime(&source.root).unwrap_or("tune_runtime".into());

@@ -2,7 +2,7 @@
 
 use super::compile::{self, CompileError};
 use super::files::HostSource;
-use super::generate::{self, Parameter, Passing};
+use super::generate::{self, HostParameter, PassedAs};
 use crate::instance::Instance;
 use std::iter::zip;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub struct HostProgram<'a> {
     instance: &'a Instance,
     source: &'a HostSource,
     role: HostRole,
-    parameters: Vec<Parameter>,
+    parameters: Vec<HostParameter>,
     /// Held while the program is found or compiled, so that cases that are solved side by side compile it once.
     compiling: Mutex<()>,
 }
@@ -77,7 +77,7 @@ impl<'a> HostProgram<'a> {
         let workload = case.workload.filter(|_| self.role == HostRole::Setup).map(|at| &function.workloads[at]);
         let mut changed = changed.into_iter();
         let merge = |((arg, _), before): ((usize, _), &Arc<Bytes>)| {
-            let after = if self.parameters[arg].passing == Passing::MutableSlice { changed.next() } else { None };
+            let after = if self.parameters[arg].passed_as == PassedAs::MutableSlice { changed.next() } else { None };
             let is_from_file = workload.is_some_and(|workload| workload.file(arg).is_some());
             after.filter(|_| !is_from_file).unwrap_or_else(|| Arc::clone(before))
         };

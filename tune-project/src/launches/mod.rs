@@ -25,7 +25,7 @@ pub struct CompiledConfig {
 }
 
 /// What the configurations compiled so far show of one launch.
-struct Evidence<'a> {
+struct LaunchEvidence<'a> {
     launch: &'a Launch,
     backend: Backend,
     arguments: Vec<Argument>,
@@ -56,13 +56,13 @@ pub fn check(
     let made_by = |config: &Config| -> Vec<usize> {
         function.possible_launches(config, &instance.types, device).iter().map(|launch| launch.number).collect()
     };
-    let mut doubtful: Vec<Evidence> =
-        function.plan.launches().into_iter().map(|one| Evidence::new(instance, one)).collect();
+    let mut doubtful: Vec<LaunchEvidence> =
+        function.plan.launches().into_iter().map(|one| LaunchEvidence::new(instance, one)).collect();
     for CompiledConfig { config, signatures } in compiled {
         let made = made_by(config);
         doubtful.iter_mut().for_each(|evidence| evidence.add(signatures, &made));
     }
-    doubtful.retain(Evidence::is_in_doubt);
+    doubtful.retain(LaunchEvidence::is_in_doubt);
     if doubtful.is_empty() {
         return Ok(());
     }
@@ -75,13 +75,13 @@ pub fn check(
         let Some(signatures) = compile(&config) else { continue };
         let made = made_by(&config);
         doubtful.iter_mut().for_each(|evidence| evidence.add(&signatures, &made));
-        doubtful.retain(Evidence::is_in_doubt);
+        doubtful.retain(LaunchEvidence::is_in_doubt);
     }
     let first = doubtful.iter().find_map(|evidence| Some(mistake(instance, evidence.launch, evidence.mismatch?)));
     first.map_or(Ok(()), Err)
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> LaunchEvidence<'a> {
     fn new(instance: &Instance, launch: &'a Launch) -> Self {
         let argument = |operand: &Operand| match operand {
             Operand::Buffer(_) | Operand::Slice { .. } | Operand::Null => Argument::Buffer,

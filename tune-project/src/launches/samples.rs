@@ -39,7 +39,7 @@ impl Samples {
     }
 }
 
-/// The same in every build, so that a result does not come and go.
+/// A configuration that looks random but is the same in every build, so that a result does not come and go.
 fn drawn(function: &Function, instance: &[Number], draw: usize) -> Config {
     let mut positions = vec![0; function.params.len()];
     for (index, (param, condition)) in function.params.iter().zip(&function.conditions).enumerate() {

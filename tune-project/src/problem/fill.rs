@@ -106,27 +106,27 @@ fn computed(
     let BufferLayout { number, width, len, .. } = *layout;
     let mut data = Bytes::zeroed(layout.bytes());
     with_number!(number, T => {
-            let (numbers, mut element, mut current) = (data.get_mut::<T>(), 0, 0 as T);
-            while element < len {
-                if element == 0 || uses_index {
-                    if element % ELEMENTS_PER_LOOK == ELEMENTS_PER_LOOK - 1 && should_stop() {
-                        return Err(FillError::Stopped);
-                    }
-                    let value = Env { locals: &[Value::Int(element as i64)], ..env }.eval(value);
-                    current = match value.ok().and_then(|value| value.cast(number)) {
-                        Some(Value::Int(int)) => int as T,
-                        Some(Value::Float(float)) if number.is_half() => half::narrow(number, float) as T,
-    Some(Value::Float(float)) => float as T,
-                        _ => return Err(FillError::UnfitAt { element }),
-                    };
+        let (numbers, mut element, mut current) = (data.get_mut::<T>(), 0, 0 as T);
+        while element < len {
+            if element == 0 || uses_index {
+                if element % ELEMENTS_PER_LOOK == ELEMENTS_PER_LOOK - 1 && should_stop() {
+                    return Err(FillError::Stopped);
                 }
-                let mut at = element * width;
-                element += 1;
-                while at < element * width {
-                    numbers[at] = current;
-                    at += 1;
-                }
+                let value = Env { locals: &[Value::Int(element as i64)], ..env }.eval(value);
+                current = match value.ok().and_then(|value| value.cast(number)) {
+                    Some(Value::Int(int)) => int as T,
+                    Some(Value::Float(float)) if number.is_half() => half::narrow(number, float) as T,
+                    Some(Value::Float(float)) => float as T,
+                    _ => return Err(FillError::UnfitAt { element }),
+                };
             }
-        });
+            let mut at = element * width;
+            element += 1;
+            while at < element * width {
+                numbers[at] = current;
+                at += 1;
+            }
+        }
+    });
     Ok(data)
 }

@@ -122,7 +122,7 @@ impl<'a> Pass<'a> {
     /// A pass that enqueues, for steps that bring their own scratch memory.
     ///
     /// # Safety
-    /// The same steps have passed a dry run with this program. Every slot given to it is live memory of `stream`'s,
+    /// The steps that it is given have passed a dry run with this program. Every slot given to it is live memory of `stream`'s,
     /// distinct from the others if written, and each launch is sound as `launch!` demands.
     #[inline]
     pub unsafe fn live(device: &'a Info, stream: &'a dyn Stream, program: &'a mut dyn Program) -> Self {

@@ -43,7 +43,7 @@ impl Needs {
         (0..self.0.len()).find(|&position| self.0[position].statement == statement && is_free(position))
     }
 
-    /// As [`find`](Self::find), adding a buffer if none is free, and making it hold `bytes`.
+    /// The position of a free buffer of this `scratch!`, which is added if there is none, and made to hold `bytes`.
     pub fn add(&mut self, statement: usize, in_scope: &[Named], bytes: usize) -> usize {
         let position = self.find(statement, in_scope).unwrap_or(self.0.len());
         match self.0.get_mut(position) {

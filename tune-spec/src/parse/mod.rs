@@ -70,7 +70,7 @@ pub fn parse(attribute: TokenStream, item: TokenStream) -> Result<Parsed> {
     parse_in_package(attribute, item, &mut Answers::default(), |_| Vec::new())
 }
 
-/// The same for a function that may name `const`s and types. What `answers` lacks, `answer` adds to it.
+/// Parses and checks a function that may name `const`s and types. What `answers` lacks, `answer` adds to it.
 pub fn parse_in_package(
     attribute: TokenStream,
     item: TokenStream,

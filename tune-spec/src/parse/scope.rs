@@ -63,7 +63,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    /// The same function's scope at another place.
+    /// This function's scope at another place.
     pub fn at(&self, place: Place) -> Self {
         Self { function: self.function, package: self.package, place, bindings: Vec::new() }
     }

@@ -33,13 +33,13 @@ impl Scope<'_> {
         self.element_of(&self.shape(written)?, written)
     }
 
-    /// The same, with what it is made of.
+    /// The element that a written type is, and what it is made of.
     pub fn element_and_shape(&self, written: &syn::Type) -> Result<(Element, Shape)> {
         let shape = self.shape(written)?;
         Ok((self.element_of(&shape, written)?, shape))
     }
 
-    /// The same, given its shape.
+    /// The element that has this shape. An error points at `written`.
     pub fn element_of(&self, shape: &Shape, written: &syn::Type) -> Result<Element> {
         let (inner, lanes) = match shape {
             Shape::Array { of, len } => (&**of, Some(*len)),

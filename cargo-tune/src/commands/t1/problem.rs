@@ -10,9 +10,10 @@ use anyhow::{Context, Result};
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
+use tune_core::call::Launch;
 use tune_core::tuning::{Compare, Config, Fault, Param, ParamKind, Tolerance};
 use tune_core::{Backend, define_header};
-use tune_engine::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Geometry, Implementation};
+use tune_engine::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Implementation};
 use tune_engine::problem::{Problem, Source, check_params};
 use tune_engine::space::{Space, SpaceError};
 use tune_engine::tuner::Rejection;
@@ -62,14 +63,13 @@ impl<'a> T1Problem<'a> {
         self.arguments.unused_tolerance(self.tolerance)
     }
 
-    fn geometry(&self, config: &Config) -> Option<Geometry> {
-        self.sizes.geometry(&Configuration { parameters: self.file.space.parameters(), indices: &config.0 })
+    fn launch(&self, config: &Config) -> Option<(Launch, Vec<i64>)> {
+        self.sizes.launch(&Configuration { parameters: self.file.space.parameters(), indices: &config.0 })
     }
 
     /// Only the first has a value in a configuration that has no launch, and such a one is never run.
     fn kernel_tuner_values(&self, config: &Config) -> impl Iterator<Item = i64> {
-        let sides =
-            self.geometry(config).map(|geometry| [geometry.extent, geometry.local.unwrap_or_default()].concat());
+        let sides = self.launch(config).map(|(launch, _)| [launch.extent, launch.local.unwrap_or_default()].concat());
         std::iter::once(1).chain(sides.into_iter().flatten())
     }
 }
@@ -105,10 +105,10 @@ impl Implementation for T1Problem<'_> {
 
     fn call(&self, config: &Config, _: &Case) -> Result<Call, Rejection> {
         let no_size = || Rejection::new(Fault::Limit, "a size of the launch has no value in this configuration");
-        let mut geometry = self.geometry(config).ok_or_else(no_size)?;
-        geometry.extent.truncate(self.sizes.dimensions());
-        geometry.local.iter_mut().for_each(|local| local.truncate(self.sizes.dimensions()));
-        Ok(self.arguments.call(geometry))
+        let (mut launch, local_lens) = self.launch(config).ok_or_else(no_size)?;
+        launch.extent.truncate(self.sizes.dimensions());
+        launch.local.iter_mut().for_each(|local| local.truncate(self.sizes.dimensions()));
+        Ok(self.arguments.call(launch, &local_lens))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::formats::t1::Configuration;
 use crate::formats::t1_kernel::{Language, MemoryType, Term};
 use anyhow::{Context, Result, bail};
 use tune_core::arithmetic;
-use tune_engine::problem::Geometry;
+use tune_core::call::Launch;
 use tune_engine::space::Space;
 
 const AXES: [&str; 3] = ["X", "Y", "Z"];
@@ -69,20 +69,22 @@ impl LaunchSizes {
         Ok(Self { extent, in_groups, local, shared, local_lens: lens })
     }
 
-    /// The launch in one configuration, along all three sides; `None` if a size has no value there.
-    pub fn geometry(&self, configuration: &Configuration) -> Option<Geometry> {
+    /// The launch in one configuration, along all three sides, and the length of each local argument.
+    /// `None` if a size has no value there.
+    pub fn launch(&self, configuration: &Configuration) -> Option<(Launch, Vec<i64>)> {
         let sides = |sizes: &[Size]| sizes.iter().map(|size| size.value(configuration)).collect::<Option<Vec<_>>>();
         let shared = match &self.shared {
             Some(shared) => Some(shared.value(configuration)?),
             None => None,
         };
-        Some(Geometry {
+        let launch = Launch {
             extent: sides(&self.extent)?,
             in_groups: self.in_groups,
             local: Some(sides(&self.local)?),
             shared,
-            local_lens: sides(&self.local_lens)?,
-        })
+            ..Launch::default()
+        };
+        Some((launch, sides(&self.local_lens)?))
     }
 
     /// How many sides the launch has: the last ones do not count while they are always 1.
@@ -95,9 +97,9 @@ impl LaunchSizes {
 
 /// The local memory that a launch gives.
 struct LocalMemory {
-    /// `SharedMemory`, and on CUDA the `Local` arguments too, in bytes.
+    /// `SharedMemory`, in bytes. Where kernels have no local parameters, it includes the `Local` arguments.
     shared: Option<Size>,
-    /// On OpenCL, the elements in each `Local` argument.
+    /// The elements in each `Local` argument that is a parameter of the kernel.
     lens: Vec<Size>,
 }
 

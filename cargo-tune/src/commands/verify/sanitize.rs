@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tune_core::tuning::Config;
 use tune_engine::Device;
 use tune_engine::problem::{Call, Case, Problem};
-use tune_engine::sanitizer::{Program, Sanitizer, Subject, Verdict};
+use tune_engine::sanitizer::{Program, Sanitized, Sanitizer, Subject};
 use tune_project::instance::Instance;
 use tune_project::problem::FunctionProblem;
 use tune_project::tuning::task::Settings;
@@ -54,9 +54,9 @@ pub(super) fn check<'a>(
     }
     for (run, verdict) in runs.iter().zip(verdicts(&runs, program, settings, is_quick)) {
         let status = match verdict {
-            Verdict::Clean => Status::Passed,
-            Verdict::Faulty { findings, arguments } => Status::Faulty { findings, arguments },
-            Verdict::Unchecked(cause) => Status::Unchecked(cause),
+            Sanitized::Clean => Status::Passed,
+            Sanitized::Faulty { findings, arguments } => Status::Faulty { findings, arguments },
+            Sanitized::Unchecked(cause) => Status::Unchecked(cause),
         };
         run.rows.iter().for_each(|position| rows[*position].sanitizer = Some(status.clone()));
     }
@@ -101,7 +101,7 @@ impl Run<'_> {
     }
 }
 
-fn verdicts(runs: &[Run], program: &Program, settings: &Settings, is_quick: bool) -> Vec<Verdict> {
+fn verdicts(runs: &[Run], program: &Program, settings: &Settings, is_quick: bool) -> Vec<Sanitized> {
     let problems: Vec<_> =
         runs.iter().map(|run| FunctionProblem::new(run.target.instance, &run.target.device)).collect();
     let subject = |(run, problem)| {

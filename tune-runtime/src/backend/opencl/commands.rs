@@ -122,7 +122,7 @@ impl Commands {
         Ok(span.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// As [`Stream::time`](crate::backend::Stream::time).
+    /// Calls `enqueue`, waits, and gives the device's time from its first command's start to its last one's end.
     pub fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
         let _timed = self.begin_timing()?;
         let enqueued = enqueue();
