@@ -30,6 +30,12 @@ impl T1File {
         Ok(Self { description, space, backend, folder: path.with_file_name("") })
     }
 
+    /// Whether `GlobalSize` counts work-groups, and not work-items.
+    pub fn counts_groups(&self) -> bool {
+        let specification = &self.description.kernel_specification;
+        specification.global_size_type.unwrap_or(specification.language) != Language::OpenCl
+    }
+
     /// KTT looks for a file beside the description. Kernel Tuner also looks one folder up, and in the current one.
     pub fn locate(&self, field: &str, name: &str) -> Result<PathBuf> {
         let name = name.replace('\\', "/");

@@ -3,7 +3,7 @@
 use super::file::T1File;
 use crate::formats::python::{Expression, Fault};
 use crate::formats::t1::Configuration;
-use crate::formats::t1_kernel::{Language, MemoryType, Term};
+use crate::formats::t1_kernel::{MemoryType, Term};
 use anyhow::{Context, Result, bail};
 use tune_core::arithmetic;
 use tune_core::call::Launch;
@@ -60,10 +60,7 @@ impl LaunchSizes {
         let (extent, in_groups) = match (specification.is_kernel_tuners(), &specification.global_size) {
             (true, _) => (reader.grid(&local)?, true),
             (_, None) => bail!("it has neither GlobalSize nor ProblemSize"),
-            (_, Some(global)) => {
-                let counted_as = specification.global_size_type.unwrap_or(specification.language);
-                (reader.sides("GlobalSize", global.terms())?, counted_as != Language::OpenCl)
-            }
+            (_, Some(global)) => (reader.sides("GlobalSize", global.terms())?, file.counts_groups()),
         };
         let LocalMemory { shared, lens } = reader.local_memory()?;
         Ok(Self { extent, in_groups, local, shared, local_lens: lens })
