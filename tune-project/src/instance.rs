@@ -137,7 +137,7 @@ impl Instance {
     /// The compiler's flags for `unit`.
     pub fn options(&self, unit: &Unit) -> String {
         match unit.function.kernels_for(self.backend) {
-            Some(kernels) if kernels.is_translated() => crate::portable::options(&unit.source.options),
+            Some(kernels) if kernels.is_translated() => tune_source::portable::options(&unit.source.options),
             _ => unit.source.options.join(" "),
         }
     }

@@ -16,7 +16,6 @@ pub mod manifest;
 pub mod mistake;
 mod npy_header;
 pub mod package;
-pub mod portable;
 #[cfg(feature = "tuner")]
 pub mod problem;
 pub mod scan;

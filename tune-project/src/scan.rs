@@ -28,7 +28,7 @@ pub struct Occurrence {
     pub answers_variable: String,
 }
 
-/// The same before it is parsed.
+/// A function with the attribute, before it is parsed.
 struct Written {
     options: TokenStream,
     item: TokenStream,

@@ -1,10 +1,9 @@
 //! A function's kernels: read once at build time, and made into a program for each choice of types.
 
 use crate::mistake::Mistake;
-use crate::portable;
 use std::borrow::Cow;
 use tune_core::{Backend, GENERATED, Number, define_header};
-use tune_source::{FileError, Files, Frame, Macros, Paste, Setup, Source, SourceError};
+use tune_source::{FileError, Files, Frame, Macros, Paste, Setup, Source, SourceError, portable};
 use tune_spec::function::{DefineKind, Function, KernelFile, Kernels, Site};
 
 /// Reads the files of `kernels`. Portable ones are translated if the back end needs that; the digest is of the files as written.

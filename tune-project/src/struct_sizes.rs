@@ -3,8 +3,8 @@
 //! No driver tells the size of what a pointer points to, and some take a struct of any size by value. So the source
 //! that is tuned has a check at the start of the kernel. It makes no code, and adds no line.
 
-use crate::portable::tokens::{Run, Source, is_name};
 use tune_core::{Backend, Number};
+use tune_source::tokens::{Program, Run, is_name};
 use tune_spec::function::{ArgKind, Function};
 use tune_spec::plan::{Launch, Operand};
 use tune_spec::shape::Shape;
@@ -25,7 +25,7 @@ pub(crate) fn with_checks(mut program: String, function: &Function, backend: Bac
     if passed.iter().all(Vec::is_empty) {
         return program;
     }
-    let (code, mut checks) = (Source::read(&program).code, Vec::new());
+    let (code, mut checks) = (Program::read(&program).code, Vec::new());
     for (launch, passed) in launches.iter().zip(&passed) {
         let kernel = function.plan.kernels[launch.kernel]
             .split('<')

@@ -3,9 +3,7 @@
 //! Fingerprints hold a hash of the result, so it must never change. Where in doubt, a space is kept.
 
 use crate::digest::digest;
-
-/// The prefixes of a C++ raw string, in which nothing is a comment.
-const RAW: [&[u8]; 5] = [b"R", b"LR", b"uR", b"UR", b"u8R"];
+use crate::lexer::{Kind, Lexer, is_in_word};
 
 /// A hash of `text` that comments and layout do not change.
 pub fn code_digest(text: &str) -> String {
@@ -14,91 +12,66 @@ pub fn code_digest(text: &str) -> String {
 
 fn code(text: &str) -> Vec<u8> {
     let text = text.replace("\\\n", "");
-    let (bytes, mut code, mut at) = (text.as_bytes(), Vec::with_capacity(text.len()), 0);
+    let (mut code, mut at, mut last) = (Vec::with_capacity(text.len()), 0, None);
     // A directive keeps its own line. All other line breaks are spacing.
     let (mut is_line_start, mut is_directive, mut is_spaced) = (true, false, false);
-    while at < bytes.len() {
-        let (byte, rest) = (bytes[at], &text[at..]);
-        if byte == b'\n' {
-            code.extend(is_directive.then_some(b'\n'));
-            (is_line_start, is_directive) = (true, false);
+    for (kind, lexeme) in Lexer::cpp(&text) {
+        let (bytes, start) = (lexeme.as_bytes(), at);
+        at += bytes.len();
+        match kind {
+            Kind::Newline => {
+                if is_directive {
+                    code.push(b'\n');
+                    last = Some(b'\n');
+                }
+                (is_line_start, is_directive, is_spaced) = (true, false, true);
+            }
+            Kind::Space | Kind::Comment => is_spaced = true,
+            Kind::Code | Kind::UnclosedComment => {
+                // `#` also has a digraph and a trigraph.
+                if is_line_start
+                    && matches!(text.as_bytes()[start..], [b'#', ..] | [b'%', b':', ..] | [b'?', b'?', b'=', ..])
+                {
+                    code.extend(last.is_some_and(|last| last != b'\n').then_some(b'\n'));
+                    is_directive = true;
+                } else if is_spaced && matches!(last, Some(last) if space_matters(last, bytes[0], is_directive)) {
+                    code.push(b' ');
+                }
+                code.extend_from_slice(bytes);
+                (last, is_line_start, is_spaced) = (Some(bytes[bytes.len() - 1]), false, false);
+            }
         }
-        let skipped = match byte {
-            b' ' | b'\t' | b'\n' => 1,
-            b'/' => comment_len(rest),
-            _ => 0,
-        };
-        if skipped > 0 {
-            (at, is_spaced) = (at + skipped, true);
-            continue;
-        }
-        if is_line_start && (byte == b'#' || rest.starts_with("%:") || rest.starts_with("??=")) {
-            code.extend(code.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-            is_directive = true;
-        } else if is_spaced && code.last().is_some_and(|last| space_matters(*last, byte, is_directive)) {
-            code.push(b' ');
-        }
-        let len = token_len(rest);
-        code.extend_from_slice(&bytes[at..at + len]);
-        (at, is_line_start, is_spaced) = (at + len, false, false);
     }
     code
 }
 
-/// The length of the comment that `text` begins with; 0 if there is none, or it never ends.
-fn comment_len(text: &str) -> usize {
-    match text.as_bytes().get(1) {
-        Some(b'/') => text.find('\n').unwrap_or(text.len()),
-        Some(b'*') => text[2..].find("*/").map_or(0, |end| end + 4),
-        _ => 0,
-    }
-}
-
-fn is_wordlike(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | 0x80..)
-}
-
 /// Whether two characters could read otherwise without the space between them.
 fn space_matters(before: u8, after: u8, is_directive: bool) -> bool {
-    let joins_words = |byte| is_wordlike(byte) || matches!(byte, b'.' | b'"' | b'\'' | b'\\');
-    let is_operator = |byte| b"+-*/%<>=!&|^#:?.".contains(&byte);
+    let joins_words = |byte| is_in_word(byte) || matches!(byte, b'.' | b'"' | b'\'' | b'\\');
+    let is_operator = |byte| {
+        matches!(
+            byte,
+            b'+' | b'-'
+                | b'*'
+                | b'/'
+                | b'%'
+                | b'<'
+                | b'='
+                | b'>'
+                | b'?'
+                | b'!'
+                | b'&'
+                | b'|'
+                | b'^'
+                | b'#'
+                | b':'
+                | b'.'
+        )
+    };
     joins_words(before) && joins_words(after)
         || is_operator(before) && is_operator(after)
         // `#define F (x)` is not `#define F(x)`.
-        || is_directive && is_wordlike(before) && after == b'('
-}
-
-/// The length of the word, number or literal that `text` begins with; else 1.
-fn token_len(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    if matches!(bytes[0], b'"' | b'\'') {
-        return literal_len(bytes);
-    }
-    let (is_number, mut len) = (bytes[0].is_ascii_digit(), 0);
-    // In `1'000` the apostrophe begins no literal.
-    while len < bytes.len() && (is_wordlike(bytes[len]) || is_number && bytes[len] == b'\'') {
-        len += 1;
-    }
-    let is_raw = bytes.get(len) == Some(&b'"') && RAW.contains(&&bytes[..len]);
-    if is_raw { len + raw_string_len(&text[len..]).unwrap_or(0) } else { len.max(1) }
-}
-
-/// One that is not closed, as in `#error don't`, takes the rest of its line.
-fn literal_len(bytes: &[u8]) -> usize {
-    let mut len = 1;
-    while len < bytes.len() && bytes[len] != b'\n' {
-        if bytes[len] == bytes[0] {
-            return len + 1;
-        }
-        len += if bytes[len] == b'\\' { 2 } else { 1 };
-    }
-    len.min(bytes.len())
-}
-
-fn raw_string_len(text: &str) -> Option<usize> {
-    let (delimiter, _) = text[1..].split_once('(')?;
-    let end = format!("){delimiter}\"");
-    text.find(&end).map(|at| at + end.len())
+        || is_directive && is_in_word(before) && after == b'('
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ pub fn digest(bytes: &[u8]) -> String {
     shortened(blake3::hash(bytes))
 }
 
-/// The same of a file, which need not fit in memory.
+/// The [`digest`] of a file, which need not fit in memory.
 pub(crate) fn digest_file(path: &Path) -> std::io::Result<String> {
     Ok(shortened(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize()))
 }

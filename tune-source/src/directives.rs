@@ -1,5 +1,7 @@
 //! Finds the preprocessor's directives in C source, a line at a time.
 
+use crate::lexer::{Kind, Lexer};
+
 /// `#`, and its digraph and trigraph.
 const HASHES: [&str; 3] = ["#", "%:", "??="];
 
@@ -88,23 +90,17 @@ impl Scanner {
         })
     }
 
-    fn without_comments(&mut self, line: &str) -> String {
-        let (mut code, mut quote, mut chars) = (String::new(), None, line.chars().peekable());
-        while let Some(c) = chars.next() {
-            match (c, quote) {
-                _ if self.in_comment => self.in_comment = !(c == '*' && chars.next_if_eq(&'/').is_some()),
-                ('/', None) if chars.peek() == Some(&'/') => break,
-                ('/', None) if chars.next_if_eq(&'*').is_some() => {
-                    self.in_comment = true;
-                    code.push(' ');
-                }
-                ('\\', Some(_)) => code.extend([c].into_iter().chain(chars.next())),
-                _ => {
-                    if matches!(c, '"' | '\'') && quote.is_none_or(|open| open == c) {
-                        quote = quote.xor(Some(c));
-                    }
-                    code.push(c);
-                }
+    fn without_comments(&mut self, mut line: &str) -> String {
+        let mut code = String::new();
+        if self.in_comment {
+            let Some((_, after)) = line.split_once("*/") else { return code };
+            (line, self.in_comment) = (after, false);
+        }
+        for (kind, text) in Lexer::c(line) {
+            code += if matches!(kind, Kind::Comment | Kind::UnclosedComment) { " " } else { text };
+            if matches!(kind, Kind::UnclosedComment) {
+                self.in_comment = true;
+                break;
             }
         }
         code

@@ -1,6 +1,7 @@
 //! Expands the macros in `#include MACRO`, once for each set of definitions that may be in force.
 
 use crate::known::{Definition, Known};
+use crate::lexer::words;
 
 /// The most ways to expand one line.
 const MOST_EXPANSIONS: usize = 64;
@@ -48,21 +49,8 @@ pub(crate) fn expansions<'a>(text: &str, known: &'a Known) -> Option<Vec<Expansi
     Some(done)
 }
 
-/// Words, strings, `##` and single characters, without the space between them.
 fn tokens(text: &str) -> Vec<String> {
-    let (mut tokens, mut rest) = (Vec::new(), text.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let length = match first {
-            '"' => rest[1..].find('"').map_or(rest.len(), |end| end + 2),
-            '#' if rest.starts_with("##") => 2,
-            _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
-        };
-        tokens.push(rest[..length].to_owned());
-        rest = rest[length..].trim_start();
-    }
-    tokens
+    words(text).map(str::to_owned).collect()
 }
 
 /// The comma-separated parts in the parentheses that begin `tokens`, and how many tokens that is with them.

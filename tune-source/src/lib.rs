@@ -1,4 +1,5 @@
-//! Reads kernel files and pastes in what they include, so that a program needs no file and a hash covers all of it.
+//! All that reads a kernel's source. It pastes in what the files include, so that a program needs no file and a hash
+//! covers all of it, and it turns portable kernels into CUDA.
 //!
 //! A build that only reads its cache needs this without the engine, and an `Experiment` needs it without a package,
 //! so it is a crate of its own. The other crates of `tune` pin its exact version, and its items may change in any
@@ -14,10 +15,13 @@ mod files;
 mod flags;
 mod guard;
 mod known;
+mod lexer;
 mod macros;
 mod paste;
+pub mod portable;
 mod raw_string;
 mod target;
+pub mod tokens;
 mod toolkit;
 
 pub use code::code_digest;

@@ -1,5 +1,6 @@
 //! Makes the tuner's constants macros in a source.
 
+use crate::lexer::{Kind, Lexer};
 use std::fmt::Write;
 use tune_core::{END_OF_KERNEL, VALUE_PREFIX, is_template_argument};
 
@@ -71,25 +72,39 @@ impl<'a> Macros<'a> {
 
 /// Whether some `template <..>` in `text` declares `name`.
 fn is_template_parameter(text: &str, name: &str) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let declares = |parameter: &str| {
-        let declaration = parameter.split(['=', '>']).next().unwrap_or_default().trim();
-        declaration.strip_suffix(name).is_some_and(|ty| !ty.is_empty() && !ty.ends_with(is_word))
+    let declares = |(at, keyword): (usize, &str)| {
+        let lexemes = Lexer::cpp(&text[at + keyword.len()..]);
+        let mut tokens = lexemes.filter(|(kind, _)| *kind == Kind::Code).map(|(_, token)| token);
+        if tokens.next() != Some("<") {
+            return false;
+        }
+        let (mut depth, mut is_in_default, mut before) = (1, false, ["", "<"]);
+        for token in tokens.take_while(|token| *token != ";").filter(|token| *token != "\\") {
+            let ends_declaration = depth == 1 && !is_in_default && matches!(token, "," | "=" | ">");
+            // A type stands before a parameter's name.
+            if ends_declaration && before[1] == name && !matches!(before[0], "<" | "," | ":") {
+                return true;
+            }
+            match token {
+                "<" => depth += 1,
+                ">" => depth -= 1,
+                ">>" => depth -= 2,
+                "," | "=" if depth == 1 => is_in_default = token == "=",
+                _ => {}
+            }
+            if depth <= 0 {
+                break;
+            }
+            before = [before[1], token];
+        }
+        false
     };
-    let mut lists = text.split("template").skip(1).filter_map(|after| after.trim_start().strip_prefix('<'));
-    lists.any(|rest| {
-        let mut depth = 1;
-        let end = rest.find(|c| {
-            depth += i32::from(c == '<') - i32::from(c == '>');
-            depth == 0 || c == ';'
-        });
-        rest[..end.unwrap_or(0)].split(',').any(declares)
-    })
+    text.match_indices("template").any(declares)
 }
 
 #[test]
 fn a_template_declares_only_the_names_of_its_parameters() {
-    let text = "template <class T = pair<A, B>,\n unsigned int N = M, bool NN> __global__ void k(int C);\n\
+    let text = "template <class T = pair<A, B>,\n unsigned int N = M, bool NN // Not C, or A.\n> __global__ void k(int C);\n\
                 template __global__ void k<D>(int);";
     let declared =
         ["T", "A", "B", "N", "M", "NN", "C", "D"].into_iter().filter(|name| is_template_parameter(text, name));

@@ -31,7 +31,7 @@ pub struct Source {
     pub text: String,
     /// A hash of the files as written, apart from paths, indentation, blank lines and line endings.
     pub digest: String,
-    /// The same apart from comments and all spacing that does not matter.
+    /// A hash of the files that also leaves out comments, and all spacing that does not matter.
     pub code_digest: String,
     /// The names whose `#define` in the files gave way to the tuner's.
     pub replaced: BTreeSet<String>,
@@ -350,7 +350,7 @@ impl<'a> Paste<'a> {
         Ok(())
     }
 
-    /// The same for the directive `verb` once its macros are expanded.
+    /// Appends what takes the place of an `#include` or `#import`, as `verb` says, whose macros have been expanded.
     fn include_named(&mut self, line: &Line, verb: &str, written: &str) -> Result<(), SourceError> {
         // It may be meant for another compiler, behind a condition that is false here.
         let is_conditional = self.known.conditions() > 0;

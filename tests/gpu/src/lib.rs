@@ -6,7 +6,7 @@ mod tests;
 use tune_runtime::{Buffer, Queue, Result, tunable};
 
 /// Runs the portable subset's checks. One that fails sets the element of `failed` that has its line's number.
-#[tunable(portable = "../../tune-project/tests/portable/conformance.cl")]
+#[tunable(portable = "../../tune-source/tests/portable/conformance.cl")]
 pub fn conformance(
     queue: &Queue,
     one: i32,

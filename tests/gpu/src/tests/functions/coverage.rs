@@ -6,9 +6,9 @@ use super::{device, exact_cases, real_cases};
 use std::collections::BTreeSet;
 
 const MANUAL: &str = include_str!("../../../../../docs/portable.md");
-const PRELUDE: &str = include_str!("../../../../../tune-project/src/portable/prelude/functions.cuh");
+const PRELUDE: &str = include_str!("../../../../../tune-source/src/portable/prelude/functions.cuh");
 /// It tests the functions whose result depends on the launch, or that have none.
-const CONFORMANCE: &str = include_str!("../../../../../tune-project/tests/portable/conformance.cl");
+const CONFORMANCE: &str = include_str!("../../../../../tune-source/tests/portable/conformance.cl");
 
 /// The names in code spans in the table under the heading "Functions".
 fn documented() -> BTreeSet<&'static str> {

@@ -1,9 +1,9 @@
 //! Evaluates cases on a device. Their source is made here, so it goes through the interface that the tuner uses.
 
 use super::case::{Call, Case, Type, Value};
-use tune_project::portable;
 use tune_runtime::driver::{Bits, DeviceExt, Dispatch, Memory, Operand, Program, Stream};
 use tune_runtime::{Backend, Device, Result};
+use tune_source::portable;
 
 const GROUP: usize = 32;
 

@@ -1,26 +1,31 @@
-//! Splits C source into tokens, keeping the code, each macro's body and the other directives apart.
+//! A program's tokens, with its code, each macro's body and its other directives kept apart. Macros are not expanded.
 
+use crate::lexer::{Kind, Lexer};
+
+pub use crate::lexer::is_name;
+
+/// A name, a number, a literal or an operator.
 #[derive(Clone, Copy)]
-pub(crate) struct Token<'a> {
-    pub(crate) text: &'a str,
-    pub(crate) at: usize,
+pub struct Token<'a> {
+    /// As it is written.
+    pub text: &'a str,
+    /// The offset of its first byte in the program.
+    pub at: usize,
     /// Whether an `#if`, `#else` or the like stands between this token and the one before.
-    pub(crate) after_branch: bool,
+    pub after_branch: bool,
 }
 
 impl Token<'_> {
-    pub(crate) fn end(&self) -> usize {
+    /// The offset after its last byte.
+    pub fn end(&self) -> usize {
         self.at + self.text.len()
     }
 }
 
-pub(crate) fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-}
-
 /// Tokens that follow one another: all the code outside directives, or one macro's body.
-pub(crate) struct Run<'a> {
-    pub(crate) tokens: Vec<Token<'a>>,
+pub struct Run<'a> {
+    /// In the order in which they are written.
+    pub tokens: Vec<Token<'a>>,
     /// The macro's name; empty for the code.
     pub(crate) name: &'a str,
     pub(crate) parameters: Option<Vec<&'a str>>,
@@ -47,11 +52,12 @@ impl<'a> Run<'a> {
     }
 
     /// The text of a token; empty beyond either end.
-    pub(crate) fn text(&self, i: usize) -> &'a str {
+    pub fn text(&self, i: usize) -> &'a str {
         self.tokens.get(i).map_or("", |token| token.text)
     }
 
-    pub(crate) fn before(&self, i: usize) -> &'a str {
+    /// The text of the token before token `i`; empty if there is none.
+    pub fn before(&self, i: usize) -> &'a str {
         self.text(i.wrapping_sub(1))
     }
 
@@ -61,7 +67,7 @@ impl<'a> Run<'a> {
     }
 
     /// The bracket that matches the one at `i`.
-    pub(crate) fn partner(&self, i: usize) -> Option<usize> {
+    pub fn partner(&self, i: usize) -> Option<usize> {
         self.partners.get(i).copied().flatten()
     }
 
@@ -72,21 +78,35 @@ impl<'a> Run<'a> {
     }
 
     /// The commas directly inside the parentheses that open at `open`.
-    pub(crate) fn commas(&self, open: usize) -> impl Iterator<Item = usize> {
+    pub fn commas(&self, open: usize) -> impl Iterator<Item = usize> {
         self.level(open + 1).take_while(|&i| self.text(i) != ")").filter(|&i| self.text(i) == ",")
+    }
+
+    /// Whether the parentheses at `open` hold only names, perhaps pasted or made by a macro.
+    pub(crate) fn is_type_in_parentheses(&self, open: usize) -> bool {
+        let fits = |i: usize| match self.text(i) {
+            "(" => is_name(self.before(i)),
+            text => is_name(text) || text == "##" || self.before(i) == "##",
+        };
+        self.text(open) == "("
+            && is_name(self.text(open + 1))
+            && self.level(open + 1).take_while(|&i| self.text(i) != ")").all(fits)
     }
 }
 
-pub(crate) struct Source<'a> {
+/// A program, as CUDA's compiler sees it: what only `#ifndef __CUDACC__` lets through is left out.
+pub struct Program<'a> {
     text: &'a str,
-    pub(crate) code: Run<'a>,
+    /// All that is outside directives.
+    pub code: Run<'a>,
     pub(crate) defines: Vec<Run<'a>>,
     /// Every directive but `#define`, from its `#`.
     pub(crate) directives: Vec<Vec<Token<'a>>>,
 }
 
-impl<'a> Source<'a> {
-    pub(crate) fn read(text: &'a str) -> Source<'a> {
+impl<'a> Program<'a> {
+    /// Splits a program's text.
+    pub fn read(text: &'a str) -> Program<'a> {
         let (mut code, mut defines, mut directives) = (Vec::new(), Vec::new(), Vec::new());
         let (mut branched, mut branches) = (false, Branches::default());
         for mut line in lines(text) {
@@ -109,7 +129,7 @@ impl<'a> Source<'a> {
                 }
             }
         }
-        Source { text, code: Run::new(code, "", None), defines, directives }
+        Program { text, code: Run::new(code, "", None), defines, directives }
     }
 
     pub(crate) fn runs(&self) -> impl Iterator<Item = &Run<'a>> {
@@ -171,66 +191,20 @@ fn define<'a>(name: Token<'a>, rest: &[Token<'a>]) -> Run<'a> {
 
 /// The tokens of each logical line, without comments.
 fn lines(text: &str) -> Vec<Vec<Token<'_>>> {
+    // Spaces take the place of what joins two lines, so that every token stays where it is.
+    let joined = text.replace("\\\r\n", "   ").replace("\\\n", "  ");
     let (mut lines, mut line, mut at) = (Vec::new(), Vec::new(), 0);
-    while let Some(first) = text[at..].chars().next() {
-        let rest = &text[at..];
-        at += if first == '\n' {
-            lines.push(std::mem::take(&mut line));
-            1
-        } else if let Some(length) = blank_length(rest, first) {
-            length
-        } else {
-            let length = token_length(rest, first);
-            line.push(Token { text: &rest[..length], at, after_branch: false });
-            length
-        };
+    for (kind, lexeme) in Lexer::cpp(&joined) {
+        let end = at + lexeme.len();
+        match kind {
+            Kind::Newline => lines.push(std::mem::take(&mut line)),
+            Kind::Space | Kind::Comment => {}
+            Kind::UnclosedComment => break,
+            Kind::Code if matches!(lexeme.as_bytes(), [b'\r' | b'\x0b' | b'\x0c']) => {}
+            Kind::Code => line.push(Token { text: &text[at..end], at, after_branch: false }),
+        }
+        at = end;
     }
     lines.push(line);
     lines
-}
-
-fn blank_length(rest: &str, first: char) -> Option<usize> {
-    if rest.starts_with("//") {
-        let mut ends = rest.match_indices('\n').map(|(i, _)| i);
-        Some(ends.find(|&i| !rest[..i].trim_end_matches('\r').ends_with('\\')).unwrap_or(rest.len()))
-    } else if let Some(comment) = rest.strip_prefix("/*") {
-        Some(comment.find("*/").map_or(rest.len(), |end| end + 4))
-    } else if first.is_whitespace() || first == '\u{feff}' {
-        Some(first.len_utf8())
-    } else {
-        ["\\\n", "\\\r\n"].into_iter().find(|splice| rest.starts_with(splice)).map(str::len)
-    }
-}
-
-fn token_length(rest: &str, first: char) -> usize {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let is_number = rest.strip_prefix('.').unwrap_or(rest).starts_with(|c: char| c.is_ascii_digit());
-    if is_number || is_word(first) {
-        rest.find(|c| !(is_word(c) || is_number && c == '.')).unwrap_or(rest.len())
-    } else if first == '"' || first == '\'' {
-        let mut escaped = false;
-        for (i, c) in rest.char_indices().skip(1) {
-            match c {
-                '\r' => {}
-                '\n' if !escaped => return i,
-                _ if c == first && !escaped => return i + 1,
-                _ => escaped = c == '\\' && !escaped,
-            }
-        }
-        rest.len()
-    } else {
-        let operators = ["<<=", ">>=", "<<", ">>", "->", "##"];
-        operators.into_iter().find(|operator| rest.starts_with(operator)).map_or(first.len_utf8(), str::len)
-    }
-}
-
-/// Whether the parentheses at `open` hold only names, perhaps pasted or made by a macro.
-pub(crate) fn is_type_in_parentheses(run: &Run<'_>, open: usize) -> bool {
-    let fits = |i: usize| match run.text(i) {
-        "(" => is_name(run.before(i)),
-        text => is_name(text) || text == "##" || run.before(i) == "##",
-    };
-    run.text(open) == "("
-        && is_name(run.text(open + 1))
-        && run.level(open + 1).take_while(|&i| run.text(i) != ")").all(fits)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::tokens::{Run, Source, is_name, is_type_in_parentheses};
+use crate::tokens::{Program, Run, is_name};
 
 pub(super) type Names<'a> = HashSet<&'a str>;
 
@@ -49,10 +49,10 @@ pub(super) struct Macros<'a> {
 }
 
 impl<'a> Macros<'a> {
-    pub(super) fn collect(source: &Source<'a>) -> Macros<'a> {
+    pub(super) fn collect(program: &Program<'a>) -> Macros<'a> {
         let closure = |seeds: &[&'a str], belongs: &dyn Fn(&Run<'a>, &Names<'a>) -> bool| {
             let mut names: Names<'a> = seeds.iter().copied().collect();
-            while source.defines.iter().filter(|run| belongs(run, &names) && names.insert(run.name)).count() > 0 {}
+            while program.defines.iter().filter(|run| belongs(run, &names) && names.insert(run.name)).count() > 0 {}
             names
         };
         let mentions = |run: &Run<'a>, names: &Names<'a>| run.tokens.iter().any(|token| names.contains(token.text));
@@ -63,11 +63,11 @@ impl<'a> Macros<'a> {
             |run: &Run<'a>, of: &Names<'a>| run.parameters.is_none() && run.tokens.len() == 1 && mentions(run, of);
         let any_space = closure(&spaces, &is_alias);
         let only_a_space = |name| {
-            let mut definitions = source.defines.iter().filter(|run| run.name == name);
+            let mut definitions = program.defines.iter().filter(|run| run.name == name);
             definitions.all(|run| run.tokens.is_empty() || is_alias(run, &any_space))
         };
         let local = closure(&spaces[..2], &|run, names| is_alias(run, names) && only_a_space(run.name));
-        let with_local = [&spaces[..2], &local_typedefs(&source.code, &local)].concat();
+        let with_local = [&spaces[..2], &local_typedefs(&program.code, &local)].concat();
         let attributes =
             closure(&["__attribute__", "__attribute"], &|run, names| names.contains(run.text(0)) && last(run) != "}");
         let is_attribute_with = |run: &Run<'a>, of: &Names<'a>| attributes.contains(run.name) && mentions(run, of);
@@ -81,9 +81,9 @@ impl<'a> Macros<'a> {
                 mentions(run, names) && !run.tokens.iter().any(|token| matches!(token.text, "{" | ";"))
             }),
             blocks: closure(&[], &|run, names| run.text(0) == "{" || names.contains(run.text(0))),
-            has_required_group: source.runs().any(|run| mentions(run, &["reqd_work_group_size"].into())),
+            has_required_group: program.runs().any(|run| mentions(run, &["reqd_work_group_size"].into())),
             aligned: closure(&["aligned", "__aligned__"], &is_attribute_with),
-            has_packed: source.runs().any(|run| {
+            has_packed: program.runs().any(|run| {
                 let starts = (0..run.tokens.len()).filter(|&i| attributes.contains(run.text(i)));
                 starts.flat_map(|i| i..run.partner(i + 1).unwrap_or(i)).any(|i| packed.contains(run.text(i)))
             }),
@@ -102,25 +102,25 @@ impl<'a> Macros<'a> {
                 names.contains(last(run))
                     || open.is_some_and(|open| {
                         let before = run.before(open);
-                        names.contains(before) || is_type_in_parentheses(run, open) && !is_name(before)
+                        names.contains(before) || run.is_type_in_parentheses(open) && !is_name(before)
                     })
             }),
             lists: closure(&[], &|run, names| {
                 names.contains(run.text(0)) || run.text(0) == "(" && run.commas(0).next().is_some()
             }),
-            conditions: conditions(source),
-            fields: source.runs().flat_map(fields).collect(),
+            conditions: conditions(program),
+            fields: program.runs().flat_map(fields).collect(),
         }
     }
 }
 
-fn conditions<'a>(source: &Source<'a>) -> Names<'a> {
+fn conditions<'a>(program: &Program<'a>) -> Names<'a> {
     let tests =
-        source.directives.iter().filter(|line| line.get(1).is_some_and(|word| matches!(word.text, "if" | "elif")));
+        program.directives.iter().filter(|line| line.get(1).is_some_and(|word| matches!(word.text, "if" | "elif")));
     let mut names: Names<'a> = tests.flatten().map(|token| token.text).collect();
     loop {
         let known = names.len();
-        for run in &source.defines {
+        for run in &program.defines {
             if names.contains(run.name) {
                 names.extend(run.tokens.iter().map(|token| token.text));
             }

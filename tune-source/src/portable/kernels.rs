@@ -3,7 +3,7 @@
 use super::edits::{Edits, Refusal, refuse};
 use super::macros::{Macros, RESTRICT};
 use super::restrict;
-use super::tokens::Run;
+use crate::tokens::Run;
 use std::ops::Range;
 
 const HIDDEN: &str = "write a kernel's `__local` parameter out as `__local T *name`, \

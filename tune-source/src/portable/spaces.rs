@@ -2,7 +2,7 @@
 
 use super::edits::{Edits, Refusal, refuse};
 use super::macros::Macros;
-use super::tokens::{Run, is_name};
+use crate::tokens::{Run, is_name};
 
 const UNDECIDED: &str = "cannot tell whether this `__local` is on a pointer or declares shared memory: \
                          keep it together with the `*` or the variable, or make the macro just `__local`";

@@ -4,7 +4,7 @@ mod nvrtc;
 
 use nvrtc::Nvrtc;
 use tune_nvrtc::{Code, Image};
-use tune_project::portable::{PRELUDE, options, to_cuda};
+use tune_source::portable::{PRELUDE, options, to_cuda};
 
 const CONFORMANCE: &str = include_str!("conformance.cl");
 

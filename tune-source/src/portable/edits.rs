@@ -1,6 +1,6 @@
 //! What a pass over the tokens gives: changes to the text, or a refusal.
 
-use super::tokens::Token;
+use crate::tokens::Token;
 use std::ops::Range;
 
 /// A construct that cannot be translated, by its offset in the text.

@@ -13,13 +13,12 @@ mod macros;
 mod options;
 mod restrict;
 mod spaces;
-pub(crate) mod tokens;
 
 use std::fmt;
 
+use crate::tokens::Program;
 use edits::{Edits, Refusal};
 use macros::Macros;
-use tokens::Source;
 use tune_core::Number;
 
 pub use options::options;
@@ -78,12 +77,12 @@ impl std::error::Error for Error {}
 /// Rewrites a whole OpenCL C program, with its includes already pasted in, as CUDA. Line numbers are kept.
 ///
 /// Kernels come out `extern "C"`. Their `__local` pointer parameters point into the launch's dynamic shared memory.
-pub fn to_cuda(source: &str) -> Result<String, Error> {
-    let text = source.strip_prefix('\u{feff}').unwrap_or(source);
-    let source = Source::read(text);
-    let macros = Macros::collect(&source);
+pub fn to_cuda(text: &str) -> Result<String, Error> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let program = Program::read(text);
+    let macros = Macros::collect(&program);
     let mut edits = Edits::default();
-    for run in source.runs() {
+    for run in program.runs() {
         let mut rewrite = || {
             kernels::rewrite(run, &macros, &mut edits)?;
             restrict::remove(run, &mut edits);
@@ -92,20 +91,20 @@ pub fn to_cuda(source: &str) -> Result<String, Error> {
             expressions::rewrite(run, &macros, &mut edits)
         };
         rewrite().map_err(|Refusal { at, message }| {
-            let (file, line) = source.locate(at);
+            let (file, line) = program.locate(at);
             Error { file, line, message }
         })?;
     }
-    directives::rewrite(&source, &mut edits);
-    let names_bool = source.runs().flat_map(|run| &run.tokens).any(|token| BOOL_WORDS.contains(&token.text));
-    let (before, declarations) = (if names_bool { NAMES_BOOL } else { "" }, declarations(&source));
+    directives::rewrite(&program, &mut edits);
+    let names_bool = program.runs().flat_map(|run| &run.tokens).any(|token| BOOL_WORDS.contains(&token.text));
+    let (before, declarations) = (if names_bool { NAMES_BOOL } else { "" }, declarations(&program));
     // The blank line ends a last line that has a backslash.
     Ok(format!("{before}namespace __opencl {{{declarations}\n#line 1\n{}\n\n}}\n", edits.apply(text)))
 }
 
 /// What the prelude leaves out until a kernel names it, or a part of its name that `##` could complete.
-fn declarations(source: &Source<'_>) -> String {
-    let names: Vec<_> = source.runs().flat_map(|run| &run.tokens).map(|token| token.text).collect();
+fn declarations(program: &Program<'_>) -> String {
+    let names: Vec<_> = program.runs().flat_map(|run| &run.tokens).map(|token| token.text).collect();
     let mut text = String::new();
     for (prefix, family) in [("convert_", "__CL_CONVERSIONS"), ("as_", "__CL_AS")] {
         let rests: Vec<_> = names.iter().filter_map(|name| name.strip_prefix(prefix)).collect();

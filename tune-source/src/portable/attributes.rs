@@ -5,7 +5,7 @@
 
 use super::edits::{Edits, Refusal, refuse};
 use super::macros::{Macros, Names};
-use super::tokens::{Run, is_name};
+use crate::tokens::{Run, is_name};
 use std::ops::Range;
 
 const UNCLEAR: &str = "cannot tell what this `aligned` or `packed` applies to: write it in a plain declaration, \

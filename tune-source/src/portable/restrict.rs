@@ -5,7 +5,7 @@
 
 use super::edits::Edits;
 use super::macros::{Macros, RESTRICT};
-use super::tokens::Run;
+use crate::tokens::Run;
 use std::ops::Range;
 
 /// Keeps it on those parameters in a kernel's signature. This must come before [`remove`].

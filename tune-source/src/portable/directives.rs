@@ -3,10 +3,11 @@
 //! Refusals here are left to the compiler, so that a line in a branch that CUDA does not take does no harm.
 
 use super::edits::Edits;
-use super::tokens::Source;
+use crate::lexer::words;
+use crate::tokens::Program;
 
-pub(super) fn rewrite(source: &Source<'_>, edits: &mut Edits) {
-    for directive in &source.directives {
+pub(super) fn rewrite(program: &Program<'_>, edits: &mut Edits) {
+    for directive in &program.directives {
         let words: Vec<_> = directive.iter().map(|token| token.text).collect();
         let refusal = match words[1..] {
             ["include", ..] => Some("a portable kernel's includes must be pasted in before it is translated"),
@@ -18,11 +19,11 @@ pub(super) fn rewrite(source: &Source<'_>, edits: &mut Edits) {
             edits.insert(directive[0].at, refusal.map(|message| format!("#error {message:?}")).unwrap_or_default());
         }
     }
-    for run in source.runs() {
+    for run in program.runs() {
         for i in (0..run.tokens.len()).filter(|&i| run.text(i) == "_Pragma") {
-            let words =
-                run.text(i + 2).split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-            if let Some(message) = refusal(&words.collect::<Vec<_>>()) {
+            let inside = run.text(i + 2).split_once('"').map_or("", |(_, inside)| inside);
+            let pragma: Vec<_> = words(inside).collect();
+            if let Some(message) = refusal(&pragma) {
                 edits.insert(run.tokens[i].at, format!("static_assert(false, {message:?}); "));
             }
         }
@@ -32,7 +33,7 @@ pub(super) fn rewrite(source: &Source<'_>, edits: &mut Edits) {
 /// Why a pragma of these words cannot be translated, if it cannot.
 fn refusal(pragma: &[&str]) -> Option<&'static str> {
     match pragma {
-        [_, "FP_CONTRACT", "OFF"] | ["clang", "fp", ..] => {
+        [_, "FP_CONTRACT", "OFF", ..] | ["clang", "fp", ..] => {
             Some("CUDA has no FP_CONTRACT: put it under #ifndef __CUDACC__ and pass --fmad=false")
         }
         ["OPENCL", "SELECT_ROUNDING_MODE", ..] => Some("CUDA has no SELECT_ROUNDING_MODE"),

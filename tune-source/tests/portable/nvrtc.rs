@@ -1,7 +1,7 @@
 //! Portable kernels through the real NVRTC.
 
 use tune_nvrtc::{Code, Compiler, Output};
-use tune_project::portable::{PRELUDE, options, to_cuda};
+use tune_source::portable::{PRELUDE, options, to_cuda};
 
 pub struct Nvrtc(pub &'static Compiler);
 

@@ -2,7 +2,7 @@
 
 use super::edits::{Edits, Refusal, refuse};
 use super::macros::Macros;
-use super::tokens::{Run, is_type_in_parentheses};
+use crate::tokens::Run;
 
 const SPLIT_LITERAL: &str = "a cast is applied to a macro that is a list in parentheses, which CUDA would read as a \
                              comma expression: write the type and the list together, as in `(float2)(a, b)`";
@@ -55,7 +55,7 @@ fn follows_cast(run: &Run<'_>, i: usize, macros: &Macros<'_>) -> bool {
     match run.before(open) {
         "if" | "while" | "for" | "switch" => false,
         owner if macros.callable.contains(owner) => macros.casts.contains(owner),
-        _ => is_type_in_parentheses(run, open),
+        _ => run.is_type_in_parentheses(open),
     }
 }
 
