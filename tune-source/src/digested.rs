@@ -5,7 +5,7 @@
 
 use crate::code::code_digest;
 use crate::digest::digest;
-use crate::error::MOST_BYTES;
+use crate::limits::MOST_BYTES;
 use std::collections::BTreeMap;
 
 /// The least that an `#include` added to a source in which every header was pasted: a `#line` mark.
@@ -34,15 +34,6 @@ pub(crate) struct Digested {
     first_pasting: BTreeMap<usize, usize>,
     /// The pastings under way, outermost first.
     open: Vec<usize>,
-}
-
-/// The text so far, on a walk through the pastings.
-struct Walk {
-    text: String,
-    with_left_out: bool,
-    with_marks: bool,
-    includes: usize,
-    is_open: Vec<bool>,
 }
 
 impl Digested {
@@ -115,34 +106,48 @@ impl Digested {
     }
 
     fn whole(&self, with_marks: bool) -> String {
-        let files = self.first_pasting.keys().last().map_or(1, |last| last + 1);
-        let text = |with_left_out| {
-            let mut walk =
-                Walk { text: String::new(), with_left_out, with_marks, includes: 0, is_open: vec![false; files] };
-            self.walk(0, &mut walk).map(|()| walk.text)
-        };
-        text(true).or_else(|| text(false)).unwrap_or_default()
+        self.joined(with_marks, true).or_else(|| self.joined(with_marks, false)).unwrap_or_default()
     }
 
-    /// `None` if the headers that were left out take the text past the limit.
-    fn walk(&self, pasting: usize, walk: &mut Walk) -> Option<()> {
-        let Pasting { file, pieces } = &self.pastings[pasting];
-        if walk.with_left_out && walk.text.len() + walk.includes * BYTES_PER_INCLUDE > MOST_BYTES {
-            return None;
-        }
-        walk.is_open[*file] = true;
-        for piece in pieces {
-            match piece {
-                Piece::Text(text) => walk.text += text,
-                Piece::CommentMark(mark) => walk.text.extend(walk.with_marks.then_some(*mark)),
-                Piece::Pasted(inner) if !walk.is_open[self.pastings[*inner].file] => self.walk(*inner, walk)?,
-                Piece::LeftOut(file) if walk.with_left_out && !walk.is_open[*file] => {
-                    self.walk(self.first_pasting[file], walk)?;
+    /// The text of all the pastings. `None` if the headers that were left out take it past the limit.
+    fn joined(&self, with_marks: bool, with_left_out: bool) -> Option<String> {
+        let mut is_open = vec![false; self.first_pasting.keys().last().map_or(1, |last| last + 1)];
+        // The includes that were passed over, and those that were followed.
+        let (mut text, mut passed, mut followed) = (String::new(), 0, 0);
+        let mut open = vec![(0, self.pastings[0].pieces.iter())];
+        while let Some((file, pieces)) = open.last_mut() {
+            let inner = match pieces.next() {
+                None => {
+                    is_open[*file] = false;
+                    open.pop();
+                    continue;
                 }
-                _ => walk.includes += 1,
+                Some(Piece::Text(part)) => {
+                    text += part;
+                    continue;
+                }
+                Some(Piece::CommentMark(mark)) => {
+                    text.extend(with_marks.then_some(*mark));
+                    continue;
+                }
+                Some(Piece::Pasted(inner)) if !is_open[self.pastings[*inner].file] => &self.pastings[*inner],
+                Some(Piece::LeftOut(file)) if with_left_out && !is_open[*file] => {
+                    &self.pastings[self.first_pasting[file]]
+                }
+                Some(_) => {
+                    passed += 1;
+                    continue;
+                }
+            };
+            followed += 1;
+            // Empty headers add no text, so their number has a limit too.
+            let bytes = usize::max(text.len() + passed * BYTES_PER_INCLUDE, followed * BYTES_PER_INCLUDE);
+            if with_left_out && bytes > MOST_BYTES {
+                return None;
             }
+            is_open[inner.file] = true;
+            open.push((inner.file, inner.pieces.iter()));
         }
-        walk.is_open[*file] = false;
-        Some(())
+        Some(text)
     }
 }

@@ -1,11 +1,7 @@
 //! Why files do not make a source.
 
+use crate::limits::{MOST_BYTES, MOST_DEPTH, MOST_EXPANDED_BYTES, MOST_SEARCHES};
 use std::{fmt, io};
-
-/// The most bytes of source, once its includes are pasted in.
-pub(crate) const MOST_BYTES: usize = 16 << 20;
-/// The most levels of includes.
-pub(crate) const MOST_DEPTH: usize = 64;
 
 /// Why a file was not read. Paths are as the user wrote them.
 #[derive(Debug)]
@@ -58,6 +54,9 @@ pub enum SourceError {
     ZeroBytes { path: String },
     TooDeep { path: String },
     TooLong { path: String },
+    PastedTooOften { path: String, times: usize },
+    TooManyIncludes { line: Line },
+    ExpandsTooFar { line: Line },
 }
 
 impl From<FileError> for SourceError {
@@ -94,6 +93,22 @@ impl fmt::Display for SourceError {
             Self::TooLong { path } => {
                 write!(f, "with its includes, `{path}` passes the limit of {} MiB", MOST_BYTES >> 20)
             }
+            Self::PastedTooOften { path, times } => write!(
+                f,
+                "`{path}` is included {times} times or more, which makes the source too large\n\
+                 help: give it and the headers that include it `#pragma once`, and include them once outside any `#if`"
+            ),
+            Self::TooManyIncludes { line } => write!(
+                f,
+                "{line}: the source passes the limit of {MOST_SEARCHES} includes\n\
+                 help: give each header `#pragma once`, so that its own includes count once"
+            ),
+            Self::ExpandsTooFar { line } => write!(
+                f,
+                "{line}: the macros in this `#include` and those before it expand past the limit of {} MiB\n\
+                 help: write the file's name",
+                MOST_EXPANDED_BYTES >> 20
+            ),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::known::{Definition, Known};
 use crate::lexer::words;
+use crate::limits::MOST_EXPANDED_BYTES;
 
 /// The most ways to expand one line.
 const MOST_EXPANSIONS: usize = 64;
@@ -29,16 +30,17 @@ enum Stop {
 }
 
 /// The macros of `text` expanded in every way. `None` if there are too many, or a macro is used wrongly.
-pub(crate) fn expansions<'a>(text: &str, known: &'a Known) -> Option<Vec<Expansion<'a>>> {
+/// It adds the bytes that it goes through to `spent`, and also gives up once that is past the limit.
+pub(crate) fn expansions<'a>(text: &str, known: &'a Known, spent: &mut usize) -> Option<Vec<Expansion<'a>>> {
     let (mut done, mut pending) = (Vec::new(), vec![Vec::new()]);
     while let Some(choices) = pending.pop() {
-        let mut expander = Expander { known, choices: &choices, active: Vec::new(), steps: 0 };
-        match expander.expand(&tokens(text)) {
+        let mut expander = Expander { known, choices: &choices, active: Vec::new(), steps: 0, spent };
+        match expander.tokens(text).and_then(|tokens| expander.expand(&tokens)) {
             Ok(tokens) => done.push(Expansion { choices, text: tokens.concat() }),
             Err(Stop::Unchosen(name)) => {
                 let (name, definitions) = known.entry(&name)?;
                 let with = |definition| [&choices[..], &[Choice { name, definition }]].concat();
-                pending.extend(definitions.iter().rev().map(with));
+                pending.extend(definitions.iter().rev().map(with).take(MOST_EXPANSIONS + 1));
             }
             Err(Stop::Malformed) => return None,
         }
@@ -47,10 +49,6 @@ pub(crate) fn expansions<'a>(text: &str, known: &'a Known) -> Option<Vec<Expansi
         }
     }
     Some(done)
-}
-
-fn tokens(text: &str) -> Vec<String> {
-    words(text).map(str::to_owned).collect()
 }
 
 /// The comma-separated parts in the parentheses that begin `tokens`, and how many tokens that is with them.
@@ -69,15 +67,26 @@ fn parenthesised(tokens: &[String]) -> Result<(Vec<&[String]>, usize), Stop> {
     Err(Stop::Malformed)
 }
 
-struct Expander<'a> {
+struct Expander<'a, 's> {
     known: &'a Known,
     choices: &'a [Choice<'a>],
     /// The macros being replaced, which are not replaced again inside themselves.
     active: Vec<String>,
     steps: usize,
+    spent: &'s mut usize,
 }
 
-impl<'a> Expander<'a> {
+impl<'a> Expander<'a, '_> {
+    fn spend(&mut self, bytes: usize) -> Result<(), Stop> {
+        *self.spent += bytes;
+        if *self.spent > MOST_EXPANDED_BYTES { Err(Stop::Malformed) } else { Ok(()) }
+    }
+
+    fn tokens(&mut self, text: &str) -> Result<Vec<String>, Stop> {
+        self.spend(text.len())?;
+        Ok(words(text).map(str::to_owned).collect())
+    }
+
     fn definition(&self, name: &String) -> Result<Option<&'a Definition>, Stop> {
         match self.known.definitions_of(name) {
             _ if self.active.contains(name) => Ok(None),
@@ -103,7 +112,7 @@ impl<'a> Expander<'a> {
             if self.steps > MOST_STEPS {
                 return Err(Stop::Malformed);
             }
-            let mut body = tokens(&definition.text);
+            let mut body = self.tokens(&definition.text)?;
             if definition.text.starts_with('(') {
                 let ((parameters, start), (arguments, length)) = (parenthesised(&body)?, parenthesised(rest)?);
                 body = self.substitute(&body[start..], &parameters, &arguments)?;
@@ -128,7 +137,9 @@ impl<'a> Expander<'a> {
             let before = at.checked_sub(1).map_or("", |before| &body[before]);
             let is_joined = before == "##" || body.get(at + 1).is_some_and(|after| after == "##");
             let position = parameters.iter().position(|parameter| parameter.first() == Some(token));
-            let mut replacement = match position.map(|at| arguments.get(at).ok_or(Stop::Malformed)).transpose()? {
+            let argument = position.map(|at| arguments.get(at).ok_or(Stop::Malformed)).transpose()?;
+            self.spend(parameters.len() + argument.map_or(0, |tokens| tokens.iter().map(String::len).sum()))?;
+            let mut replacement = match argument {
                 None => vec![token.clone()],
                 Some(argument) if before == "#" => vec![format!("\"{}\"", argument.concat())],
                 Some(argument) if is_joined => argument.to_vec(),

@@ -3,6 +3,8 @@
 use crate::digest::digest_file;
 use crate::error::FileError;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use tune_core::GENERATED;
 
@@ -59,7 +61,15 @@ impl Files {
 
     /// The contents of a file of at most `limit` bytes.
     pub fn read(&mut self, path: &str, limit: u64) -> Result<Vec<u8>, FileError> {
-        std::fs::read(self.checked(path, limit)?).map_err(|cause| FileError::Unreadable { path: path.into(), cause })
+        let mut bytes = Vec::new();
+        // A file that the system makes up as it is read may be longer than it says.
+        let read = File::open(self.checked(path, limit)?)
+            .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes));
+        match read {
+            Err(cause) => Err(FileError::Unreadable { path: path.into(), cause }),
+            Ok(len) if len as u64 > limit => Err(FileError::TooLarge { path: path.into(), limit }),
+            Ok(_) => Ok(bytes),
+        }
     }
 
     pub(crate) fn is_file(&mut self, path: &str) -> bool {

@@ -93,7 +93,7 @@ impl Known {
     fn without_superseded(&mut self, name: &str) -> &mut Vec<Definition> {
         let before_branch = self.branches.last().map_or(0, |branch| branch.definitions);
         let definitions = self.macros.entry(name.to_owned()).or_default();
-        definitions.retain(|definition| definition.number <= before_branch);
+        definitions.truncate(definitions.partition_point(|definition| definition.number <= before_branch));
         definitions
     }
 

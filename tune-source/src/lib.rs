@@ -16,6 +16,7 @@ mod flags;
 mod guard;
 mod known;
 mod lexer;
+mod limits;
 mod macros;
 mod paste;
 pub mod portable;

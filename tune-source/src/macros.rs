@@ -9,6 +9,9 @@ const SENTINEL: &str = "0x7E5EED";
 /// Stands between a template's argument and its value, which must outlast the test for a redefinition.
 const LINK_PREFIX: &str = "TUNE_LINK_";
 
+/// How far a template's parameters are read, so that lists that never end do not each cost the whole text.
+const MOST_TOKENS: usize = 2000;
+
 /// The names that the tuner gives values.
 #[derive(Clone, Copy)]
 pub struct Macros<'a> {
@@ -79,7 +82,7 @@ fn is_template_parameter(text: &str, name: &str) -> bool {
             return false;
         }
         let (mut depth, mut is_in_default, mut before) = (1, false, ["", "<"]);
-        for token in tokens.take_while(|token| *token != ";").filter(|token| *token != "\\") {
+        for token in tokens.take_while(|token| *token != ";").filter(|token| *token != "\\").take(MOST_TOKENS) {
             let ends_declaration = depth == 1 && !is_in_default && matches!(token, "," | "=" | ">");
             // A type stands before a parameter's name.
             if ends_declaration && before[1] == name && !matches!(before[0], "<" | "," | ":") {

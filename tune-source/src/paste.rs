@@ -3,16 +3,18 @@
 
 use crate::digested::Digested;
 use crate::directives::{Directive, Scanner, with_whole_includes};
-use crate::error::{Line, MOST_BYTES, MOST_DEPTH, SourceError};
+use crate::error::{Line, SourceError};
 use crate::expand::{Choice, expansions};
 use crate::files::Files;
 use crate::flags::{Flag, Named, definitions, flags};
 use crate::guard::{has_pragma_once, include_guard};
 use crate::known::{Known, Place};
+use crate::limits::{MOST_BYTES, MOST_BYTES_READ, MOST_DEPTH, MOST_EXPANDED_BYTES, MOST_PASTINGS, MOST_SEARCHES};
 use crate::target::{Target, tests_in};
 use crate::{raw_string, toolkit};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// The headers that some OpenCL compilers have built in. The language itself has none.
@@ -71,10 +73,22 @@ pub struct Paste<'a> {
     insertions: BTreeMap<usize, String>,
     digested: Digested,
     known: Known,
-    /// Every file met. Its number is one more than its position.
-    met: Vec<PathBuf>,
-    /// The files that say `#pragma once` or are imported, whose positions here are part of the digest.
-    once: Vec<usize>,
+    /// The number of every file met, from 1, by the path that identifies it and by each way that it was written.
+    numbers: BTreeMap<PathBuf, usize>,
+    numbers_by_spelling: BTreeMap<String, usize>,
+    /// The order of the files that say `#pragma once` or are imported, which is part of the digest.
+    once: BTreeMap<usize, usize>,
+    spent: Spent,
+}
+
+/// What counts against the [limits](crate::limits).
+#[derive(Default)]
+struct Spent {
+    /// By the file's number.
+    pastings: BTreeMap<usize, usize>,
+    bytes_read: usize,
+    searches: usize,
+    expanded_bytes: usize,
 }
 
 /// The file being pasted.
@@ -107,8 +121,10 @@ impl<'a> Paste<'a> {
             insertions: BTreeMap::new(),
             digested: Digested::new(),
             known: Known::default(),
-            met: Vec::new(),
-            once: Vec::new(),
+            numbers: BTreeMap::new(),
+            numbers_by_spelling: BTreeMap::new(),
+            once: BTreeMap::new(),
+            spent: Spent::default(),
         };
         definitions(options).iter().for_each(|(name, text)| paste.define(name, text));
         paste.follow_flags(flags(options))?;
@@ -151,16 +167,20 @@ impl<'a> Paste<'a> {
     }
 
     /// All that was appended.
-    pub fn finish(mut self) -> Source {
-        for (at, lines) in self.insertions.iter().rev() {
-            self.text.insert_str(*at, lines);
-            self.preamble_len += if *at <= self.preamble_len { lines.len() } else { 0 };
-        }
-        let text = self.text.split_off(self.preamble_len);
+    pub fn finish(self) -> Source {
+        let with_insertions = |part: Range<usize>| {
+            let (mut text, mut done) = (String::new(), part.start);
+            for (at, lines) in self.insertions.range(part.start + 1..part.end + 1) {
+                text.extend([&self.text[done..*at], lines]);
+                done = *at;
+            }
+            text + &self.text[done..part.end]
+        };
+        let [preamble, text] = [0..self.preamble_len, self.preamble_len..self.text.len()].map(with_insertions);
         let (digest, replaced) = (self.digested.digest(), self.replaced);
         let known = self.files.code_digests.entry(digest.clone());
         let code_digest = known.or_insert_with(|| self.digested.code_digest()).clone();
-        Source { preamble: self.text, options: self.options, text, digest, code_digest, replaced }
+        Source { preamble, options: self.options, text, digest, code_digest, replaced }
     }
 
     /// Appends the file at `path`.
@@ -183,9 +203,15 @@ impl<'a> Paste<'a> {
         if text.contains('\0') {
             return Err(SourceError::ZeroBytes { path: path.into() });
         }
+        let (number, conditions) = (self.number(path), self.known.conditions());
+        let pastings = self.spent.pastings.entry(number).or_default();
+        *pastings += 1;
+        self.spent.bytes_read += text.len();
+        if *pastings > MOST_PASTINGS || self.spent.bytes_read > MOST_BYTES_READ {
+            return Err(self.too_large(path, number));
+        }
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let text = with_whole_includes(&raw_string::unwrapped(&text).unwrap_or(text));
-        let (number, conditions) = (self.number(path), self.known.conditions());
         let file = Current { path, number, guard: include_guard(&text), conditions };
         let is_once = has_pragma_once(&text);
         self.digested.begin(number);
@@ -199,9 +225,18 @@ impl<'a> Paste<'a> {
         Ok(())
     }
 
+    /// The error for a source that has become too large in the file at `path`, which has this number.
+    fn too_large(&self, path: &str, number: usize) -> SourceError {
+        match self.spent.pastings[&number] {
+            1 => SourceError::TooLong { path: path.into() },
+            times => SourceError::PastedTooOften { path: path.into(), times },
+        }
+    }
+
     /// The number of the file at `path`, however it is reached.
     fn number(&mut self, path: &str) -> usize {
-        position_or_push(&mut self.met, self.files.identify(path)) + 1
+        let identify = || order_in(&mut self.numbers, self.files.identify(path)) + 1;
+        *self.numbers_by_spelling.entry(path.into()).or_insert_with(identify)
     }
 
     fn lines(&mut self, file: &Current, text: &str) -> Result<(), SourceError> {
@@ -247,7 +282,10 @@ impl<'a> Paste<'a> {
                 None => self.push(line),
             }
             if self.text.len() > MOST_BYTES {
-                return Err(SourceError::TooLong { path: path.into() });
+                return Err(self.too_large(path, file.number));
+            }
+            if self.spent.searches > MOST_SEARCHES {
+                return Err(SourceError::TooManyIncludes { line: at() });
             }
         }
         // The last line may end with a backslash.
@@ -288,7 +326,7 @@ impl<'a> Paste<'a> {
 
     /// Appends what takes the place of `#pragma once`. The whole file is inside the `#ifndef` that goes with it.
     fn pragma_once(&mut self, file: &Current) {
-        let index = position_or_push(&mut self.once, file.number);
+        let index = order_in(&mut self.once, file.number);
         self.digested.text(&format!("#ifndef TUNE_ONCE_{index}\n#define TUNE_ONCE_{index}\n"));
         let _ = writeln!(self.text, "#define TUNE_ONCE_{}", file.number);
         if self.known.conditions() == file.conditions {
@@ -328,7 +366,11 @@ impl<'a> Paste<'a> {
             return self.include_named(line, &directive.name, &directive.rest);
         }
         let mut branches = Vec::new();
-        for expansion in expansions(&directive.rest, &self.known).unwrap_or_default() {
+        let expansions = expansions(&directive.rest, &self.known, &mut self.spent.expanded_bytes);
+        if self.spent.expanded_bytes > MOST_EXPANDED_BYTES {
+            return Err(SourceError::ExpandsTooFar { line: line.clone() });
+        }
+        for expansion in expansions.unwrap_or_default() {
             let tests = expansion.choices.iter().map(|choice| is_chosen(choice, &self.known, &mut self.insertions));
             branches.push((tests.collect::<Vec<_>>().join(" && "), expansion.text));
         }
@@ -363,7 +405,7 @@ impl<'a> Paste<'a> {
         match self.find(&line.path, &target) {
             Some(path) if verb == "import" => {
                 let file = self.number(&path);
-                let index = position_or_push(&mut self.once, file);
+                let index = order_in(&mut self.once, file);
                 self.push(&format!("#ifndef TUNE_IMPORTED_{index}"));
                 self.push(&format!("#define TUNE_IMPORTED_{index}"));
                 self.file(&path)?;
@@ -385,6 +427,7 @@ impl<'a> Paste<'a> {
 
     /// The path of the header that the file at `from` names.
     fn find(&mut self, from: &str, target: &Target) -> Option<String> {
+        self.spent.searches += 1;
         let beside = Path::new(from).parent().filter(|_| target.is_quoted);
         // OpenCL drivers look in the current folder, which for a build is the root. NVRTC takes a whole path as it is.
         let is_whole_path = Path::new(&target.name).is_absolute();
@@ -405,6 +448,9 @@ impl<'a> Paste<'a> {
     fn push_answering_tests(&mut self, path: &str, line: &str) {
         let (mut answered, mut is_any_found) = (line.to_owned(), false);
         for (place, target) in tests_in(line) {
+            if self.spent.searches > MOST_SEARCHES {
+                break;
+            }
             let is_found = self.find(path, &target).is_some();
             is_any_found |= is_found;
             if is_found || !self.may_be_compilers(&target) {
@@ -431,11 +477,10 @@ impl<'a> Paste<'a> {
     }
 }
 
-fn position_or_push<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().position(|known| *known == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
+/// How many items came before `item` first did.
+fn order_in<T: Ord>(orders: &mut BTreeMap<T, usize>, item: T) -> usize {
+    let next = orders.len();
+    *orders.entry(item).or_insert(next)
 }
 
 /// A condition that holds while the chosen definition is in force. A macro's text cannot be tested, so each of its

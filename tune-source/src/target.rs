@@ -20,7 +20,10 @@ impl Target {
 
 /// Each `__has_include(..)` in a line that names a header, and where it is. The last comes first.
 pub(crate) fn tests_in(line: &str) -> Vec<(Range<usize>, Target)> {
-    let test = |(start, word): (usize, &str)| {
+    let mut next = line.len();
+    let test = move |(start, word): (usize, &str)| {
+        // One ends before the next begins.
+        let line = &line[..std::mem::replace(&mut next, start)];
         let inside = line[start + word.len()..].trim_start().strip_prefix('(')?;
         let (target, after) = inside.split_once(')')?;
         Some((start..line.len() - after.len(), Target::parse(target.trim())?))

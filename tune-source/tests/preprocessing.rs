@@ -127,3 +127,41 @@ fn a_replaced_macro_keeps_the_tuners_value() {
     assert_eq!(pasted_and_preprocessed(&source, "-DBM=7"), "7 3 9");
     assert_eq!(Vec::from_iter(source.replaced), ["BM"]);
 }
+
+/// `k.c` includes the first of `levels` headers, each of which is `header` of its number and includes the next.
+fn chain(levels: usize, header: impl Fn(usize) -> String, last: &str) -> Result<Source, String> {
+    let mut files: Vec<_> = (0..levels).map(|at| (format!("{at}.h"), header(at))).collect();
+    files.extend([(format!("{levels}.h"), last.into()), ("k.c".into(), "#include \"0.h\"".into())]);
+    paste(folder(&files).path(), Setup::default())
+}
+
+#[test]
+fn headers_that_multiply_one_another_are_refused_with_the_cause() {
+    let twice = |at: usize| format!("#include \"{}.h\"\n", at + 1).repeat(2);
+    let in_branches =
+        |at: usize| format!("#pragma once\n{}", format!("#if A\n#include \"{}.h\"\n#endif\n", at + 1).repeat(2));
+    for (result, cause) in [
+        (chain(40, twice, ""), "`40.h` is included 2001 times or more"),
+        (chain(40, in_branches, "#pragma once"), "`40.h` is included 2001 times or more"),
+        (chain(10, twice, &"#if __has_include(<absent.h>)\n#endif\n".repeat(100)), "the limit of 50000 includes"),
+    ] {
+        assert!(result.as_ref().is_err_and(|error| error.contains(cause)), "{:?}", result.err());
+    }
+    assert_eq!(chain(10, twice, "word").unwrap().text.matches("word").count(), 1024);
+}
+
+#[test]
+fn macros_that_multiply_one_another_in_an_include_are_refused_with_the_cause() {
+    for argument in ["x x x x", "x##x##x##x"] {
+        let macros: String = (0..40).map(|at| format!("#define M{at}(x) M{}({argument})\n", at + 1)).collect();
+        let error = chain(0, |_| String::new(), &format!("{macros}#include M0(abcdefgh)")).unwrap_err();
+        assert!(error.starts_with("0.h:41: the macros in this `#include`"), "{error}");
+    }
+}
+
+#[test]
+fn guarded_headers_that_multiply_only_the_digest_are_accepted() {
+    let header = |at: usize| format!("#pragma once\n{}", format!("#include \"{}.h\"\n", at + 1).repeat(2));
+    let with = |last: &str| chain(40, header, &format!("#pragma once\n{last}")).unwrap();
+    assert_ne!(with("one").code_digest, with("other").code_digest);
+}

@@ -38,12 +38,15 @@ impl Edits {
     }
 
     pub(super) fn apply(mut self, text: &str) -> String {
-        self.changes
-            .retain(|(range, _)| !range.is_empty() || !self.removed.iter().any(|span| span.contains(&range.start)));
         self.changes.sort_by_key(|(range, _)| (range.start, range.end));
+        self.removed.sort_by_key(|span| span.start);
         let (mut result, mut done) = (String::new(), 0);
+        let (mut removed, mut removed_until) = (self.removed.iter().peekable(), 0);
         for (range, new) in &self.changes {
-            if range.start >= done {
+            while let Some(span) = removed.next_if(|span| span.start <= range.start) {
+                removed_until = span.end.max(removed_until);
+            }
+            if range.start >= done && !(range.is_empty() && range.start < removed_until) {
                 result += &text[done..range.start];
                 result += new;
                 done = range.end;
