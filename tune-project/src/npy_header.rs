@@ -7,6 +7,8 @@ use std::io::{self, Read};
 const MARK: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses more than 10,000 bytes.
 const MOST_BYTES: u32 = 1 << 20;
+/// As many as NumPy allows.
+const MOST_DIMENSIONS: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub struct Header {
@@ -27,12 +29,13 @@ impl Header {
             Some(_) => return Err(io::Error::other("its version is unknown")),
             None => return Err(io::Error::other("it does not begin as one")),
         }
-        let mut text = Vec::new();
-        file.take(u32::from_le_bytes(length).min(MOST_BYTES).into()).read_to_end(&mut text)?;
-        Self::parse(&String::from_utf8_lossy(&text)).ok_or_else(|| io::Error::other("its header is damaged"))
+        let (mut text, length) = (Vec::new(), u32::from_le_bytes(length));
+        file.take(length.min(MOST_BYTES).into()).read_to_end(&mut text)?;
+        let whole = (text.len() == length as usize).then(|| Self::parse(&String::from_utf8_lossy(&text)));
+        whole.flatten().ok_or_else(|| io::Error::other("its header is damaged"))
     }
 
-    /// How many numbers the file holds, with two for a complex one; `None` if that overflows.
+    /// How many numbers or records the file holds, with two for a complex one; `None` if that overflows.
     pub fn numbers(&self) -> Option<u64> {
         let is_complex = unquoted(&self.descr).is_some_and(|descr| descr.get(1..2) == Some("c"));
         self.shape.iter().try_fold(if is_complex { 2u64 } else { 1 }, |product, side| product.checked_mul(*side))
@@ -45,7 +48,7 @@ impl Header {
             pairs.find(|(name, _)| unquoted(name.trim()) == Some(key)).map(|(_, value)| value.trim())
         };
         let sides = items(value("shape")?.strip_prefix('(')?.strip_suffix(')')?);
-        Some(Self {
+        (sides.len() <= MOST_DIMENSIONS).then_some(Self {
             descr: value("descr")?.into(),
             is_fortran_order: value("fortran_order")?.to_lowercase().parse().ok()?,
             // Python 2 wrote an `L` after long integers.
@@ -67,6 +70,16 @@ pub fn items(text: &str) -> Vec<&str> {
         c == ',' && depth == 0
     };
     text.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect()
+}
+
+/// A `.npy` file with these three values in its header.
+#[cfg(test)]
+pub fn saved(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> tempfile::NamedTempFile {
+    let header = format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}\n");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, [MARK, &[1, 0], &(header.len() as u16).to_le_bytes(), header.as_bytes(), data].concat())
+        .unwrap();
+    file
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub enum NpyError {
     ShapeOverflows,
     TooFew { held: u64, needed: usize },
     CutShort { promised: u64 },
+    Surplus { bytes: u64 },
     Unfit { position: usize, wanted: Number },
 }
 
@@ -37,7 +38,7 @@ pub fn read(path: &Path, number: Number, count: usize) -> Result<Bytes, NpyError
     let (mut file, header) = open(path)?;
     let other_type = || NpyError::OtherType { descr: header.descr.clone(), wanted: number };
     let stored = stored_type(&header.descr, number).ok_or_else(other_type)?;
-    let raw = read_data(&mut file, &header, stored.parts, stored.number.size(), count)?;
+    let raw = read_data(&mut file, &header, stored.number.size(), count)?;
     if !header.is_fortran_order && !stored.is_swapped && stored.number == number {
         return Ok(Bytes::copied(&raw.bytes()[..count * number.size()]));
     }
@@ -58,17 +59,17 @@ pub fn open(path: &Path) -> Result<(File, Header), NpyError> {
     Ok((file, header))
 }
 
-/// All the data of a file whose elements are `parts` items of `size` bytes, if it has `needed` items.
-pub fn read_data(file: &mut File, header: &Header, parts: u64, size: usize, needed: usize) -> Result<Bytes, NpyError> {
-    let held = header.shape.iter().try_fold(parts, |product, side| product.checked_mul(*side));
-    let held = held.ok_or(NpyError::ShapeOverflows)?;
+/// All the data of a file whose numbers or records have `size` bytes each, if it has `needed` of them.
+pub fn read_data(file: &mut File, header: &Header, size: usize, needed: usize) -> Result<Bytes, NpyError> {
+    let held = header.numbers().ok_or(NpyError::ShapeOverflows)?;
     if held < needed as u64 {
         return Err(NpyError::TooFew { held, needed });
     }
-    let left =
-        file.metadata().and_then(|found| Ok(found.len() - file.stream_position()?)).map_err(NpyError::Unreadable)?;
-    if left / (size.max(1) as u64) < held {
-        return Err(NpyError::CutShort { promised: held });
+    let left = file.metadata().and_then(|found| Ok(found.len().saturating_sub(file.stream_position()?)));
+    match left.map_err(NpyError::Unreadable)?.checked_sub(held.saturating_mul(size as u64)) {
+        None => return Err(NpyError::CutShort { promised: held }),
+        Some(0) => {}
+        Some(bytes) => return Err(NpyError::Surplus { bytes }),
     }
     let mut raw = Bytes::zeroed(held as usize * size);
     file.read_exact(raw.get_mut()).map_err(NpyError::Unreadable)?;
@@ -166,6 +167,10 @@ impl fmt::Display for NpyError {
                 write!(f, "holds {held} numbers, and the buffer's `#[len]` needs {needed}")
             }
             Self::CutShort { promised } => write!(f, "is cut short: its header promises {promised} numbers"),
+            Self::Surplus { bytes } => write!(
+                f,
+                "has {bytes} bytes more than its header promises\nhelp: save one array to it, and copy it as binary, not as text"
+            ),
             Self::Unfit { position, wanted } => {
                 write!(f, "has a value at position {position} that does not fit `{}`", wanted.name())
             }
@@ -176,6 +181,7 @@ impl fmt::Display for NpyError {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::npy_header::saved;
 
     fn load(
         descr: &str,
@@ -185,13 +191,7 @@ mod tests {
         number: Number,
         count: usize,
     ) -> Result<Bytes, String> {
-        let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(
-            &file,
-            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
-        )
-        .unwrap();
+        let file = saved(&format!("'{descr}'"), fortran, shape, data);
         read(file.path(), number, count).map_err(|error| error.to_string())
     }
 
@@ -227,6 +227,8 @@ mod tests {
             ("<u4", "(1,)", &[0u8; 4][..], "holds 1 numbers"),
             ("<u4", "(1000000000000,)", &[0; 8], "cut short"),
             ("<u4", "(1099511627776, 1099511627776)", &[0; 8], "overflows"),
+            ("<u4", "(2,)", &[0; 9], "1 bytes more"),
+            ("<u4", &format!("(2{})", ", 1".repeat(64)), &[0; 8], "its header is damaged"),
             ("<f4", "(2,)", &[0; 8], "does not convert to `u32`"),
             ("<i4", "(2,)", &[0, 0, 0, 0, 255, 255, 255, 255], "position 1"),
             ("<u4", "(2,", &[0; 8], "not a `.npy` file"),

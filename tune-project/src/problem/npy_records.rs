@@ -6,49 +6,44 @@ use std::path::Path;
 use tune_core::{Field, Number};
 use tune_engine::problem::{BufferLayout, Bytes};
 
-/// Records inside one another, and numbers in one. Both are past what a buffer's element may have.
+/// The most levels of records inside one another, and the most bytes in one. Both are past what a buffer's element may have.
 const MOST_DEPTH: usize = 32;
-const MOST_NUMBERS: usize = 1 << 16;
-
-/// One number in a record.
-#[derive(Clone)]
-struct Placed {
-    descr: String,
-    offset: usize,
-}
+const MOST_BYTES: usize = 1 << 19;
 
 /// The numbers of a record in order, without its padding.
 #[derive(Default)]
-struct Record {
-    numbers: Vec<Placed>,
+struct Record<'a> {
+    /// The type of each, and its offset.
+    numbers: Vec<(&'a str, usize)>,
     bytes: usize,
 }
 
-impl Record {
-    /// Adds the fields of a list such as `[('at', '<f4', (3,)), ('', '|V4')]`.
-    fn add(&mut self, list: &str, is_padding: bool, depth: usize) -> Option<()> {
-        for entry in items(list.strip_prefix('[').filter(|_| depth < MOST_DEPTH)?.strip_suffix(']')?) {
+impl<'a> Record<'a> {
+    /// Reads a type such as `'<f4'` or `[('at', '<f4', (3,)), ('', '|V4')]`.
+    fn parse(descr: &'a str, is_padding: bool, depth: usize) -> Option<Self> {
+        if let Some(plain) = unquoted(descr) {
+            let bytes = plain.get(2..)?.parse::<u16>().ok()?.into();
+            return Some(Self { numbers: Vec::from_iter((!is_padding).then_some((descr, 0))), bytes });
+        }
+        let mut record = Self::default();
+        for entry in items(descr.strip_prefix('[').filter(|_| depth < MOST_DEPTH)?.strip_suffix(']')?) {
             let [name, descr, ref shape @ ..] = items(entry.strip_prefix('(')?.strip_suffix(')')?)[..] else {
                 return None;
             };
             let is_padding = is_padding || unquoted(name).is_some_and(|name| name.is_empty() || name.starts_with('_'));
             let mut sides = shape.iter().flat_map(|shape| items(shape.trim_matches(['(', ')'])));
             let count = sides.try_fold(1usize, |count, side| count.checked_mul(side.parse().ok()?))?;
-            for _ in 0..count {
-                let before = self.bytes;
-                match unquoted(descr) {
-                    Some(plain) => {
-                        self.numbers.extend((!is_padding).then(|| Placed { descr: descr.into(), offset: before }));
-                        self.bytes += plain.get(2..)?.parse::<u16>().ok().map(usize::from)?;
-                    }
-                    None => self.add(descr, is_padding, depth + 1)?,
-                }
-                if self.bytes == before || self.bytes > 8 * MOST_NUMBERS {
-                    return None;
-                }
+            if count == 0 {
+                continue;
             }
+            let field = Self::parse(descr, is_padding, depth + 1).filter(|field| field.bytes > 0)?;
+            let end = record.bytes.saturating_add(field.bytes.saturating_mul(count));
+            for start in (record.bytes..(end <= MOST_BYTES).then_some(end)?).step_by(field.bytes) {
+                record.numbers.extend(field.numbers.iter().map(|(descr, offset)| (*descr, start + offset)));
+            }
+            record.bytes = end;
         }
-        Some(())
+        Some(record)
     }
 }
 
@@ -63,25 +58,27 @@ pub fn read(path: &Path, layout: &BufferLayout) -> Result<Bytes, NpyError> {
     let other_fields = || NpyError::OtherFields { descr: header.descr.clone(), numbers: ours.len() };
     if let Some(plain) = unquoted(&header.descr) {
         let first = layout.fields[0].number;
-        let number = if plain.ends_with("u1") { Number::U8 } else { first };
-        let fits =
-            number == Number::U8 && plain.ends_with("u1") || layout.fields.iter().all(|field| field.number == first);
-        return if fits { npy::read(path, number, layout.bytes() / number.size()) } else { Err(other_fields()) };
+        return match plain.ends_with("u1") {
+            true => npy::read(path, Number::U8, layout.bytes()),
+            false if layout.fields.iter().all(|field| field.number == first) => {
+                npy::read(path, first, layout.bytes() / first.size())
+            }
+            false => Err(other_fields()),
+        };
     }
-    let mut record = Record::default();
-    record.add(&header.descr, false, 0).filter(|()| record.numbers.len() == ours.len()).ok_or_else(other_fields)?;
-    let stored = |(theirs, (number, _)): (&Placed, &(Number, usize))| {
-        npy::stored_type(&theirs.descr, *number).filter(|stored| stored.parts == 1)
+    let record = Record::parse(&header.descr, false, 0).filter(|record| record.numbers.len() == ours.len());
+    let record = record.ok_or_else(other_fields)?;
+    let stored = |((descr, _), (number, _)): (&(&str, usize), &(Number, usize))| {
+        npy::stored_type(descr, *number).filter(|stored| stored.parts == 1)
     };
     let stored: Vec<Stored> =
         record.numbers.iter().zip(&ours).map(stored).collect::<Option<_>>().ok_or_else(other_fields)?;
-    let raw = npy::read_data(&mut file, &header, 1, record.bytes, layout.len)?;
+    let raw = npy::read_data(&mut file, &header, record.bytes, layout.len)?;
     let mut data = Bytes::zeroed(layout.bytes());
     for (position, element) in data.get_mut::<u8>().chunks_mut(layout.element_bytes()).enumerate() {
         let from = &raw.bytes()[npy::stored_position(&header, 1, position) * record.bytes..];
-        for ((theirs, stored), &(wanted, offset)) in record.numbers.iter().zip(&stored).zip(&ours) {
-            let converted =
-                stored.convert(&from[theirs.offset..], wanted).ok_or(NpyError::Unfit { position, wanted })?;
+        for (((_, theirs), stored), &(wanted, offset)) in record.numbers.iter().zip(&stored).zip(&ours) {
+            let converted = stored.convert(&from[*theirs..], wanted).ok_or(NpyError::Unfit { position, wanted })?;
             element[offset..][..wanted.size()].copy_from_slice(converted.as_bytes());
         }
     }
@@ -98,10 +95,7 @@ fn records_are_read_field_by_field_however_they_are_laid_out() {
     ];
     let layout = BufferLayout::new("hits", fields.into(), 1, tune_core::tuning::Access::In);
     let load = |descr: &str, count: usize, data: &[&[u8]]| {
-        let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({count},), }}\n");
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let start = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()];
-        std::fs::write(&file, [start.concat(), data.concat()].concat()).unwrap();
+        let file = crate::npy_header::saved(descr, "False", &format!("({count},)"), &data.concat());
         read(file.path(), &layout).map(|data| data.get::<u32>().to_vec()).map_err(|error| error.to_string())
     };
     let right = vec![1.5f32.to_bits(), 2f32.to_bits(), 7, 0];

@@ -11,12 +11,10 @@ fn package(options: &str, output: &str) -> (Package, tempfile::TempDir) {
             launch!(k(n, x, y), global = n)
         }}"
     );
-    let header = b"{'descr': '<c8', 'fortran_order': False, 'shape': (3,)}";
     std::fs::create_dir(root.path().join("src")).unwrap();
     std::fs::write(root.path().join("src/lib.rs"), function).unwrap();
     std::fs::write(root.path().join("k.cl"), "").unwrap();
-    std::fs::write(root.path().join("x.npy"), [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header].concat())
-        .unwrap();
+    std::fs::copy(crate::npy_header::saved("'<c8'", "False", "(3,)", &[0; 24]), root.path().join("x.npy")).unwrap();
     (Package::load(root.path(), &|_| None), root)
 }
 
