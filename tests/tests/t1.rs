@@ -139,6 +139,7 @@ fn a_problem_that_cannot_run_is_refused_with_the_cause() {
         ("Arguments/0/FillType", json!(null), "a DataSource and no FillType"),
         ("Arguments/1/MemoryType", json!("Local"), "it has no Size"),
         ("Arguments/1/DataSource", json!("add.cl"), "numbers take"),
+        ("Arguments/4/FillValue", json!(null), "Arguments[4]: its FillValue is null"),
         ("Arguments/5/FillValue", json!(7.5), "the FillValue 7.5 does not fit `i32`"),
         ("ReferenceArguments/0/TargetName", json!("total"), "is called `total`"),
     ] {

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
+use serde::de::{Deserializer, Error};
 use std::fmt;
 use tune_core::Number;
 
@@ -143,12 +144,25 @@ enum AccessType {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
+#[serde(rename_all = "PascalCase", remote = "Self")]
 pub(crate) struct Fill {
     pub fill_type: Option<FillType>,
     pub fill_value: Option<serde_json::Number>,
     pub data_source: Option<String>,
     pub random_seed: Option<Whole>,
+}
+
+/// A constant that is left out is 0. One that is `null` is refused, since that is how some programs write a NaN.
+impl<'de> Deserialize<'de> for Fill {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = serde_json::Value::deserialize(deserializer)?;
+        let fill = Self::deserialize(&written).map_err(D::Error::custom)?;
+        let is_constant = matches!(fill.fill_type, None | Some(FillType::Constant));
+        if is_constant && written.get("FillValue").is_some_and(serde_json::Value::is_null) {
+            return Err(D::Error::custom("its FillValue is null, where a number is needed"));
+        }
+        Ok(fill)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -24,10 +24,13 @@ impl<S: Scope> Machine<'_, S> {
         }
     }
 
-    /// Reading a list is charged by its size, which pays for whatever then goes through it.
+    /// Reading a list or a string is charged by its size, which pays for whatever then goes through it.
     fn charged(&mut self, value: Value) -> Result<Value, Fault> {
-        if let Value::List(_) = value {
-            spend(self.steps, value.weight())?;
+        match value {
+            Value::List(_) => spend(self.steps, value.weight())?,
+            // Its first step is paid already.
+            Value::Text(_) => spend(self.steps, value.weight() - 1)?,
+            _ => {}
         }
         Ok(value)
     }

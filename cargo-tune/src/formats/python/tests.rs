@@ -74,6 +74,7 @@ fn mistakes_and_excesses_are_explained() {
         ("9**9**9", "64 bits"),
         ("range(10**12)", "too many steps"),
         ("[0 for a in range(999) for b in range(999) for c in range(999)]", "too many steps"),
+        (&format!("['{}' for a in range(99999)]", "a".repeat(90_000)), "too many steps"),
         (&"(".repeat(9000), "nested more than"),
         (&"-".repeat(9000), "nested more than"),
         (&format!("Size{}", "[0]".repeat(9000)), "nested more than"),

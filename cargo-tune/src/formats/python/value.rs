@@ -3,6 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+/// How much of a string one step pays for.
+const BYTES_PER_STEP: u64 = 64;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Int(i64),
@@ -49,6 +52,7 @@ impl Value {
     pub(super) fn weight(&self) -> u64 {
         match self {
             Self::List(items) => 1 + items.iter().map(Self::weight).sum::<u64>(),
+            Self::Text(text) => 1 + text.len() as u64 / BYTES_PER_STEP,
             _ => 1,
         }
     }
