@@ -63,8 +63,12 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
         let name = instance.label();
         if untuned.len() < function.workloads.len() {
             let shown: Vec<_> = untuned.iter().map(|at| function.show_workload(&function.workloads[*at])).collect();
-            all.in_part
-                .extend((!shown.is_empty()).then(|| format!("`{name}` is not tuned for {}", shown.join(" or "))));
+            let lack = (!shown.is_empty()).then(|| format!("`{name}` is not tuned for {}", shown.join(" or ")));
+            if let Some(lack) = lack.as_ref().filter(|_| mode == Mode::Locked) {
+                let message = format!("{lack}, and the mode is `locked`\nhelp: {cure}");
+                return Err(Mistake { site: Site::Function, message });
+            }
+            all.in_part.extend(lack);
         } else if mode == Mode::Locked {
             let message = format!("the cached tuning of `{name}` is {state}, and the mode is `locked`\nhelp: {cure}");
             return Err(Mistake { site: Site::Function, message });

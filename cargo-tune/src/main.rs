@@ -9,6 +9,7 @@ mod generated;
 mod measured;
 mod project;
 mod shell;
+mod summary;
 mod winners;
 mod workspace;
 

@@ -2,6 +2,7 @@
 
 use crate::project::{Project, read_cache};
 use crate::shell;
+use crate::summary::Summary;
 use crate::workspace::Selection;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
@@ -11,8 +12,10 @@ use tune_core::tuning::pairs;
 use tune_core::tuning::{Config, Fault, Value};
 use tune_engine::journal::Home;
 use tune_engine::problem::Case;
-use tune_project::cache::rank;
-use tune_project::cache::record::{Device, Entry};
+use tune_project::cache::entry::Entry;
+use tune_project::cache::faults::Culprit;
+use tune_project::cache::record::{Device, Results};
+use tune_project::choice::rank;
 use tune_project::instance::Instance;
 use tune_project::package::{Fresh, Tunable, label};
 use tune_project::problem::workload_case;
@@ -40,10 +43,14 @@ pub(crate) struct Measured {
     pub(crate) instance: Instance,
     pub(crate) workload: usize,
     pub(crate) device: Device,
-    pub(crate) entry: Entry,
+    pub(crate) entry: Summary,
+    /// The entry that this is all of, or one size of.
+    pub(crate) whole: Entry,
+    /// The configurations that the cache has as refused or as harmful.
+    rejected: Vec<(String, Fault)>,
     /// Those of the workload, or of a range's largest case.
     pub(crate) arguments: Vec<Value>,
-    /// For a range, the same as all this for each size that was measured.
+    /// For a range, one for each size that was measured.
     pub(crate) by_size: Vec<Measured>,
     /// For a range, what this device may launch in each region.
     pub(crate) regions: Vec<LaunchedRegion>,
@@ -64,9 +71,9 @@ pub(crate) struct LaunchedRegion {
     pub(crate) calls: Vec<Vec<Value>>,
 }
 
-/// The same with each range's sizes in its place.
+/// Puts each range's sizes in the place of the range.
 pub(crate) fn size_by_size(all: Vec<Measured>) -> Vec<Measured> {
-    all.into_iter().flat_map(|one| if one.entry.range.is_some() { one.by_size } else { vec![one] }).collect()
+    all.into_iter().flat_map(|one| if one.by_size.is_empty() { vec![one] } else { one.by_size }).collect()
 }
 
 impl Filter {
@@ -130,14 +137,29 @@ pub(crate) fn of_function(tunable: &Tunable, home: &Home) -> Result<Vec<Measured
             let region = |case: &&rank::Case| {
                 let configs =
                     case.rows.iter().filter_map(|row| tunable.function.config_from_text(row.config)).collect();
-                Some(LaunchedRegion { bounds: case.region?.0.bounds.clone(), configs, calls: case.calls(instance) })
+                entry.is_range().then(|| LaunchedRegion {
+                    bounds: case.region.bounds.clone(),
+                    configs,
+                    calls: case.calls(instance),
+                })
             };
             let (journal, arguments) =
                 (task::trials(home, &results.device, instance), workload_case(instance, workload).arguments);
             let mut measured = Measured {
-                launched: cases.last().map(|case| (case.rows[0].config.to_owned(), case.rows[0].time_ns)),
+                launched: cases
+                    .last()
+                    .and_then(|case| case.rows.first())
+                    .map(|row| (row.config.to_owned(), row.time_ns)),
                 regions: cases.iter().filter_map(region).collect(),
-                ..Measured::new(fresh, &results.device, entry.clone(), arguments, &journal)
+                ..Measured::new(
+                    fresh,
+                    &results.device,
+                    entry,
+                    Summary::of(entry),
+                    rejected(tunable, results, entry),
+                    arguments,
+                    &journal,
+                )
             };
             measured.by_size = measured.sizes(&journal);
             all.push(measured);
@@ -150,19 +172,44 @@ pub(crate) fn of_function(tunable: &Tunable, home: &Home) -> Result<Vec<Measured
     Ok(all)
 }
 
+/// What an entry has as refused, and what did harm with its kernel.
+fn rejected(tunable: &Tunable, results: &Results, entry: &Entry) -> Vec<(String, Fault)> {
+    let instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
+    let harmful =
+        instances.flat_map(|one| results.faults.against(&one.kernel)).filter_map(|seen| match &seen.culprit {
+            Culprit::Config(config) => Some((config.clone(), seen.fault)),
+            Culprit::Size | Culprit::Unlisted { .. } => None,
+        });
+    entry.refused.clone().into_iter().chain(harmful).collect()
+}
+
 impl Measured {
     /// With the trials that the `journal` and the entry have.
     fn new(
         Fresh { instance, workload }: Fresh,
         device: &Device,
-        entry: Entry,
+        whole: &Entry,
+        entry: Summary,
+        rejected: Vec<(String, Fault)>,
         arguments: Vec<Value>,
         journal: &[(Case, Vec<Trial>)],
     ) -> Self {
         let (instance, device, (by_size, regions, launched, trials, has_journal)) =
             (instance.clone(), device.clone(), Default::default());
-        let mut this =
-            Self { instance, workload, device, entry, arguments, by_size, regions, launched, trials, has_journal };
+        let mut this = Self {
+            instance,
+            workload,
+            device,
+            entry,
+            whole: whole.clone(),
+            rejected,
+            arguments,
+            by_size,
+            regions,
+            launched,
+            trials,
+            has_journal,
+        };
         this.collect(journal);
         this
     }
@@ -171,16 +218,17 @@ impl Measured {
     fn sizes(&self, journal: &[(Case, Vec<Trial>)]) -> Vec<Self> {
         let (function, fresh) = (self.function(), Fresh { instance: &self.instance, workload: self.workload });
         let at_size = |(at, sizes): (usize, &Vec<i64>)| {
-            let (plain, entry) =
-                (function.workload_at(&function.workloads[self.workload], sizes)?, self.entry.at_size(at)?);
-            let default = function.config_text(&rank::default_config(&self.instance));
-            let (workload, default_ns) = (function.workload_text(&plain), entry.time_of(&default));
-            let entry = Entry { workload, default_ns, rejected: self.entry.rejected.clone(), ..entry };
+            let plain = function.workload_at(&function.workloads[self.workload], sizes)?;
+            let default = function.config_text(&self.instance.default_config());
+            let entry = Summary::at_size(&self.whole, at, function.workload_text(&plain), &default)?;
             let launched = self.launched.as_ref().map(|_| (entry.params.clone(), entry.time_ns));
             let arguments = function.arguments(&plain, &self.instance.types);
-            Some(Self { launched, ..Self::new(fresh, &self.device, entry, arguments, journal) })
+            Some(Self {
+                launched,
+                ..Self::new(fresh, &self.device, &self.whole, entry, self.rejected.clone(), arguments, journal)
+            })
         };
-        self.entry.range.iter().flat_map(|range| range.sizes.iter().enumerate()).filter_map(at_size).collect()
+        self.whole.sizes.iter().enumerate().filter(|_| self.whole.is_range()).filter_map(at_size).collect()
     }
 
     pub(crate) fn function(&self) -> &tune_spec::function::Function {
@@ -193,10 +241,14 @@ impl Measured {
 
     /// The trials by their text, the finalists with their times from the finals as the cache has them.
     pub(crate) fn rows(&self) -> impl Iterator<Item = (String, Outcome)> {
-        let finalists = BTreeMap::from_iter(self.entry.verified());
         self.trials.iter().map(move |(config, outcome)| {
             let text = self.function().config_text(config);
-            let outcome = finalists.get(&*text).map_or_else(|| outcome.clone(), |time| Outcome::TimeNs(*time));
+            let in_final = self
+                .entry
+                .times
+                .get(&text)
+                .filter(|_| self.whole.finalists.contains_key(&text) && outcome.time().is_some());
+            let outcome = in_final.map_or_else(|| outcome.clone(), |time| Outcome::TimeNs(*time));
             (text, outcome)
         })
     }
@@ -222,11 +274,14 @@ impl Measured {
                 own.insert(text, outcome);
             }
         }
-        let (entry, mut order) = (&self.entry, Vec::new());
-        let timed = entry.timed.iter().map(|(text, time)| (text.as_str(), *time));
-        let timed = entry.verified().into_iter().chain(timed).map(|(text, time)| (text, Outcome::TimeNs(time)));
-        let rejected = |(text, fault)| (String::as_str(text), Outcome::Rejected(Rejection::new(fault, "")));
-        for (text, cached) in timed.chain(entry.rejected.iter().map(|(text, fault)| rejected((text, *fault)))) {
+        let (mut order, mut timed) = (Vec::new(), Vec::from_iter(&self.entry.times));
+        timed.sort_by_key(|(text, time)| {
+            (**text != self.entry.params, !self.whole.finalists.contains_key(*text), **time)
+        });
+        let timed = timed.into_iter().map(|(text, time)| (text.as_str(), Outcome::TimeNs(*time)));
+        let rejected =
+            self.rejected.iter().map(|(text, fault)| (&**text, Outcome::Rejected(Rejection::new(*fault, ""))));
+        for (text, cached) in timed.chain(rejected) {
             order.push(text);
             // The cache has the last word on whether a configuration is right.
             if own.get(text).is_none_or(|known| discriminant(known) != discriminant(&cached)) {

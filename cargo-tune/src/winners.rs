@@ -1,10 +1,12 @@
 //! Cache entries as a table for people and as JSON for programs.
 
 use crate::shell;
+use crate::summary::Summary;
 use serde_json::{Map, Value, json};
-use tune_project::cache::range::Region;
-use tune_project::cache::record::{Device, Entry};
-use tune_project::package::label;
+use tune_project::cache::entry::{Entry, Region};
+use tune_project::cache::record::{Device, Results};
+use tune_project::choice::rank;
+use tune_project::package::{Tunable, label};
 
 /// The column of the time before, which follows the time now.
 const BEFORE: usize = 4;
@@ -14,11 +16,37 @@ pub(crate) struct Winner {
     pub(crate) function: String,
     pub(crate) device: Device,
     pub(crate) entry: Entry,
+    pub(crate) summary: Summary,
     pub(crate) is_fresh: bool,
     /// The sizes that its range leaves out.
     pub(crate) unmeasured: Vec<String>,
     /// After tuning, the time that the cache had for the workload, fresh or not.
     pub(crate) before_ns: Option<u64>,
+}
+
+/// The winner of each entry in a cache. `tunable` is `None` if the function is gone.
+pub(crate) fn of_cache(tunable: Option<&Tunable>, cache: &[Results]) -> Vec<Winner> {
+    let groups: Vec<_> =
+        tunable.iter().flat_map(|it| it.instances()).flat_map(|one| rank::groups(one, cache)).collect();
+    let own_cases = || groups.iter().filter(|group| !group.own_entries.is_empty()).flat_map(|group| &group.cases);
+    let winner = |results: &Results, entry: &Entry| {
+        let mut summary = Summary::of(entry);
+        // The entry's own winner may be banned, or give way to one that also suits another workload's data.
+        let case = own_cases().find(|case| std::ptr::eq(case.entry, entry) && !entry.is_range());
+        if let Some(first) = case.and_then(|case| case.rows.first()).filter(|first| first.time_ns > 0) {
+            (summary.params, summary.time_ns) = (first.config.into(), first.time_ns);
+        }
+        Winner {
+            function: tunable.map_or(&*results.function, Tunable::name).into(),
+            device: results.device.clone(),
+            entry: entry.clone(),
+            summary,
+            is_fresh: tunable.is_some_and(|tunable| tunable.is_fresh(results, entry)),
+            unmeasured: tunable.map(|tunable| tunable.unmeasured(&results.device, entry)).unwrap_or_default(),
+            before_ns: None,
+        }
+    };
+    cache.iter().flat_map(|results| results.entries.iter().map(move |entry| winner(results, entry))).collect()
 }
 
 /// The text of a configuration or a workload as an object, keyed by the names as written.
@@ -33,51 +61,55 @@ pub(crate) fn object(text: &str) -> Map<String, Value> {
 }
 
 pub(crate) fn json(winners: &[Winner]) -> Value {
-    winners.iter().map(|winner| entry_json(&winner.function, &winner.device, &winner.entry, winner.is_fresh)).collect()
-}
-
-pub(crate) fn entry_json(function: &str, device: &Device, entry: &Entry, is_fresh: bool) -> Value {
-    let mut json = json!({
-        "function": function,
-        "type": Some(&entry.types).filter(|types| !types.is_empty()),
-        "backend": device.backend.name(),
-        "device": format!("{}-{}cu", device.name, device.compute_units),
-        "workload": object(&entry.workload),
-        "params": object(&entry.params),
-        "time_ns": entry.time_ns,
-        "fresh": is_fresh,
-    });
-    if let Some(range) = &entry.range {
+    let with_regions = |Winner { function, device, entry, summary, is_fresh, .. }: &Winner| {
+        let mut json = summary_json(function, device, summary, *is_fresh);
         let region = |Region { bounds, params }: &Region| {
             let sizes =
-                range.axes.iter().cloned().zip(bounds.iter().map(|bounds| json!([bounds.start(), bounds.end()])));
+                entry.axes.iter().cloned().zip(bounds.iter().map(|bounds| json!([bounds.start(), bounds.end()])));
             json!({ "sizes": Map::from_iter(sizes), "params": Vec::from_iter(params.iter().map(|config| object(config))) })
         };
-        json["regions"] = range.regions.iter().map(region).collect();
-    }
-    json
-}
-
-/// What the column of winners has for an entry.
-fn winner_cell(entry: &Entry) -> String {
-    match &entry.range {
-        Some(range) if range.regions.len() > 1 || range.regions[0].params.len() > 1 => {
-            let kept = shell::counted(entry.winners().len(), "configuration", "configurations");
-            format!("{kept} in {}", shell::counted(range.regions.len(), "region", "regions"))
+        if entry.is_range() {
+            json["regions"] = entry.regions.iter().map(region).collect();
         }
-        _ => entry.params.clone(),
-    }
+        json
+    };
+    winners.iter().map(with_regions).collect()
 }
 
-/// The regions of the ranges that have more to say than one winner, as a table to follow that of the winners.
+pub(crate) fn summary_json(function: &str, device: &Device, summary: &Summary, is_fresh: bool) -> Value {
+    json!({
+        "function": function,
+        "type": Some(&summary.types).filter(|types| !types.is_empty()),
+        "backend": device.backend.name(),
+        "device": format!("{}-{}cu", device.name, device.compute_units),
+        "workload": object(&summary.workload),
+        "params": object(&summary.params),
+        "time_ns": summary.time_ns,
+        "fresh": is_fresh,
+    })
+}
+
+/// Whether an entry has more to say than one winner.
+fn has_several_winners(entry: &Entry) -> bool {
+    entry.regions.len() > 1 || entry.regions[0].params.len() > 1
+}
+
+/// What the column of winners has.
+fn winner_cell(Winner { entry, summary, .. }: &Winner) -> String {
+    if !has_several_winners(entry) {
+        return summary.params.clone();
+    }
+    let kept = shell::counted(entry.winners().len(), "configuration", "configurations");
+    format!("{kept} in {}", shell::counted(entry.regions.len(), "region", "regions"))
+}
+
+/// The regions of the ranges that have several winners, as a table to follow that of the winners.
 fn regions(winners: &[Winner]) -> String {
     let mut rows = Vec::new();
-    for Winner { function, device, entry, .. } in winners.iter().filter(|it| winner_cell(&it.entry) != it.entry.params)
-    {
-        let Some(range) = &entry.range else { continue };
-        for region in &range.regions {
+    for Winner { function, device, entry, .. } in winners.iter().filter(|it| has_several_winners(&it.entry)) {
+        for region in &entry.regions {
             let winners = region.params.join(", else ");
-            rows.push(vec![label(function, &entry.types), device.id(), range.bounds_text(region), winners]);
+            rows.push(vec![label(function, &entry.types), device.id(), entry.on_axes(&region.bounds), winners]);
         }
     }
     if rows.is_empty() {
@@ -89,20 +121,21 @@ fn regions(winners: &[Winner]) -> String {
 
 pub(crate) fn table(winners: &[Winner]) -> String {
     let has_before = winners.iter().any(|winner| winner.before_ns.is_some());
-    let row = |Winner { function, device, entry, is_fresh, unmeasured, before_ns }: &Winner| {
-        let speed_up = |default| format!("{:.2}x", default as f64 / entry.time_ns.max(1) as f64);
+    let row = |winner: &Winner| {
+        let Winner { function, device, entry, summary, is_fresh, unmeasured, before_ns } = winner;
+        let speed_up = |default| format!("{:.2}x", default as f64 / summary.time_ns.max(1) as f64);
         let mut cells = vec![
             label(function, &entry.types) + if *is_fresh { "" } else { " (stale)" },
             device.id(),
             entry.workload.clone() + &unmeasured.first().map(|sizes| format!(" (not at {sizes})")).unwrap_or_default(),
-            shell::time(entry.time_ns),
-            entry.default_ns.map_or("-".into(), shell::time),
-            entry.default_ns.map_or("-".into(), speed_up),
-            entry.tried.to_string(),
-            winner_cell(entry),
+            shell::time(summary.time_ns),
+            summary.default_ns.map_or("-".into(), shell::time),
+            summary.default_ns.map_or("-".into(), speed_up),
+            entry.origin.tried.to_string(),
+            winner_cell(winner),
         ];
         if has_before {
-            let before = |before| format!("{} (now {})", shell::time(before), shell::change(before, entry.time_ns));
+            let before = |before| format!("{} (now {})", shell::time(before), shell::change(before, summary.time_ns));
             cells.insert(BEFORE, before_ns.map_or("-".into(), before));
         }
         cells

@@ -60,27 +60,32 @@ fn no_way_of_launching_reaches_what_the_cache_knows_to_be_wrong() {
     );
 
     // Format 1 named only 24, and its entries were verified up to their workload.
-    let is_new =
-        |line: &&str| ["checks", "verified_", "\"W=1 U=25\"", "\"W=1 U=26\""].iter().any(|key| line.starts_with(key));
-    let old: String = tuned.lines().filter(|line| !is_new(line)).map(|line| format!("{line}\n")).collect();
-    project.write(path, old.replace("format = 2", "format = 1"));
+    let (entry, faults) = tuned.split_at(tuned.find("\n[[faults]]").unwrap());
+    let is_new = |line: &&str| ["checks", "verified_", "search"].iter().any(|key| line.starts_with(key));
+    let old: String = entry.lines().filter(|line| !is_new(line)).map(|line| format!("{line}\n")).collect();
+    let rejected: String = (1..=24).map(|u| format!("\"W=1 U={u}\" = \"wrong\"\n")).collect();
+    project.write(path, old.replace("format = 3", "format = 1") + "[entry.rejected]\n" + &rejected);
     run().says("than the cache lists").says("given 4: Ok").says("go up to n = 64\"");
     project.tune("").ok();
     let renewed = project.read(path);
-    assert!(
-        renewed.contains("checks = 2") && renewed.contains("\"W=1 U=26\" = \"wrong\"") && !renewed.contains("more_")
-    );
+    for line in
+        ["checks = 2", "\"W=1 U=26\", fault = \"wrong\"", "unlisted_among = 28, fault = \"wrong\", cleared = true"]
+    {
+        assert!(renewed.contains(line), "{renewed}");
+    }
     project.tune("").ok();
     assert_eq!(project.read(path), renewed);
 
     // A GPU with the other back end found the default wrong as well, and this device was never tuned.
     let package = tune_project::package::Package::load(&project.root(), &|_| None);
-    let [opencl, cuda] = [0, 1].map(|backend| &package.functions[0].instances()[backend].fingerprints[0]);
+    let [opencl, cuda] = [0, 1].map(|backend| &package.functions[0].instances()[backend]);
     let on_gpu = |text: &str| text.replace("\"cpu\"", "\"gpu\"").replace("\nname = \"", "\nname = \"other-");
     let head = &tuned[..tuned.find("[entry.runners_up]").unwrap()];
-    let rejected = &tuned[tuned.find("[entry.rejected]").unwrap()..];
-    let without_default = on_gpu(head).replace("W=4 U=1", "W=4 U=2") + rejected + "\"W=4 U=1\" = \"crash\"\n";
-    project.write(path, without_default.replace(opencl, cuda).replace("\"opencl\"", "\"cuda\""));
+    let faults = faults.replace("seen = [", "seen = [{ params = 'W=4 U=1', fault = 'crash' },");
+    let without_default = on_gpu(head).replace("W=4 U=1", "W=4 U=2") + &faults;
+    let on_cuda =
+        without_default.replace(&opencl.fingerprints[0], &cuda.fingerprints[0]).replace(&opencl.kernel, &cuda.kernel);
+    project.write(path, on_cuda.replace("\"opencl\"", "\"cuda\""));
     run().says("W = 4, U = 2\\n  not tuned: a last resort").says("it crashed on").says("verified nowhere");
 
     // The winner was verified here by older rules than those that it failed on the GPU.

@@ -94,7 +94,7 @@ fn a_damaged_file_is_named_and_left_alone() {
         (good[..good.find("time_ns").unwrap()].to_owned(), "is damaged"),
         (String::new(), "is damaged"),
         (good.replace("params = \"GROUP=", "params = \"GROUP=7"), "is not a configuration"),
-        (good.replace("format = 2", "format = 3\nnovel = true"), "has format 3, newer than"),
+        (good.replace("format = 3", "format = 4\nnovel = true"), "has format 4, newer than"),
     ] {
         project.write(path, &text);
         for command in ["", "--fresh", "check", "show", "prune"] {

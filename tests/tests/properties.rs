@@ -3,8 +3,10 @@
 use fastrand::Rng;
 use tune_core::tuning::{Fault, Value};
 use tune_core::{Backend, DeviceKind};
+use tune_project::cache::entry::Entry;
+use tune_project::cache::faults::{Circumstances, Culprit, Sighting};
 use tune_project::cache::read_file;
-use tune_project::cache::record::{Device, Entry, FORMAT, Results};
+use tune_project::cache::record::{Device, Results};
 use tune_spec::eval::Env;
 use tune_spec::function::Function;
 use tune_tests::plans::{Plans, SCALARS};
@@ -155,21 +157,26 @@ fn a_cache_file_reads_back_as_written_and_damage_is_never_a_panic() {
             .collect::<String>()
     };
     for _ in 0..200 {
-        let entry = |rng: &mut Rng| Entry {
-            types: text(rng),
-            workload: text(rng),
-            params: text(rng),
-            time_ns: rng.u64(..1 << 62),
-            default_ns: rng.bool().then_some(7),
-            runners_up: (0..rng.u8(..3)).map(|_| (text(rng), rng.u64(..99))).collect(),
-            rejected: (0..rng.u8(..3)).map(|_| (text(rng), Fault::OutOfBounds)).collect(),
-            ..Entry::default()
+        let entry = |rng: &mut Rng| {
+            let finalists: Vec<(String, u64)> = (0..rng.u8(1..4)).map(|_| (text(rng), rng.u64(1..1 << 62))).collect();
+            Entry {
+                types: text(rng),
+                workload: text(rng),
+                default_ns: rng.bool().then_some(7),
+                refused: (0..rng.u8(..3)).map(|_| (text(rng), Fault::Limit)).collect(),
+                ..Entry::plain(&Vec::from_iter(finalists.iter().map(|(config, time)| (&**config, *time))), &[])
+            }
         };
         let [vendor, architecture, label, driver, function] = [(); 5].map(|()| text(&mut rng));
         let (backend, kind, name) = (Backend::Cuda, DeviceKind::Gpu, "a-1".into());
         let device = Device { backend, kind, vendor, architecture, compute_units: rng.u32(..), name, label, driver };
-        let results =
-            Results { format: FORMAT, function, device, entries: (0..rng.u8(..3)).map(|_| entry(&mut rng)).collect() };
+        let entries = (0..rng.u8(..3)).map(|_| entry(&mut rng)).collect();
+        let mut results = Results { entries, ..Results::new(&function, device) };
+        for _ in 0..rng.u8(..4) {
+            let circumstances = Circumstances { kernel: text(&mut rng), ..Circumstances::default() };
+            let culprit = if rng.bool() { Culprit::Config(text(&mut rng)) } else { Culprit::Size };
+            results.faults.add(Sighting { circumstances, culprit, fault: Fault::OutOfBounds, call: text(&mut rng) });
+        }
         let mut bytes = tune_project::cache::format::encode(&results).into_bytes();
         std::fs::write(&path, &bytes).unwrap();
         assert_eq!(read_file(&path).unwrap(), results);

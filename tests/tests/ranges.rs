@@ -72,7 +72,7 @@ fn each_size_gets_its_own_best_from_every_reader_of_the_cache() {
     project.tune("merge tuning").ok().says("3 configurations in 3 regions").says("KIND=2, else KIND=1");
     let file = &project.cache_files("twice")[0];
     let mut before = project.read(file);
-    assert!(before.contains("\"KIND=3\" = \"wrong\""), "{before}");
+    assert!(before.contains("params = \"KIND=3\", fault = \"wrong\", call = \"n="), "{before}");
     // Noise decides which sizes are added near a border, so a run may find one where the cached rule clearly loses.
     let settles = (0..4).any(|_| {
         before = project.read(file);

@@ -15,6 +15,7 @@ pub mod image;
 mod number;
 mod scope;
 pub mod signature;
+pub mod table;
 pub mod tuning;
 pub mod variables;
 pub mod zero_free;

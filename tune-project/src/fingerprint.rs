@@ -28,23 +28,58 @@ impl Instance {
         self.hashes(&self.function().workloads, true, Comments::Dropped)
     }
 
-    /// The same as format 1 took them, with the kernels' comments.
+    /// The fingerprint of each workload as format 1 took it, with the kernels' comments.
     pub fn format_1_fingerprints(&self) -> Vec<String> {
         self.hashes(&self.function().workloads, true, Comments::Kept)
     }
 
-    /// For each workload, what one configuration's measurement depends on: the same without the space.
+    /// For each workload, what one configuration's measurement depends on: its fingerprint without the space.
     pub fn measurement_keys(&self) -> Vec<String> {
         self.measurement_keys_of(&self.function().workloads)
     }
 
-    /// The same for any workloads, such as the sizes of a range.
+    /// What one configuration's measurement depends on in each of these workloads, such as the sizes of a range.
     pub fn measurement_keys_of(&self, workloads: &[Workload]) -> Vec<String> {
         self.hashes(workloads, false, Comments::Dropped)
     }
 
+    /// A hash of what a configuration does: the kernel, its compiler's flags, the `define`s and the body. A fault
+    /// counts while this stays the same. The order of the parameters and their lists of values play no part.
+    pub fn kernel_fingerprint(&self) -> String {
+        let mut encoder = self.encoder_by_names();
+        let function = encoder.word("kernel 1").word(self.backend).source(&self.subject, Comments::Dropped);
+        let names = BTreeSet::from_iter(function.params.iter().map(|param| &param.name));
+        encoder.list("params", names, |this, name| _ = this.text(name)).macros();
+        encoder.list("args", &function.args, |this, arg| match &arg.kind {
+            ArgKind::Number(ty) => _ = this.ty(*ty),
+            ArgKind::Bool => _ = this.word("bool"),
+            ArgKind::Composite(whole) => _ = this.word("composite").word(whole.leaves.len()),
+            ArgKind::Buffer(buffer) => _ = this.word("buffer").element(buffer.element).word(buffer.optional.is_some()),
+        });
+        digest(encoder.block(&function.plan.statements).out.as_bytes())
+    }
+
+    /// A hash of what counts as right: the reference, the tolerances, `require`, and what the buffers are declared to be.
+    /// When it changes, a fault may be verified afresh.
+    pub fn criteria_fingerprint(&self) -> String {
+        let (mut encoder, function) = (self.encoder_by_names(), self.function());
+        encoder.word("criteria 1").exprs("require", &function.requires).arguments();
+        encoder.tolerances(function);
+        match (&self.reference, &self.host_reference) {
+            (Some(reference), _) => encoder.word("reference").unit(reference, true, Comments::Dropped),
+            (_, Some(source)) => _ = encoder.word("host reference").word(&source.digest),
+            _ => _ = encoder.word("default").text(&function.config_text(&self.default_config())),
+        }
+        digest(encoder.out.as_bytes())
+    }
+
+    fn encoder_by_names(&self) -> Encoder<'_> {
+        Encoder { instance: self, function: self.function(), names_constants: true, out: String::new() }
+    }
+
     fn hashes(&self, workloads: &[Workload], with_space: bool, comments: Comments) -> Vec<String> {
-        let mut shared = Encoder { instance: self, function: self.function(), out: String::new() };
+        let mut shared =
+            Encoder { instance: self, function: self.function(), names_constants: false, out: String::new() };
         shared.word(if with_space { "fingerprint 1" } else { "measurement 1" }).word(self.backend);
         shared.unit(&self.subject, with_space, comments);
         shared.data(self.function());
@@ -58,7 +93,8 @@ impl Instance {
         }
         let shared = digest(shared.out.as_bytes());
         let hash = |workload| {
-            let mut own = Encoder { instance: self, function: self.function(), out: shared.clone() };
+            let mut own =
+                Encoder { instance: self, function: self.function(), names_constants: false, out: shared.clone() };
             own.workload(workload);
             digest(own.out.as_bytes())
         };
@@ -71,6 +107,8 @@ struct Encoder<'a> {
     instance: &'a Instance,
     /// The subject or the reference.
     function: &'a Function,
+    /// Whether a constant is encoded by its name, and not by its position.
+    names_constants: bool,
     out: String,
 }
 
@@ -115,13 +153,18 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    fn constant(&mut self, index: usize) -> &mut Self {
+        let function = self.function;
+        if self.names_constants { self.text(function.constant_name(index)) } else { self.word(index) }
+    }
+
     fn expr(&mut self, expr: &Expr) -> &mut Self {
         match expr {
             Expr::Literal(value) => self.value(*value),
-            Expr::Constant(index) | Expr::Flag(index) => self.word("constant").word(index),
+            Expr::Constant(index) | Expr::Flag(index) => self.word("constant").constant(*index),
             Expr::Is(index, choice) => {
                 let choice = self.function.choice(*index, *choice);
-                self.word("is").word(index).text(choice)
+                self.word("is").constant(*index).text(choice)
             }
             Expr::Arg(index) => self.word("arg").word(index),
             Expr::Local(index) => self.word("local").word(index),
@@ -137,6 +180,23 @@ impl<'a> Encoder<'a> {
     }
 
     fn unit(&mut self, unit: &'a Unit, with_space: bool, comments: Comments) {
+        let (function, backend) = (self.source(unit, comments), self.instance.backend);
+        self.list("params", &function.params, |this, param| _ = this.text(&param.name));
+        self.macros();
+        self.arguments();
+        self.block(&function.plan.statements);
+        if with_space {
+            self.space(function);
+        } else if function.kernels_for(backend).is_some_and(Kernels::is_translated) {
+            // A release that mends the prelude keeps caches fresh, but must not be told that a candidate is wrong.
+            let program = self.instance.program(unit);
+            let unmarked: String = program.split_inclusive('\n').filter(|line| !line.starts_with("#line ")).collect();
+            self.word(code_digest(&unmarked));
+        }
+    }
+
+    /// Encodes a unit's kernels, flags and types. What follows is of its function, which this gives.
+    fn source(&mut self, unit: &'a Unit, comments: Comments) -> &'a Function {
         self.function = &unit.function;
         let (function, backend) = (&unit.function, self.instance.backend);
         self.word(match comments {
@@ -150,7 +210,11 @@ impl<'a> Encoder<'a> {
         self.list("types", function.generics.iter().enumerate(), |this, (index, generic)| {
             this.text(&generic.name).ty(Type::Generic(index));
         });
-        self.list("params", &function.params, |this, param| _ = this.text(&param.name));
+        function
+    }
+
+    fn macros(&mut self) {
+        let function = self.function;
         self.list("defines", &function.defines, |this, define| {
             this.text(&define.name).expr(&define.value);
             match &define.kind {
@@ -164,6 +228,10 @@ impl<'a> Encoder<'a> {
                 self.list(option, BTreeSet::from_iter(names), |this, name| _ = this.text(name));
             }
         }
+    }
+
+    fn arguments(&mut self) {
+        let function = self.function;
         self.list("args", &function.args, |this, arg| match &arg.kind {
             ArgKind::Number(ty) => _ = this.ty(*ty),
             ArgKind::Bool => _ = this.word("bool"),
@@ -188,15 +256,6 @@ impl<'a> Encoder<'a> {
                 }
             }
         });
-        self.block(&function.plan.statements);
-        if with_space {
-            self.space(function);
-        } else if function.kernels_for(backend).is_some_and(Kernels::is_translated) {
-            // A release that mends the prelude keeps caches fresh, but must not be told that a candidate is wrong.
-            let program = self.instance.program(unit);
-            let unmarked: String = program.split_inclusive('\n').filter(|line| !line.starts_with("#line ")).collect();
-            self.word(code_digest(&unmarked));
-        }
     }
 
     fn space(&mut self, function: &Function) {
@@ -213,6 +272,10 @@ impl<'a> Encoder<'a> {
 
     fn data(&mut self, function: &Function) {
         self.list("fills", function.buffers(), |this, (_, buffer)| this.fill(&buffer.fill));
+        self.tolerances(function);
+    }
+
+    fn tolerances(&mut self, function: &Function) {
         for (name, amount) in [("rel", function.tolerance.rel), ("abs", function.tolerance.abs)] {
             self.amount(name, amount);
         }

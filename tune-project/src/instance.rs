@@ -108,6 +108,19 @@ impl Instance {
         }
     }
 
+    /// The configuration that a launch tries after all rows. Parsing checked the first choice of types; should another
+    /// have no valid configuration, a launch will say so.
+    pub fn default_config(&self) -> Config {
+        let function = self.function();
+        let default = function.default_config(&self.types);
+        default.or_else(|_| function.default_config(&function.instances()[0])).unwrap_or_default()
+    }
+
+    /// The arguments of the function's workload at this position, or of a range's largest case.
+    pub fn arguments(&self, workload: usize) -> Vec<Value> {
+        self.function().arguments(&self.function().workloads[workload], &self.types)
+    }
+
     /// The program of `unit`, which is the subject or the reference. It lacks only a configuration's values.
     pub fn program(&self, unit: &Unit) -> String {
         self.program_pieces(unit).concat()

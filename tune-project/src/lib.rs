@@ -5,6 +5,7 @@
 //! depend on it, and its items may change in any release.
 
 pub mod cache;
+pub mod choice;
 mod definitions;
 #[cfg(feature = "writer")]
 pub mod files;

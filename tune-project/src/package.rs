@@ -1,6 +1,8 @@
 //! A package's launch functions, each with its sources loaded and its fingerprints taken.
 
-use crate::cache::record::{Device, Entry, Results};
+use crate::cache::entry::Entry;
+use crate::cache::record::{Device, Results};
+use crate::cache::sizes;
 use crate::host::Lookup;
 use crate::instance::Instance;
 use crate::mistake::Mistake;
@@ -50,8 +52,12 @@ pub struct Fingerprinted {
     pub instance: Instance,
     /// One for each workload.
     pub fingerprints: Vec<String>,
-    /// For a `portable` kernel, those of the same types on the other back end. A fault there counts here too.
-    pub same_source: Vec<String>,
+    /// The fingerprint of its kernel and body, to which its faults belong.
+    pub kernel: String,
+    /// That, and for a `portable` kernel those of the same types on the other back ends, whose faults count here too.
+    pub kernels_of_same_source: Vec<String>,
+    /// The fingerprint of what counts as right.
+    pub criteria: String,
 }
 
 /// What a fresh entry is for.
@@ -77,7 +83,7 @@ impl Package {
         Self::load_with_generated(root, settings, &|| None)
     }
 
-    /// The same with `out_dir`, which gives the folder of `generated(..)` files. It is called only if one is named.
+    /// Reads the package at `root`. `out_dir` gives the folder of `generated(..)` files, and is called only if one is named.
     pub fn load_with_generated(root: &Path, settings: Settings, out_dir: &dyn Fn() -> Option<PathBuf>) -> Self {
         let mut watched = BTreeSet::new();
         let mut parsed: Vec<Parsed> = Vec::new();
@@ -129,15 +135,21 @@ fn load_instances(
 ) -> Result<Vec<Fingerprinted>, Mistake> {
     check_name(one, all)?;
     let instances = Instance::load(&one.function, find_reference(one, all)?, files, lookup)?;
-    let fingerprints: Vec<Vec<String>> = instances.iter().map(Instance::fingerprints).collect();
+    let kernels: Vec<String> = instances.iter().map(Instance::kernel_fingerprint).collect();
     let is_portable = one.function.kernels.iter().all(|kernels| kernels.portable);
-    let fingerprinted = |(instance, own): (&Instance, &Vec<String>)| {
-        let is_twin =
-            |other: &Instance| is_portable && other.types == instance.types && other.backend != instance.backend;
-        let same_source = instances.iter().position(is_twin).map(|twin| fingerprints[twin].clone()).unwrap_or_default();
-        Fingerprinted { instance: instance.clone(), fingerprints: own.clone(), same_source }
+    let fingerprinted = |(instance, kernel): (&Instance, &String)| {
+        let has_same_source =
+            |other: &Instance| other.types == instance.types && (is_portable || other.backend == instance.backend);
+        let of_same_source = instances.iter().zip(&kernels).filter(|(other, _)| has_same_source(other));
+        Fingerprinted {
+            instance: instance.clone(),
+            fingerprints: instance.fingerprints(),
+            kernel: kernel.clone(),
+            kernels_of_same_source: of_same_source.map(|(_, kernel)| kernel.clone()).collect(),
+            criteria: instance.criteria_fingerprint(),
+        }
     };
-    Ok(instances.iter().zip(&fingerprints).map(fingerprinted).collect())
+    Ok(instances.iter().zip(&kernels).map(fingerprinted).collect())
 }
 
 /// Checks that no other function has this one's name. Names become folders, which some systems compare without case.
@@ -201,6 +213,11 @@ impl Tunable {
         self.instances().iter().flat_map(|one| &one.fingerprints).any(|known| known == fingerprint)
     }
 
+    /// Whether any instance's kernel and body have this fingerprint.
+    pub fn has_kernel(&self, kernel: &str) -> bool {
+        self.instances().iter().any(|one| one.kernel == kernel)
+    }
+
     /// What an entry of `device` is for, if it is fresh.
     pub fn fresh_on(&self, device: &Device, entry: &Entry) -> Option<Fresh<'_>> {
         self.instances_on(device).find_map(|Fingerprinted { instance, fingerprints, .. }| {
@@ -211,10 +228,8 @@ impl Tunable {
 
     /// The sizes, as text, that a fresh entry of `device` has left out of its range. The range's far end comes first.
     pub fn unmeasured(&self, device: &Device, entry: &Entry) -> Vec<String> {
-        let (Some(Fresh { instance, workload }), Some(range)) = (self.fresh_on(device, entry), &entry.range) else {
-            return Vec::new();
-        };
-        range.unmeasured(instance, workload).iter().map(|sizes| range.sizes_text(sizes)).collect()
+        let Some(Fresh { instance, workload }) = self.fresh_on(device, entry) else { return Vec::new() };
+        sizes::unmeasured(instance, workload, entry).iter().map(|sizes| entry.on_axes(sizes)).collect()
     }
 
     /// Whether an entry of `results` is for what the function is now.

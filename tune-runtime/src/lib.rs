@@ -111,5 +111,6 @@ pub mod __private {
     pub use crate::launch::table::*;
     pub use crate::pixel::Format;
     pub use tune_core::image::{Addressing, ImageShape, Sampler};
+    pub use tune_core::table::{Axis, Ban, Bans, Choices, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows};
     pub use tune_core::{Field, Identity, Primitive, Scope, ShapeHash, arithmetic};
 }

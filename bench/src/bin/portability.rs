@@ -11,8 +11,8 @@ use tune_core::tuning::{Fault, StrategySpec};
 use tune_engine::search::Search;
 use tune_engine::space::Point;
 use tune_engine::tuner::{FINALISTS, REACH};
-use tune_project::cache::fallback::{contenders, least_bad};
-use tune_project::cache::record::Entry;
+use tune_project::cache::entry::Entry;
+use tune_project::choice::fallback::{least_bad, to_compare, whole};
 use tune_project::tuning::task::NEXT_BEST;
 
 /// The configurations that a GPU may measure in all: its own search, and then what the other GPUs found.
@@ -61,9 +61,9 @@ impl Machine<'_> {
     /// One `cargo tune`, given the cache. Without a seed it has no search left to do.
     fn tune(&mut self, cache: &[Entry], seed: Option<u64>) {
         let (gpu, default, peers) = (self.gpu, default(self.gpu), Vec::from_iter(cache));
-        let mut rivals = contenders(&peers);
-        rivals.insert(0, &default);
-        for config in &rivals {
+        let mut compared = to_compare(&peers);
+        compared.insert(0, &default);
+        for config in &compared {
             if self.journal.len() < EVALS {
                 self.journal.insert((*config).to_owned(), gpu.time(&point(gpu, config)));
             }
@@ -71,46 +71,46 @@ impl Machine<'_> {
         if let Some(seed) = seed {
             self.search(cache, seed);
         }
-        let seeds = [Some(&*default), self.entry.as_ref().map(|own| &*own.params), least_bad(&peers).first().copied()];
-        self.entry = self.conclude(&seeds, &rivals);
+        let seeds =
+            [Some(&*default), self.entry.as_ref().map(Entry::winner), least_bad(&whole(&peers)).first().copied()];
+        self.entry = self.conclude(&seeds, &compared);
     }
 
     fn search(&mut self, cache: &[Entry], seed: u64) {
         let gpu = self.gpu;
         let mut search = Search::new(gpu.space.clone(), &StrategySpec::default(), seed, Some(SEARCH_EVALS));
         for entry in cache {
-            let known =
-                [&entry.params].into_iter().chain(entry.runners_up.iter().chain(&*entry.timed).map(|row| &row.0));
-            let result = |config: &String| (point(gpu, config), entry.time_of(config).map(|time| time as f64));
-            search.warm(&known.chain(entry.rejected.keys()).map(result).collect::<Results>());
+            let timed = entry.times.iter().map(|row| &*row.0).filter(|config| !entry.finalists.contains_key(*config));
+            let known = entry.within(&[]).finalists().into_iter().chain(timed);
+            let result = |config: &str| (point(gpu, config), entry.time_of(config).map(|time| time as f64));
+            search.warm(&known.chain(entry.refused.keys().map(String::as_str)).map(result).collect::<Results>());
         }
         self.journal.iter().for_each(|(config, time)| search.tell(&point(gpu, config), *time));
         let results = gpu.replay(search, SEARCH_EVALS.min(EVALS - self.journal.len()), EVALS, 1);
         self.journal.extend(results.iter().map(|(point, time)| (text(gpu, point), *time)));
     }
 
-    /// Keeps what the tuner keeps: the finalists, the rivals and the next best.
-    fn conclude(&self, seeds: &[Option<&str>], rivals: &[&str]) -> Option<Entry> {
+    /// Keeps what the tuner keeps: the finalists, the compared and the next best.
+    fn conclude(&self, seeds: &[Option<&str>], compared: &[&str]) -> Option<Entry> {
         let timed = self.journal.iter().filter_map(|(config, time)| Some((((*time)? * 1e6) as u64, config)));
         let mut ranking: Vec<_> = timed.collect();
         ranking.sort();
-        let (&(time_ns, winner), mut ranked, mut next_best) = (ranking.first()?, 0, 0);
-        let (mut runners_up, mut timed) = (Vec::new(), Vec::new());
+        let (&(time_ns, _), mut ranked, mut next_best) = (ranking.first()?, 0, 0);
+        let (mut finalists, mut timed) = (Vec::new(), Vec::new());
         for (time, config) in ranking {
             let is_seed = seeds.contains(&Some(config));
             let is_in_reach = ranked < *FINALISTS.end() && (time as f64) < REACH * time_ns as f64;
             if is_seed || ranked < *FINALISTS.start() || is_in_reach {
                 ranked += usize::from(!is_seed);
-                runners_up.extend((config != winner).then(|| (config.clone(), time)));
-            } else if next_best < NEXT_BEST || rivals.contains(&&**config) {
+                finalists.push((&**config, time));
+            } else if next_best < NEXT_BEST || compared.contains(&&**config) {
                 next_best += 1;
-                timed.push((config.clone(), time));
+                timed.push((&**config, time));
             }
         }
-        let failed = rivals.iter().filter(|config| self.journal.get(**config) == Some(&None));
-        let rejected = failed.map(|config| ((*config).to_owned(), Fault::Limit)).collect();
-        let (runners_up, timed) = (runners_up.into_iter().collect(), timed.into_iter().collect());
-        Some(Entry { params: winner.clone(), time_ns, runners_up, timed, rejected, ..Entry::default() })
+        let failed = compared.iter().filter(|config| self.journal.get(**config) == Some(&None));
+        let refused = failed.map(|config| ((*config).to_owned(), Fault::Limit)).collect();
+        Some(Entry { refused, ..Entry::plain(&finalists, &timed) })
     }
 }
 
@@ -129,7 +129,7 @@ fn run(left_out: &Recorded, others: &[&Recorded], rng: &mut fastrand::Rng) -> Re
         let time = chain.find_map(|row| left_out.time(&point(left_out, &row)));
         time.map(|time| time / left_out.optimum).context("nothing runs on a GPU")
     };
-    let portable = |cache: Vec<Entry>| slowdown(&least_bad(&Vec::from_iter(&cache)));
+    let portable = |cache: Vec<Entry>| slowdown(&least_bad(&whole(&Vec::from_iter(&cache))));
 
     let mut in_turn = machines();
     let mut round = |seed: &mut dyn FnMut() -> Option<u64>| {

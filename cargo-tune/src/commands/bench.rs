@@ -1,18 +1,21 @@
 //! `cargo tune bench`: times what a device would launch beside the cache's times, and writes nothing.
 
 use super::tune::{Display, chosen_devices, settings_that_stop, to_tune};
-use super::verify::first_choices;
 use crate::diagnostics;
 use crate::project::{Project, read_cache};
 use crate::shell::{self, Interrupted};
 use crate::workspace::Selection;
 use anyhow::{Result, ensure};
 use std::sync::atomic::Ordering;
-use tune_core::tuning::Config;
+use tune_core::tuning::{Config, Value};
+use tune_engine::Device;
 use tune_engine::problem::Case;
-use tune_project::cache::record::{Device, Entry};
+use tune_engine::tuner::{Benchmark, SeenFault, Verdict};
+use tune_project::cache::entry::Entry;
+use tune_project::choice::Table;
 use tune_project::package::{Fingerprinted, Tunable};
-use tune_project::tuning::task::{self, Benched, Benchmark, Tuner, record};
+use tune_project::tuning::task::record;
+use tune_project::tuning::{Error, Tuner, allows};
 use tune_spec::types::instance_name;
 
 const HEADER: [&str; 7] = ["function", "device", "workload", "cached", "now", "change", "configuration"];
@@ -33,13 +36,12 @@ pub(crate) struct Args {
 }
 
 /// What is timed for one workload, or for one region of a range.
-struct Row {
+struct Timed {
     case: Case,
     /// The case as text.
     workload: String,
-    config: Config,
-    /// The time that this device's entry has.
-    cached_ns: Option<u64>,
+    /// In the order that a launch tries them, each with the time that this device's entry has it meet.
+    configs: Vec<(Config, Option<u64>)>,
     is_stale: bool,
 }
 
@@ -67,7 +69,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         let Ok(mut tuner) = Tuner::open(device, settings.clone(), &|event| waiting.show(&event)) else { break };
         for (tunable, one) in instances.into_iter().take_while(|_| !is_interrupted()) {
             shell::status("Timing", format_args!("{} on {device}", one.instance.label()));
-            time_instance(&mut tuner, tunable, one, args.fail_if_slower, &mut tally)?;
+            time_instance(&mut tuner, device, tunable, one, args.fail_if_slower, &mut tally)?;
         }
     }
     let Tally { lines, compared, slower, failed } = tally;
@@ -91,89 +93,114 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
 
 fn time_instance(
     tuner: &mut Tuner,
+    device: &Device,
     tunable: &Tunable,
     one: &Fingerprinted,
     allowed: Option<f64>,
     tally: &mut Tally,
 ) -> Result<()> {
-    let (device, function, label) = (tuner.device().clone(), &tunable.function, one.instance.label());
-    let rows = rows(tunable, one, &device)?;
-    let limit_ns = |row: &Row| Some(row.cached_ns? as f64 * (1.0 + allowed?));
-    let benchmark = |row: &Row| (row.case.clone(), Benchmark { config: row.config.clone(), limit_ns: limit_ns(row) });
+    let (label, mut left) = (one.instance.label(), to_time(tunable, one, device)?);
+    let limit_ns = |timed: &Timed| Some(timed.configs[0].1? as f64 * (1.0 + allowed?));
     let display = Display::in_lines(&label);
-    let results = match tuner.bench(&one.instance, &Vec::from_iter(rows.iter().map(benchmark)), &|it| display.show(&it))
-    {
-        Ok(results) => results,
-        Err(task::Error::Stopped) => return Ok(()),
-        Err(task::Error::Mistake(mistake)) => {
-            shell::error(diagnostics::mistake(tunable, &mistake));
-            tally.failed += rows.len();
-            return Ok(());
-        }
-        Err(error) => {
-            shell::warn(format_args!("`{label}` is not timed on {}: {error}", device.id()));
-            vec![Benched::LeftOut; rows.len()]
-        }
-    };
-    for (row, result) in rows.iter().zip(results) {
-        let (workload, config) = (row.workload.clone(), function.config_text(&row.config));
-        let now = match result {
-            Benched::Time(time) => time.round().max(1.0) as u64,
-            Benched::Rejected(rejection) => {
-                shell::error(format_args!("`{label}` for {workload}: {config} {rejection}"));
-                tally.failed += 1;
-                continue;
+    for timed in left.extract_if(.., |timed| timed.configs.is_empty()) {
+        shell::error(format_args!("`{label}` for {}: no row can be launched", timed.workload));
+        tally.failed += 1;
+    }
+    while !left.is_empty() {
+        let benchmark =
+            |it: &Timed| (it.case.clone(), Benchmark { config: it.configs[0].0.clone(), limit_ns: limit_ns(it) });
+        let results =
+            match tuner.time(&one.instance, &Vec::from_iter(left.iter().map(benchmark)), &|it| display.show(&it)) {
+                Ok(results) => results,
+                Err(Error::Stopped) => return Ok(()),
+                Err(Error::Mistake(mistake)) => {
+                    shell::error(diagnostics::mistake(tunable, &mistake));
+                    tally.failed += left.len();
+                    return Ok(());
+                }
+                Err(error) => {
+                    shell::warn(format_args!("`{label}` is not timed on {}: {error}", device.id()));
+                    let is_passed_over =
+                        |timed: &&Timed| timed.configs[0].1.is_none() && !matches!(error, Error::Unable(_));
+                    tally.failed += left.iter().filter(|timed| !is_passed_over(timed)).count();
+                    return Ok(());
+                }
+            };
+        for (mut timed, result) in std::mem::take(&mut left).into_iter().zip(results) {
+            let (config, cached_ns) = (tunable.function.config_text(&timed.configs[0].0), timed.configs[0].1);
+            match result {
+                Ok(time) => {
+                    let now = time.round().max(1.0) as u64;
+                    tally.compared += usize::from(cached_ns.is_some());
+                    tally.slower += usize::from(limit_ns(&timed).is_some_and(|limit| now as f64 > limit));
+                    tally.lines.push(vec![
+                        label.clone() + if timed.is_stale { " (stale)" } else { "" },
+                        device.id(),
+                        timed.workload,
+                        cached_ns.map_or("-".into(), shell::time),
+                        shell::time(now),
+                        cached_ns.map_or("-".into(), |cached| shell::change(cached, now)),
+                        config,
+                    ]);
+                }
+                // A launch passes over it too.
+                Err(Verdict::Refused(_)) if timed.configs.len() > 1 && !timed.is_stale => {
+                    timed.configs.remove(0);
+                    left.push(timed);
+                }
+                Err(Verdict::Wrong(SeenFault { rejection, .. }) | Verdict::Refused(rejection)) => {
+                    shell::error(format_args!("`{label}` for {}: {config} {rejection}", timed.workload));
+                    tally.failed += 1;
+                }
+                // What has a time in the cache did once run here.
+                Err(_) => tally.failed += usize::from(cached_ns.is_some()),
             }
-            // What has a time in the cache did once run here.
-            Benched::LeftOut => {
-                tally.failed += usize::from(row.cached_ns.is_some());
-                continue;
-            }
-        };
-        tally.compared += usize::from(row.cached_ns.is_some());
-        tally.slower += usize::from(limit_ns(row).is_some_and(|limit| now as f64 > limit));
-        tally.lines.push(vec![
-            label.clone() + if row.is_stale { " (stale)" } else { "" },
-            device.id(),
-            workload,
-            row.cached_ns.map_or("-".into(), shell::time),
-            shell::time(now),
-            row.cached_ns.map_or("-".into(), |cached| shell::change(cached, now)),
-            config,
-        ]);
+        }
     }
     Ok(())
 }
 
-/// For each workload, the winner of a stale entry, and otherwise what a launch would use.
-fn rows(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Vec<Row>> {
-    let (cache, function) = (read_cache(tunable)?, &tunable.function);
-    let own = cache.entries_on(device);
-    let mut rows = Vec::new();
-    for (at, (launched, case)) in first_choices(tunable, &cache.results, one, device).into_iter().enumerate() {
-        let (types, workload) = (instance_name(&one.instance.types), function.workload_text(&function.workloads[at]));
-        let fresh = own.iter().find(|entry| entry.fingerprint == one.fingerprints[at]);
-        let stale = own.iter().find(|entry| fresh.is_none() && entry.types == types && entry.workload == workload);
-        if let Some(range) = fresh.or(stale).and_then(|entry| entry.range.as_ref()) {
-            rows.extend(range.regions.iter().filter_map(|region| {
-                let position = *range.measured_in(region).last()?;
-                let plain = function.workload_at(&function.workloads[at], &range.sizes[position])?;
-                let (winner, time) = range.launched(position)?;
-                Some(Row {
-                    case: Case { workload: Some(at), arguments: function.arguments(&plain, &one.instance.types) },
-                    workload: function.workload_text(&plain),
-                    config: function.config_from_text(winner).unwrap_or_else(|| launched.clone()),
-                    cached_ns: Some(time),
-                    is_stale: stale.is_some(),
-                })
-            }));
+/// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
+/// device's entry is stale, its winner comes first.
+fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Vec<Timed>> {
+    let (cache, function, instance, own) = (read_cache(tunable)?, &tunable.function, &one.instance, record(device));
+    let table = Table::new(one, &cache.results);
+    let launched = |arguments: &[Value]| -> Vec<Config> {
+        let choices = table.choices_for(&own, arguments).into_iter().flatten();
+        choices
+            .map(|choice| table.configs[choice.config].clone())
+            .filter(|it| allows(instance, device, it, arguments))
+            .collect()
+    };
+    let mut all = Vec::new();
+    for (at, workload) in function.workloads.iter().enumerate() {
+        let (types, text) = (instance_name(&instance.types), function.workload_text(workload));
+        let fresh = cache.on(&own).and_then(|results| results.entry(&one.fingerprints[at]));
+        let is_for_workload = |entry: &&Entry| fresh.is_none() && entry.types == types && entry.workload == text;
+        let stale = cache.entries_on(&own).iter().find(is_for_workload);
+        let Some(entry) = fresh.or(stale) else {
+            let case = Case { workload: Some(at), arguments: instance.arguments(at) };
+            let configs = launched(&case.arguments).into_iter().map(|config| (config, None)).collect();
+            all.push(Timed { case, workload: text, configs, is_stale: false });
             continue;
+        };
+        for size in entry.regions.iter().filter_map(|region| entry.measured_within(&region.bounds).pop()) {
+            let plain = if entry.is_range() {
+                function.workload_at(workload, &entry.sizes[size])
+            } else {
+                Some(workload.clone())
+            };
+            let (Some(plain), Some((winner, winner_ns))) = (plain, entry.chosen_at(size)) else { continue };
+            let case = Case { workload: Some(at), arguments: function.arguments(&plain, &instance.types) };
+            let with_time = |config: Config| match stale {
+                // An edit may have taken the winner out of the space. What is launched now still has its time to meet.
+                Some(_) => (config, Some(winner_ns)),
+                None => (config.clone(), entry.times.at(&function.config_text(&config), size)),
+            };
+            let stale_winner = stale.and_then(|_| function.config_from_text(winner));
+            let configs = stale_winner.into_iter().chain(launched(&case.arguments)).map(with_time).collect();
+            all.push(Timed { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
         }
-        // An edit may have taken the winner out of the space. What is launched now still has its time to meet.
-        let config = stale.and_then(|entry: &Entry| function.config_from_text(&entry.params)).unwrap_or(launched);
-        let fresh_ns = fresh.and_then(|fresh| fresh.time_of(&function.config_text(&config)));
-        let cached_ns = fresh_ns.or(stale.map(|entry| entry.time_ns));
-        rows.push(Row { case, workload, config, cached_ns, is_stale: stale.is_some() });
     }
-    Ok(rows)
+    Ok(all)
 }

@@ -4,12 +4,11 @@ use crate::project::{FoundCache, Project, shown};
 use crate::shell;
 use crate::workspace::Selection;
 use anyhow::Result;
-use tune_project::cache::record::Results;
-use tune_project::cache::write::write_file;
+use tune_project::cache::prune::Pruned;
 use tune_project::cache::{self, shard_file};
 use tune_project::files;
 
-/// Drop stale entries and shards, and those of functions that no longer exist
+/// Drop stale entries and shards, the faults of kernels that have changed, and the results of functions that no longer exist
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The functions to prune [default: all]
@@ -26,15 +25,17 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     // Everything is read first, so that an error leaves the cache as it was.
     for FoundCache { tunable, cache } in project.all_caches()? {
         for (results, path) in cache.results.iter().zip(&cache.paths) {
-            let is_fresh = |entry: &_| tunable.is_some_and(|tunable| tunable.is_fresh(results, entry));
-            let (entries, stale): (Vec<_>, Vec<_>) = results.entries.iter().cloned().partition(is_fresh);
-            if stale.is_empty() && tunable.is_some() {
+            let pruned = Pruned::of(results, tunable);
+            if pruned.entries + pruned.faults == 0 && tunable.is_some() {
                 continue;
             }
             if !args.dry_run {
-                write_file(path, &Results { entries, ..results.clone() })?;
+                pruned.write(path)?;
             }
-            let what = format!("{} from {}", shell::counted(stale.len(), "entry", "entries"), shown(path));
+            let faults =
+                (pruned.faults > 0).then(|| format!(" and {}", shell::counted(pruned.faults, "fault", "faults")));
+            let entries = shell::counted(pruned.entries, "entry", "entries");
+            let what = format!("{entries}{} from {}", faults.unwrap_or_default(), shown(path));
             shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, what);
             is_untouched = false;
         }

@@ -1,7 +1,7 @@
 //! Functions with one source and no tuning have equal targets, which the compiler may give one address.
 
 use crate::empty_call::EmptyCall;
-use tune_runtime::__private::{self, Bans, Function, Target};
+use tune_runtime::__private::{self, Function, Target};
 use tune_runtime::{Buffer, Queue, Result, Table, tunable};
 
 #[tunable(opencl = "kernels/twins.cl")]
@@ -28,8 +28,7 @@ fn functions_that_differ_only_in_their_kernel_each_launch_their_own() -> Result<
 }
 
 /// One address for two tables, whether or not the compiler merges any.
-static SHARED: [Target; 1] =
-    [Target { bans_elsewhere: Bans { listed: &[], only: None }, ..one_tuning::TABLE.targets[0] }];
+static SHARED: [Target; 1] = [Target { options: "", ..one_tuning::TABLE.targets[0] }];
 static FIRST: Table = Table { function: Function { name: "first", ..one_tuning::TABLE.function }, targets: &SHARED };
 static SECOND: Table = Table { function: Function { name: "second", ..two_tuning::TABLE.function }, targets: &SHARED };
 

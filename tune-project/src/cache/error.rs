@@ -1,7 +1,6 @@
 //! Why a cache cannot be read.
 
-use super::format::{DecodeError, FILE_BYTES};
-use super::record::FORMAT;
+use super::format::{DecodeError, FILE_BYTES, FORMAT};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -31,10 +30,10 @@ pub enum Damage {
     Unreadable(io::Error),
     /// It is not TOML, or lacks the keys of a cache file.
     Malformed(DecodeError),
-    /// No release wrote this format.
-    UnknownFormat(u32),
     /// The device's name, which becomes part of a path, is not a normalised one.
     DeviceName,
+    /// A fresh entry has other axes than its workload.
+    Axes { workload: String },
     /// A fresh entry's winner is outside the function's space.
     NotAConfiguration { params: String, function: String },
 }
@@ -78,8 +77,8 @@ impl fmt::Display for Damage {
             Self::TooLarge => write!(f, "it passes the limit of {} MiB", FILE_BYTES >> 20),
             Self::Unreadable(cause) => cause.fmt(f),
             Self::Malformed(cause) => cause.fmt(f),
-            Self::UnknownFormat(format) => write!(f, "there is no format {format}"),
             Self::DeviceName => f.write_str("the device's `name` may have only a-z, 0-9 and `-`"),
+            Self::Axes { workload } => write!(f, "the entry for {workload} has other axes than that workload"),
             Self::NotAConfiguration { params, function } => {
                 write!(f, "`{params}` is not a configuration of `{function}`")
             }

@@ -1,11 +1,11 @@
 //! Finds results in folders from other machines, and sorts them into those that are fresh here and the rest.
 
-use super::error::ReadError;
-use super::read::{Cache, FOLDER, read_file};
-use super::record::{Entry, Results};
-use super::renew::Renewal;
+use super::entry::Entry;
+use super::error::{Damage, ReadError};
+use super::read::{Cache, FOLDER, damage, read_file};
+use super::record::Results;
+use super::renew::{Renewal, StaleFaults};
 use super::shard_file::{self, ShardError, ShardFile};
-use super::standing::Offer;
 use crate::files::shown;
 use crate::package::{Tunable, label};
 use crate::tuning::task::Shard;
@@ -19,7 +19,7 @@ pub struct Recipient<'a> {
     pub tunable: &'a Tunable,
     pub cache: Cache,
     /// All are fresh.
-    pub offers: Vec<Offer>,
+    pub offers: Vec<Results>,
 }
 
 /// A shard with fresh findings, and where it was found.
@@ -67,42 +67,38 @@ impl<'a> Incoming<'a> {
     }
 
     fn add_results(&mut self, path: &Path) -> Result<(), Reason> {
-        let mut results = read_file(path).map_err(|cause| Reason::Unreadable(Box::new(cause)))?;
+        let results = read_file(path).map_err(|cause| Reason::Unreadable(Box::new(cause)))?;
         // What went out with the copy and came back unchanged is no news, and no reason to refuse.
         if self.orphans.iter().any(|cache| cache.results.contains(&results)) {
             return Ok(());
         }
         self.check_known(&results.function)?;
-        for Recipient { tunable, .. } in &self.recipients {
-            if tunable.name() == results.function {
-                Renewal::new(tunable).apply(&mut results);
-            }
-        }
-        results.entries.iter().for_each(|entry| self.add_entry(path, &results, entry));
-        Ok(())
-    }
-
-    /// Several packages may each have a function of the entry's name.
-    fn add_entry(&mut self, path: &Path, results: &Results, entry: &Entry) {
+        let mut stale: Vec<&Entry> = results.entries.iter().collect();
+        let case = |entry: &Entry| format!("`{}` for {}", label(&results.function, &entry.types), entry.workload);
         let mut refuse = |reason| self.refusals.push(Refusal { path: path.to_owned(), reason });
-        let case = || format!("`{}` for {}", label(&results.function, &entry.types), entry.workload);
-        let mut is_stale = true;
-        for recipient in self.recipients.iter_mut().filter(|recipient| recipient.tunable.name() == results.function) {
-            let Recipient { tunable, cache, offers } = recipient;
-            if !tunable.is_fresh(results, entry) {
-                let came_back_unchanged = cache.results.iter().any(|known| known.entries.contains(entry));
-                is_stale &= !came_back_unchanged;
+        // Several packages may each have a function of this name.
+        for Recipient { tunable, cache, offers } in &mut self.recipients {
+            if tunable.name() != results.function {
                 continue;
             }
-            is_stale = false;
-            match tunable.function.config_from_text(&entry.params) {
-                Some(_) => offers.push(Offer { device: results.device.clone(), entry: entry.clone() }),
-                None => refuse(Reason::NotAConfiguration { case: case(), params: entry.params.clone() }),
+            let mut offer = results.clone();
+            Renewal::new(tunable).apply(&mut offer, StaleFaults::Lapse);
+            offer.faults.0.retain(|seen, _| tunable.has_kernel(&seen.circumstances.kernel));
+            offer.unsupported.retain(|fingerprint| tunable.has_fingerprint(fingerprint));
+            for (entry, as_written) in std::mem::take(&mut offer.entries).into_iter().zip(&results.entries) {
+                let is_fresh = tunable.is_fresh(&offer, &entry);
+                if is_fresh || cache.results.iter().any(|known| known.entries.contains(&entry)) {
+                    stale.retain(|other| *other != as_written);
+                }
+                match damage(tunable, &offer.device, &entry) {
+                    Some(damage) => refuse(Reason::Damaged { case: case(&entry), damage }),
+                    None => offer.entries.extend(is_fresh.then_some(entry)),
+                }
             }
+            offers.push(offer);
         }
-        if is_stale {
-            refuse(Reason::StaleEntry { case: case() });
-        }
+        stale.into_iter().for_each(|entry| refuse(Reason::StaleEntry { case: case(entry) }));
+        Ok(())
     }
 }
 
@@ -119,7 +115,7 @@ enum Reason {
     Unreadable(Box<ReadError>),
     UnreadableShard(ShardError),
     Foreign { function: String },
-    NotAConfiguration { case: String, params: String },
+    Damaged { case: String, damage: Damage },
     StaleEntry { case: String },
     StaleShard { function: String, shard: Shard },
 }
@@ -132,9 +128,7 @@ impl fmt::Display for Refusal {
             Reason::Unreadable(cause) => write!(f, "in {path}, {cause}"),
             Reason::UnreadableShard(cause) => write!(f, "{cause}"),
             Reason::Foreign { function } => write!(f, "foreign: {path} is for `{function}`, which is no function here"),
-            Reason::NotAConfiguration { case, params } => {
-                write!(f, "damaged: {case} in {path}: `{params}` is no configuration")
-            }
+            Reason::Damaged { case, damage } => write!(f, "damaged: {case} in {path}: {damage}"),
             Reason::StaleEntry { case } => write!(f, "stale: {case} in {path}: {DIFFERS}"),
             Reason::StaleShard { function, shard } => {
                 write!(f, "stale: shard {shard} of `{function}` in {path}: {DIFFERS}")

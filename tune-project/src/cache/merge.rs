@@ -1,47 +1,51 @@
-//! Puts entries from other copies of a package into the cache. Neither the order of merges nor repeating one matters.
+//! Puts results from other copies of a package into the cache. Neither the order of merges nor repeating one matters.
 
+use super::entry::Entry;
 use super::read::Cache;
-use super::record::Entry;
-use super::standing::{self, Offer, Standing};
-use super::write::{in_order, path_for, write_file};
+use super::record::Results;
+use super::standing::precedence;
+use super::write::store;
 use crate::files::WriteError;
 use crate::package::Tunable;
 use std::path::Path;
 
-/// Adds fresh entries to a function's cache, and calls `on_written` with each file that changes.
+/// Adds `offers`, in which all is fresh, to a function's cache. Calls `on_written` with each file that changes.
 pub fn merge(
     tunable: &Tunable,
     cache: &Cache,
-    mut offers: Vec<Offer>,
+    mut offers: Vec<Results>,
     mut on_written: impl FnMut(&Path),
 ) -> Result<(), WriteError> {
+    offers.retain(|offer| !offer.is_empty());
     offers.sort_by(|a, b| a.device.cmp(&b.device));
     while let Some(device) = offers.first().map(|offer| offer.device.clone()) {
-        let mut candidates: Vec<Offer> = offers.extract_if(.., |offer| offer.device.is(&device)).collect();
-        let old = cache.position(&device).map(|at| &cache.results[at]);
-        let mut stale = Vec::new();
-        if let Some(old) = old {
-            for entry in old.entries.iter().cloned() {
-                match tunable.is_fresh(old, &entry) {
-                    true => candidates.push(Offer { device: old.device.clone(), entry }),
-                    false => stale.push(entry),
-                }
-            }
-        }
-        let Some(Standing { device, mut entries }) = standing::choose(candidates) else { continue };
-        stale.retain(|old| !entries.iter().any(|new| is_same_case(new, old)));
-        entries.extend(stale);
-        let results = in_order(tunable, device, entries);
-        if old != Some(&results) {
-            let path = path_for(cache, &results.device);
-            write_file(&path, &results)?;
-            on_written(&path);
-        }
+        let mut all: Vec<Results> = offers.extract_if(.., |offer| offer.device.is(&device)).collect();
+        all.extend(cache.on(&device).cloned());
+        store(tunable, cache, joined(tunable, &all))?.iter().for_each(|path| on_written(path));
     }
     Ok(())
 }
 
-/// Whether two entries are for one type and workload, whatever the sources were.
-fn is_same_case(a: &Entry, b: &Entry) -> bool {
-    a.types == b.types && a.workload == b.workload
+/// What stands of several results for one device.
+fn joined(tunable: &Tunable, all: &[Results]) -> Results {
+    let mut entries: Vec<(&Results, &Entry)> =
+        all.iter().flat_map(|it| it.entries.iter().map(move |entry| (it, entry))).collect();
+    entries.sort_by_cached_key(|&(results, entry)| {
+        let unmeasured = tunable.unmeasured(&results.device, entry).len();
+        (!tunable.is_fresh(results, entry), precedence(entry, unmeasured), &results.device)
+    });
+    // Copies may differ in the device's label and driver.
+    let foremost = entries.first().map_or(&all[0], |(results, _)| results);
+    let mut joined = Results::new(tunable.name(), foremost.device.clone());
+    for (results, entry) in entries {
+        let is_fresh = tunable.is_fresh(results, entry);
+        let is_beaten =
+            |chosen: &Entry| chosen.fingerprint == entry.fingerprint || !is_fresh && chosen.is_for_same_workload(entry);
+        if !joined.entries.iter().any(is_beaten) {
+            joined.entries.push(entry.clone());
+        }
+    }
+    all.iter().for_each(|results| joined.faults.join(&results.faults));
+    joined.unsupported = all.iter().flat_map(|results| results.unsupported.clone()).collect();
+    joined
 }

@@ -1,20 +1,19 @@
 //! The committed cache. `docs/cache.md` describes its files.
 //!
-//! A new field goes into [`record`], and into both directions of [`format`](mod@format). If it bears on which of two
-//! entries is the better, it also goes into [`standing`].
+//! A file has one function's [`Results`](record::Results) on one device, which are of two kinds. An [`entry`] has the
+//! timings of one workload. A [fault](faults) belongs to a kernel and a configuration, and outlives the entries.
+//! [`standing`] says which of two entries stays, and [`faults`] how records of faults add up.
 
-pub mod bans;
+pub mod entry;
 mod error;
-pub mod fallback;
+pub mod faults;
 pub mod format;
 #[cfg(feature = "writer")]
 pub mod incoming;
 #[cfg(feature = "writer")]
 pub mod merge;
-mod parts;
-pub mod range;
-pub mod rank;
-mod reach;
+#[cfg(feature = "writer")]
+pub mod prune;
 mod read;
 pub mod record;
 mod renew;
@@ -29,7 +28,8 @@ pub mod times;
 #[cfg(feature = "writer")]
 pub mod update;
 #[cfg(feature = "writer")]
-pub mod write;
+mod write;
 
+pub use crate::choice::rank;
 pub use error::{Damage, ReadError};
 pub use read::{Cache, FOLDER, FunctionResults, folder_of, read_file};

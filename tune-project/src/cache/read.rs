@@ -1,9 +1,10 @@
 //! Reads the committed cache.
 
+use super::entry::Entry;
 use super::error::{Damage, ReadError};
 use super::format::{DecodeError, FILE_BYTES, decode};
-use super::record::{Device, Entry, FORMAT, Results};
-use super::renew::Renewal;
+use super::record::{Device, Results};
+use super::renew::{Renewal, StaleFaults};
 use crate::mistake::Mistake;
 use crate::package::{Package, Tunable};
 use std::collections::BTreeSet;
@@ -22,7 +23,7 @@ pub struct Cache {
     pub paths: Vec<PathBuf>,
     /// One for each device.
     pub results: Vec<Results>,
-    /// The positions of those whose files still have format 1's fingerprints.
+    /// The positions of those that were renewed as they were read, and so differ from their files.
     pub renewed: BTreeSet<usize>,
 }
 
@@ -40,18 +41,14 @@ pub fn folder_of(tunable: &Tunable) -> PathBuf {
 }
 
 impl Cache {
-    /// Reads the cache of `tunable`, and checks that each fresh entry's winner is in its space.
+    /// Reads the cache of `tunable`, and checks that each fresh entry fits the function.
     pub fn of(tunable: &Tunable) -> Result<Self, ReadError> {
         let (mut cache, renewal) = (Self::read(folder_of(tunable))?, Renewal::new(tunable));
-        cache.renewed = (0..cache.results.len()).filter(|at| renewal.apply(&mut cache.results[*at])).collect();
-        let mut checked = BTreeSet::new();
+        let is_renewed = |at: &usize| renewal.apply(&mut cache.results[*at], StaleFaults::Count);
+        cache.renewed = (0..cache.paths.len()).filter(is_renewed).collect();
         for (path, results) in cache.paths.iter().zip(&cache.results) {
-            for entry in results.entries.iter().filter(|entry| tunable.is_fresh(results, entry)) {
-                if checked.insert(entry.params.as_str()) && tunable.function.config_from_text(&entry.params).is_none() {
-                    let damage =
-                        Damage::NotAConfiguration { params: entry.params.clone(), function: tunable.name().into() };
-                    return Err(ReadError::Damaged { path: path.clone(), damage });
-                }
+            if let Some(damage) = results.entries.iter().find_map(|entry| damage(tunable, &results.device, entry)) {
+                return Err(ReadError::Damaged { path: path.clone(), damage });
             }
         }
         Ok(cache)
@@ -72,9 +69,14 @@ impl Cache {
         self.results.iter().position(|results| results.device.is(device))
     }
 
+    /// A device's results, fresh or not.
+    pub fn on(&self, device: &Device) -> Option<&Results> {
+        self.position(device).map(|at| &self.results[at])
+    }
+
     /// A device's entries, fresh or not.
     pub fn entries_on(&self, device: &Device) -> &[Entry] {
-        self.position(device).map_or(&[], |at| &self.results[at].entries)
+        self.on(device).map_or(&[], |results| &results.entries)
     }
 
     fn read(folder: PathBuf) -> Result<Self, ReadError> {
@@ -91,6 +93,16 @@ impl Cache {
         }
         Ok(cache)
     }
+}
+
+/// How a fresh entry does not fit its function, if it does not.
+pub(super) fn damage(tunable: &Tunable, device: &Device, entry: &Entry) -> Option<Damage> {
+    let range = &tunable.function.workloads[tunable.fresh_on(device, entry)?.workload].range;
+    if range.as_ref().map_or(0, |range| range.axes.len()) != entry.axes.len() {
+        return Some(Damage::Axes { workload: entry.workload.clone() });
+    }
+    let params = entry.winners().into_iter().find(|winner| tunable.function.config_from_text(winner).is_none())?;
+    Some(Damage::NotAConfiguration { params: params.into(), function: tunable.name().into() })
 }
 
 fn cache_files(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
@@ -119,9 +131,6 @@ pub fn read_file(path: &Path) -> Result<Results, ReadError> {
         (_, Some(line)) => ReadError::ConflictMarks { path: path.to_owned(), line },
         (cause, None) => damaged(Damage::Malformed(cause)),
     })?;
-    if results.format != FORMAT {
-        return Err(damaged(Damage::UnknownFormat(results.format)));
-    }
     if !results.device.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-') {
         return Err(damaged(Damage::DeviceName));
     }

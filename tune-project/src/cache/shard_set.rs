@@ -1,11 +1,14 @@
 //! Joins the shards of one search.
 
+use super::entry::Entry;
+use super::faults::Culprit;
 use super::read::Cache;
-use super::record::{Device, Entry};
+use super::record::Device;
 use super::shard_file::{ShardFile, fingerprint_in};
 use crate::package::Fingerprinted;
 use crate::tuning::task::{Findings, Outcome};
 use std::collections::BTreeSet;
+use tune_core::tuning::Fault;
 
 /// The shards of one instance on one model of device.
 pub struct ShardSet<'a> {
@@ -50,17 +53,24 @@ impl<'a> ShardSet<'a> {
         (!fewest.numbers.is_empty()).then_some(fewest)
     }
 
-    /// Whether `cache` holds the outcome of a final among these findings. Times never repeat, so another final might
-    /// change it.
+    /// Whether `cache` holds the outcome of a final among these findings, and their faults. Times never repeat, so
+    /// another final might change it.
     pub fn is_settled(&self, cache: &Cache) -> bool {
+        let Some(results) = cache.on(self.device) else { return false };
+        let is_recorded =
+            |config: &String| results.faults.0.keys().any(|seen| seen.culprit == Culprit::Config(config.clone()));
         self.findings.iter().all(|(key, outcomes)| {
             let times = outcomes.iter().filter_map(|(config, outcome)| Some((outcome.time()? as u64, config)));
             let fastest = times.min().map(|(_, config)| config);
-            let mut entries =
-                cache.entries_on(self.device).iter().filter(|entry| entry.fingerprint == fingerprint_in(key));
             // A range keeps only a few of its sizes' fastest.
-            let has_met = |entry: &Entry| entry.range.is_some() || fastest.is_none_or(|config| entry.knows(config));
-            entries.any(|entry| entry.tried >= outcomes.len() as u64 && has_met(entry))
+            let has_met =
+                |entry: &Entry| entry.is_range() || fastest.is_none_or(|it| entry.knows(it) || is_recorded(it));
+            let did_harm = |outcome: &Outcome| {
+                outcome.rejection().is_some_and(|it| it.fault.is_harmful() && it.fault != Fault::Timeout)
+            };
+            let entry = results.entry(fingerprint_in(key));
+            entry.is_some_and(|entry| entry.origin.tried >= outcomes.len() as u64 && has_met(entry))
+                && outcomes.iter().all(|(config, outcome)| !did_harm(outcome) || is_recorded(config))
         })
     }
 }

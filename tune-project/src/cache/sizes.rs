@@ -1,12 +1,53 @@
-//! The largest sizes at which a configuration was verified. A function's sizes are the integers that a `#[len]` or a
-//! `define` uses.
+//! Calls and their sizes, as a cache writes them. A function's sizes are the integers that a `#[len]` or a `define` uses.
 //!
-//! One call may have had the largest `m` and another the largest `n`, so there is a list: the calls that no other exceeds.
-//! A cache has each as text, `m=1025 n=2049`. Renaming an argument leaves an entry fresh, so they are
-//! read by position.
+//! One call may have had the largest `m` and another the largest `n`, so how far a configuration was verified is a list:
+//! the calls that no other exceeds. Each is text, `m=1025 n=2049`. Renaming an argument leaves an entry fresh, so they
+//! are read by position.
 
+use super::entry::Entry;
+use crate::instance::Instance;
 use tune_core::tuning::{Value, pairs};
-use tune_spec::function::Function;
+use tune_spec::function::{ArgKind, Function};
+use tune_spec::picker::Picker;
+
+/// The positions of the arguments in which two calls can differ.
+fn scalars(function: &Function) -> impl Iterator<Item = usize> {
+    let is_scalar = |at: &usize| match function.args[*at].kind {
+        ArgKind::Number(_) | ArgKind::Bool => true,
+        ArgKind::Composite(_) | ArgKind::Buffer(_) => function.args[*at].is_optional(),
+    };
+    (0..function.args.len()).filter(is_scalar)
+}
+
+/// A whole call as text: `n=17 a=2.0`.
+pub fn call_text(function: &Function, arguments: &[Value]) -> String {
+    scalars(function).map(|at| format!("{}={}", function.args[at].name, arguments[at])).collect::<Vec<_>>().join(" ")
+}
+
+/// The arguments of the call with this [text](call_text), if it is one of the instance's.
+pub fn call(instance: &Instance, text: &str) -> Option<Vec<Value>> {
+    let (function, pairs) = (instance.function(), pairs(text)?);
+    let mut arguments = function.arguments(function.workloads.first()?, &instance.types);
+    for (at, (_, text)) in scalars(function).zip(&pairs) {
+        arguments[at] = match arguments[at] {
+            Value::Int(_) => Value::Int(text.parse().ok()?),
+            Value::Bool(_) => Value::Bool(text.parse().ok()?),
+            Value::Float(_) => Value::Float(text.parse().ok()?),
+        };
+    }
+    (pairs.len() == scalars(function).count()).then_some(arguments)
+}
+
+/// The samples of a range that no size in its `entry` is as large as. The range's far end comes first.
+pub fn unmeasured(instance: &Instance, workload: usize, entry: &Entry) -> Vec<Vec<i64>> {
+    if !entry.is_range() {
+        return Vec::new();
+    }
+    let (function, types) = (instance.function(), std::slice::from_ref(&instance.types));
+    let picker = Picker::new(function, &function.workloads[workload], types, None);
+    let samples = picker.map(|picker| picker.samples()).unwrap_or_default();
+    samples.into_iter().filter(|sample| !is_within(sample, &entry.sizes)).collect()
+}
 
 /// The sizes among the arguments of a call.
 pub fn among(function: &Function, arguments: &[Value]) -> Vec<i64> {

@@ -3,27 +3,34 @@
 
 use std::collections::BTreeMap;
 
-/// A time in nanoseconds for each of some configurations, in the order of their texts.
+/// Some configurations, in the order of their texts, each with its nanoseconds at every size of an entry. A time is 0
+/// where the configuration was not valid, or was too slow nearby to be run.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Times(Vec<(String, u64)>);
+pub struct Times(Vec<(String, Vec<u64>)>);
 
 impl Times {
-    /// The time of a configuration.
-    pub fn of(&self, config: &str) -> Option<u64> {
-        self.0.binary_search_by(|(known, _)| known.as_str().cmp(config)).ok().map(|at| self.0[at].1)
+    /// The times of a configuration.
+    pub fn of(&self, config: &str) -> Option<&[u64]> {
+        self.0.binary_search_by(|(known, _)| known.as_str().cmp(config)).ok().map(|at| &self.0[at].1[..])
+    }
+
+    /// The time of a configuration at the size with this position, if it ran there.
+    pub fn at(&self, config: &str, size: usize) -> Option<u64> {
+        self.of(config)?.get(size).copied().filter(|time| *time > 0)
     }
 }
 
 impl std::ops::Deref for Times {
-    type Target = [(String, u64)];
+    type Target = [(String, Vec<u64>)];
 
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
-impl FromIterator<(String, u64)> for Times {
-    fn from_iter<Rows: IntoIterator<Item = (String, u64)>>(rows: Rows) -> Self {
+/// Of two rows for one configuration, the later counts.
+impl FromIterator<(String, Vec<u64>)> for Times {
+    fn from_iter<Rows: IntoIterator<Item = (String, Vec<u64>)>>(rows: Rows) -> Self {
         Self(BTreeMap::from_iter(rows).into_iter().collect())
     }
 }

@@ -1,64 +1,105 @@
-//! Puts the results of tuning into the cache.
+//! Puts what tuning or verifying found on one device into the cache.
 
+use super::entry::Entry;
+use super::faults::{Culprit, Faults};
 use super::read::Cache;
-use super::record::{Device, Entry};
-use super::write::{in_order, path_for, write_file};
-use super::{fallback, standing};
+use super::record::{Device, Results};
+use super::standing::{Retune, has_met};
+use super::write::store;
+use crate::choice::bans::Evidence;
+use crate::choice::fallback;
 use crate::files::WriteError;
-use crate::package::Tunable;
+use crate::package::{Fingerprinted, Tunable};
 use std::path::PathBuf;
+use tune_core::tuning::Fault;
 use tune_spec::types::instance_name;
 
-/// What [`update`] did.
-pub struct Updated {
-    /// For each new entry, the one that now stands: itself, or the cached one that it only confirmed.
+/// What was found of one instance on one device.
+#[derive(Default)]
+pub struct News {
+    /// Its new timings.
     pub entries: Vec<Entry>,
-    /// The file, if it changed.
-    pub written: Option<PathBuf>,
+    /// Its faults, as far as they are known now.
+    pub faults: Faults,
+    /// The positions of the workloads that the device cannot run at all.
+    pub unsupported: Vec<usize>,
+    /// Whether the entries replace those that they only confirm.
+    pub is_forced: bool,
 }
 
-/// Puts `entries` in the place of those that they replace on `device`, or if `is_forced`, of all that they are for.
-/// `cache` must have been read after the tuning, which takes long enough for the files to have changed.
+/// Adds `news` to the device's results, and gives the file if that changes. `cache` must have been read after the
+/// tuning, which takes long enough for the files to have changed.
 pub fn update(
     tunable: &Tunable,
+    one: &Fingerprinted,
     cache: &Cache,
     device: &Device,
-    entries: Vec<Entry>,
-    is_forced: bool,
-) -> Result<Updated, WriteError> {
-    let entries: Vec<Entry> = entries.into_iter().map(|new| choose(tunable, cache, device, new, is_forced)).collect();
-    let old = cache.entries_on(device);
-    let kept = old.iter().filter(|old| stays(tunable, device, old, &entries));
-    let results = in_order(tunable, device.clone(), kept.chain(&entries).cloned().collect());
-    let is_renewed = cache.position(device).is_some_and(|at| cache.renewed.contains(&at));
-    if !is_renewed && results.entries.len() == old.len() && results.entries.iter().all(|entry| old.contains(entry)) {
-        return Ok(Updated { entries, written: None });
+    news: &News,
+) -> Result<Option<PathBuf>, WriteError> {
+    let old = cache.on(device).cloned().unwrap_or_else(|| Results::new(tunable.name(), device.clone()));
+    let mut results = Results { function: tunable.name().into(), device: device.clone(), ..old.clone() };
+    // A busy machine causes time-outs, so a new one is no reason to change the file.
+    let mut lasting = news.faults.clone();
+    lasting.0.retain(|seen, _| seen.fault != Fault::Timeout || old.faults.0.contains_key(seen));
+    results.faults.join(&lasting);
+
+    let others = cache.results.iter().filter(|other| !other.device.is(device)).cloned();
+    let everywhere: Vec<Results> = others.chain([results.clone()]).collect();
+    let bans = Evidence::of(one, &everywhere).on_device(device);
+    let is_banned =
+        |config: &str| one.instance.function().config_from_text(config).is_none_or(|it| bans.listed.contains_key(&it));
+    for new in &news.entries {
+        let held = old.entries.iter().find(|held| held.fingerprint == new.fingerprint);
+        let successor = match held {
+            Some(held) => {
+                let to_compare = &fallback::to_compare(&fallback::peers(&cache.results, device, &new.fingerprint));
+                let reach = tunable.unmeasured(device, held).len().cmp(&tunable.unmeasured(device, new).len());
+                Retune { new, held, reach, to_compare, is_banned: &is_banned, is_forced: news.is_forced }.successor()
+            }
+            // A stale entry's winners are the best that is known, until a search has timed them or has finished.
+            None => {
+                let mut stale = old
+                    .entries
+                    .iter()
+                    .filter(|stale| stale.is_for_same_workload(new) && !tunable.is_fresh(&old, stale));
+                let has_met_stale = stale.all(|stale| has_met(new, stale, |config| !is_banned(config)));
+                (has_met_stale || new.origin.finished_search.is_some()).then(|| new.clone())
+            }
+        };
+        if let Some(successor) = successor {
+            results.entries.retain(|entry| entry.fingerprint != new.fingerprint);
+            results.entries.push(successor);
+        }
     }
-    let path = path_for(cache, device);
-    write_file(&path, &results)?;
-    Ok(Updated { entries, written: Some(path) })
+    if results.entries != old.entries {
+        // A winner has run in time before, so its time-out is the machine's trouble.
+        let fresh = old.entries.iter().filter(|entry| one.fingerprints.contains(&entry.fingerprint));
+        let winners: Vec<Culprit> =
+            fresh.flat_map(Entry::winners).map(|config| Culprit::Config(config.into())).collect();
+        let mut all = news.faults.clone();
+        all.0.retain(|seen, _| !winners.contains(&seen.culprit));
+        results.faults.join(&all);
+    }
+    results.unsupported.extend(news.unsupported.iter().map(|workload| one.fingerprints[*workload].clone()));
+    if !news.entries.is_empty() || !news.unsupported.is_empty() {
+        drop_outdated(tunable, one, &mut results);
+    }
+    store(tunable, cache, results)
 }
 
-/// `new`, or the device's cached entry with the same fingerprint.
-fn choose(tunable: &Tunable, cache: &Cache, device: &Device, new: Entry, is_forced: bool) -> Entry {
-    let own = cache.entries_on(device);
-    let Some(held) = own.iter().find(|held| held.fingerprint == new.fingerprint) else { return new };
-    let Some(new) = standing::with_known_faults(new, held, is_forced) else { return held.clone() };
-    let mut rivals = fallback::contenders(&fallback::peers(&cache.results, device, &new.fingerprint));
-    rivals.extend(own.iter().map(|entry| entry.params.as_str()));
-    let reach = tunable.unmeasured(device, held).len().cmp(&tunable.unmeasured(device, &new).len());
-    let is_replaced = is_forced || standing::replaces(&new, held, &rivals, reach);
-    let successor = if is_replaced { Some(new) } else { standing::with_new_faults(held, &new) };
-    successor.map_or_else(|| held.clone(), |successor| standing::succeed(successor, held))
-}
-
-/// Whether an `old` entry stays in the file beside the `new` ones.
-fn stays(tunable: &Tunable, device: &Device, old: &Entry, new: &[Entry]) -> bool {
-    if new.iter().any(|new| new.fingerprint == old.fingerprint) {
-        return false;
-    }
-    // A stale entry of a type that is yet to be tuned gives that search its start.
-    let type_exists = tunable.instances().iter().any(|one| instance_name(&one.instance.types) == old.types);
-    let type_is_tuned = new.iter().any(|new| new.types == old.types);
-    tunable.fresh_on(device, old).is_some() || (type_exists && !type_is_tuned)
+/// Drops what tuning `one` has made useless. A stale entry stays while it can give a search its start.
+fn drop_outdated(tunable: &Tunable, one: &Fingerprinted, results: &mut Results) {
+    let (function, types) = (&tunable.function, instance_name(&one.instance.types));
+    let type_exists = |types: &str| tunable.instances().iter().any(|one| instance_name(&one.instance.types) == types);
+    let is_untuned = |at: &usize| {
+        results.entry(&one.fingerprints[*at]).is_none() && !results.unsupported.contains(&one.fingerprints[*at])
+    };
+    let untuned = (0..one.fingerprints.len()).filter(is_untuned);
+    let untuned: Vec<String> = untuned.map(|at| function.workload_text(&function.workloads[at])).collect();
+    results.entries.retain(|entry| match entry.types == types {
+        true => one.fingerprints.contains(&entry.fingerprint) || untuned.contains(&entry.workload),
+        false => type_exists(&entry.types),
+    });
+    results.unsupported.retain(|fingerprint| tunable.has_fingerprint(fingerprint));
+    results.faults.0.retain(|seen, _| tunable.has_kernel(&seen.circumstances.kernel));
 }

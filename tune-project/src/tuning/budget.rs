@@ -1,12 +1,16 @@
-//! Tunes in a build what the cache lacks, within one budget for the whole package and for all its builds.
+//! Tunes in a build what the cache lacks, within one budget for the whole package and for all its builds. First it
+//! verifies what the cache has from another version of the driver.
 //!
 //! The journal records what each task has spent and what came of it. A later build, which may be a `cargo check` on
 //! every save, then only reads that.
 
+use super::error::Error;
+use super::faults::FaultJournal;
 use super::progress::Progress;
 use super::spending::Spending;
-use super::task::{self, Part, Settings, Task, Tuner, record};
-use super::untuned::{self, Untuned};
+use super::task::{Event, Part, Settings, Task, record};
+use super::tuner::{Done, Tuner};
+use super::untuned::{Subject, Untuned, Unverified};
 use crate::cache::FunctionResults;
 use crate::cache::record::Results;
 use std::collections::BTreeMap;
@@ -15,12 +19,14 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use tune_core::tuning::SearchOptions;
-use tune_engine::device;
+use tune_engine::device::{self, Device};
+use tune_engine::journal::Home;
+use tune_engine::tuner::Verdict;
 
 /// A task gets at least this many seconds or none: in less, starting a worker is all that happens.
 const USEFUL_SECONDS: f64 = 4.0;
 /// Other devices' winners that a build times. `cargo tune` times them all.
-const RIVALS: usize = 4;
+const MOST_TO_COMPARE: usize = 4;
 
 /// How a build tunes.
 pub struct BuildTuning {
@@ -70,36 +76,77 @@ impl BuildTuning {
             Ok(devices) => devices,
             Err(cause) => return Some(Shortfall::NoDevice(cause.to_string())),
         };
-        // Asked before the journal's folder is tried, so that a build with a full cache writes nothing there.
-        if untuned::find(functions, &devices, &settings.home).is_empty() {
+        let subjects = subjects(functions, &devices);
+        add_journalled_faults(&subjects, functions, &settings.home);
+        // Asked before the journal's folder is tried, so that a build with nothing to do writes nothing there.
+        let has_work = |subject: &Subject| {
+            let (cache, home) = (functions[subject.function].results.as_deref().unwrap_or_default(), &settings.home);
+            subject.unverified(cache, home).is_some() || subject.untuned(cache, home).is_some()
+        };
+        if !subjects.iter().any(has_work) {
             return Some(Shortfall::NoKernel);
         }
         let warning;
         (settings.home, warning) = settings.home.or_spare(&spare_home);
-        warning.iter().for_each(|warning| warn(warning));
-        let tasks = untuned::find(functions, &devices, &settings.home);
+        if let Some(warning) = warning {
+            warn(&warning);
+            add_journalled_faults(&subjects, functions, &settings.home);
+        }
+        let mut tuner = LazyTuner { settings, tuner: None, wait_left: budget };
+        let mut tasks = Vec::new();
+        for subject in subjects {
+            let Ok(cache) = &mut functions[subject.function].results else { continue };
+            if let Some(unverified) = subject.unverified(cache, &tuner.settings.home).filter(|_| !budget.is_zero()) {
+                let (name, device) = (subject.one.instance.label(), subject.device);
+                tuner
+                    .verify(subject, &unverified, cache)
+                    .iter()
+                    .for_each(|it| warn(&format!("`{name}` on {device}: {it}")));
+            }
+            tasks.extend(subject.untuned(cache, &tuner.settings.home));
+        }
         let spendings: Vec<Spending> = tasks.iter().map(|task| task.spending.read()).collect();
-        let mut tuner =
-            BudgetedTuner { time: TimeLeft::new(budget, &spendings), settings, tuner: None, wait_left: budget };
+        let mut time = TimeLeft::new(budget, &spendings);
         let (mut is_short, mut not_tuned) = (false, BTreeMap::<String, Vec<String>>::new());
         for task in &tasks {
-            let Ok(results) = &mut functions[task.function].results else { continue };
-            let warn = |warning: &str| warn(&format!("`{}` on {}: {warning}", task.instance.label(), task.device));
-            match tuner.tune_if_due(task, results) {
+            let Subject { function, one, device } = task.subject;
+            let Ok(results) = &mut functions[function].results else { continue };
+            let name = one.instance.label();
+            match tuner.tune_if_due(task, &mut time, results) {
                 Ok(spending) => {
-                    spending.warnings.iter().for_each(|warning| warn(warning));
+                    spending.warnings.iter().for_each(|warning| warn(&format!("`{name}` on {device}: {warning}")));
                     is_short |= spending.entries.is_empty();
                     task.add_entries(spending, results);
                 }
-                Err(task::Error::Mistake(mistake)) => functions[task.function].results = Err(mistake),
+                Err(Error::Mistake(mistake)) => functions[function].results = Err(mistake),
                 Err(error) => {
-                    let why = format!("on {}: not tuned: {error}", task.device);
-                    not_tuned.entry(why).or_default().push(format!("`{}`", task.instance.label()));
+                    not_tuned.entry(format!("on {device}: not tuned: {error}")).or_default().push(format!("`{name}`"))
                 }
             }
         }
         not_tuned.iter().for_each(|(why, names)| warn(&format!("{} {why}", names.join(", "))));
         is_short.then_some(Shortfall::BudgetSpent(budget))
+    }
+}
+
+/// Every instance that has a workload, on each device that it has a kernel for.
+fn subjects<'a, 'f: 'a>(functions: &[FunctionResults<'f>], devices: &'a [Device]) -> Vec<Subject<'a>> {
+    let mut all = Vec::new();
+    for device in devices {
+        for (function, FunctionResults { tunable, results }) in functions.iter().enumerate() {
+            let instances = tunable.instances_on(&record(device)).filter(|_| tunable.is_tuned() && results.is_ok());
+            all.extend(instances.map(|one| Subject { function, one, device }));
+        }
+    }
+    all
+}
+
+/// Adds the faults that earlier builds have found.
+fn add_journalled_faults(subjects: &[Subject], functions: &mut [FunctionResults], home: &Home) {
+    for Subject { function, one, device } in subjects {
+        if let Ok(cache) = &mut functions[*function].results {
+            FaultJournal::new(home, one, &record(device)).add_to(cache);
+        }
     }
 }
 
@@ -134,82 +181,136 @@ impl TimeLeft {
 }
 
 /// A tuner that is opened only once a task is due.
-struct BudgetedTuner {
-    time: TimeLeft,
+struct LazyTuner {
     settings: Settings,
     tuner: Option<Tuner>,
     /// How much longer this build may wait for devices. Their holder may be suspended, and never let go.
     wait_left: Duration,
 }
 
-impl BudgetedTuner {
-    fn tune_if_due(&mut self, untuned: &Untuned, cache: &[Results]) -> Result<Spending, task::Error> {
-        let spending = untuned.spending.read();
-        if !spending.is_due(self.time.share) {
-            return Ok(spending);
+/// Shows a task's progress, and keeps its warnings.
+struct Watcher {
+    progress: Progress,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl Watcher {
+    fn new(subject: Subject) -> Self {
+        Self { progress: Progress::on_terminal(&subject.one.instance.label()), warnings: Mutex::default() }
+    }
+
+    fn show(&self, event: Event) {
+        if let Ok(mut warnings) = self.warnings.lock() {
+            warnings.extend(self.progress.show(&event));
         }
-        let seconds = self.time.next_turn();
-        let progress = Progress::on_terminal(&untuned.instance.label());
-        let warnings = Mutex::new(Vec::new());
-        let events = |event| {
-            if let Ok(mut warnings) = warnings.lock() {
-                warnings.extend(progress.show(&event));
-            }
-        };
+    }
+
+    /// The warnings, with those that came of writing the journal.
+    fn finish(self, written: impl IntoIterator<Item = Result<(), String>>) -> Vec<String> {
+        let mut warnings = self.warnings.into_inner().unwrap_or_default();
+        for warning in written.into_iter().filter_map(Result::err) {
+            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+        }
+        warnings
+    }
+}
+
+impl LazyTuner {
+    fn open(&mut self, device: &Device, watcher: &Watcher) -> Result<&mut Tuner, Error> {
         // Holding one device while waiting for another could deadlock two builds.
-        self.tuner.take_if(|tuner| !tuner.device().is(&record(untuned.device)));
-        let tuner = match &mut self.tuner {
+        let tuner = match self.tuner.take().filter(|tuner| tuner.device().is(&record(device))) {
             Some(tuner) => tuner,
             None => {
                 let (settings, started) =
                     (Settings { most_wait: Some(self.wait_left), ..self.settings.clone() }, Instant::now());
-                let opened = Tuner::open(untuned.device, settings, &events);
+                let opened = Tuner::open(device, settings, &|event| watcher.show(event));
                 self.wait_left = self.wait_left.saturating_sub(started.elapsed());
-                self.tuner.insert(opened?)
+                opened?
             }
         };
-        // Another build may have done the work while this one waited.
-        let mut spending = untuned.spending.read();
-        if !spending.is_due(self.time.share) {
-            self.time.used += spending.spent;
+        Ok(self.tuner.insert(tuner))
+    }
+
+    /// Adds to `cache` the faults that verifying finds, and gives the warnings. It is outside the budget.
+    fn verify(&mut self, subject: Subject, unverified: &Unverified, cache: &mut Vec<Results>) -> Vec<String> {
+        let (Unverified { configs, spending }, watcher) = (unverified, Watcher::new(subject));
+        let not_verified = |why: &dyn fmt::Display| format!("it is not verified on this version of the driver: {why}");
+        let Done { result, faults } = match self.open(subject.device, &watcher) {
+            Ok(tuner) => tuner.verify(subject.one, cache, configs, &|event| watcher.show(event)),
+            Err(error) => return vec![not_verified(&error)],
+        };
+        let recorded =
+            FaultJournal::new(&self.settings.home, subject.one, &record(subject.device)).record(faults, cache);
+        let verdicts = match result {
+            Ok(verdicts) => verdicts,
+            Err(error) => return watcher.finish([recorded, Err(not_verified(&error))]),
+        };
+        let unchecked = verdicts.iter().find(|it| matches!(it.verdict, Verdict::Unchecked(_)));
+        let is_complete = unchecked.is_none() && recorded.is_ok();
+        let spent = if is_complete { spending.write(&Spending { is_complete, ..Spending::default() }) } else { Ok(()) };
+        let mut warnings = watcher.finish([recorded, spent]);
+        warnings.extend(unchecked.map(|it| not_verified(&it.reason)));
+        for (wrong, config) in verdicts.iter().zip(configs).filter(|(it, _)| matches!(it.verdict, Verdict::Wrong(_))) {
+            let (config, reason) = (subject.one.instance.function().config_text(config), &wrong.reason);
+            warnings.push(format!(
+                "{config} is wrong on this version of the driver, and is left out; run `cargo tune`: {reason}"
+            ));
+        }
+        warnings
+    }
+
+    /// Adds the faults that it finds to `cache`, whether or not it has a result.
+    fn tune_if_due(
+        &mut self,
+        untuned: &Untuned,
+        time: &mut TimeLeft,
+        cache: &mut Vec<Results>,
+    ) -> Result<Spending, Error> {
+        let spending = untuned.spending.read();
+        if !spending.is_due(time.share) {
             return Ok(spending);
         }
-        spending.share = self.time.share;
+        let (Subject { one, device, .. }, seconds) = (untuned.subject, time.next_turn());
+        let (watcher, journal) =
+            (Watcher::new(untuned.subject), FaultJournal::new(&self.settings.home, one, &record(device)));
+        let tuner = self.open(device, &watcher)?;
+        // Another build may have done the work while this one waited.
+        journal.add_to(cache);
+        let mut spending = untuned.spending.read();
+        if !spending.is_due(time.share) {
+            time.used += spending.spent;
+            return Ok(spending);
+        }
+        spending.share = time.share;
+        let mut recorded = Ok(());
         if let Some(seconds) = seconds {
-            let own_limit =
-                untuned.instance.function().search.seconds.map_or(f64::INFINITY, |own| own - spending.spent);
+            let own_search = &one.instance.function().search;
+            let own_limit = own_search.seconds.map_or(f64::INFINITY, |own| own - spending.spent);
+            let search = SearchOptions { seconds: Some(seconds.min(own_limit).max(0.0)), ..own_search.clone() };
+            let workloads = untuned.workloads.clone();
+            let task = Task { one, workloads, search, cache, most_to_compare: MOST_TO_COMPARE, is_fresh: false };
             let started = Instant::now();
-            let report = tuner.tune(&task_of(untuned, cache, seconds.min(own_limit).max(0.0)), Part::Whole, &events);
+            let Done { result, faults } = tuner.tune(&task, Part::Whole, &|event| watcher.show(event));
             let spent = started.elapsed().as_secs_f64();
-            self.time.used += spent;
+            time.used += spent;
             spending.spent += spent;
-            match report {
+            recorded = journal.record(faults, cache);
+            match result {
                 Ok(report) => {
                     spending.is_complete = report.is_complete || own_limit <= seconds;
                     spending.entries = report.entries;
                 }
-                Err(task::Error::Stopped) => {}
+                Err(Error::Stopped) => {}
                 Err(error) => return Err(error),
             }
         }
-        spending.warnings = warnings.into_inner().unwrap_or_default();
+        spending.warnings = watcher.finish([recorded]);
         if let Err(warning) = untuned.spending.write(&spending)
             && !spending.warnings.contains(&warning)
         {
             spending.warnings.push(warning);
         }
         Ok(spending)
-    }
-}
-
-fn task_of<'a>(untuned: &Untuned<'a>, cache: &'a [Results], seconds: f64) -> Task<'a> {
-    Task {
-        instance: untuned.instance,
-        workloads: untuned.workloads.clone(),
-        search: SearchOptions { seconds: Some(seconds), ..untuned.instance.function().search.clone() },
-        cache,
-        most_rivals: RIVALS,
-        is_fresh: false,
     }
 }
 

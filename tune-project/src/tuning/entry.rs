@@ -1,133 +1,139 @@
 //! Chooses what a cache entry keeps of all that the engine measured.
 
 use super::prior::Prior;
-use crate::cache::record::{CHECKS, Entry};
+use crate::cache::entry::{Entry, Origin, Region};
 use crate::cache::sizes;
 use crate::instance::Instance;
-use std::collections::{BTreeMap, BTreeSet};
-use tune_core::tuning::{Config, Fault};
-use tune_engine::tuner::{Finalist, Report};
+use std::collections::BTreeSet;
+use tune_core::tuning::{Config, Value};
+use tune_engine::tuner::{Finalist, RangeReport, Report};
 use tune_spec::types::instance_name;
 
 /// Further times that an entry keeps, for searches elsewhere to start from.
 pub const NEXT_BEST: usize = 6;
-/// Harmful configurations that an entry names, which keeps its file and a program's table small. With more, it says so,
-/// and launches play safe.
-const MOST_REJECTED: usize = 1024;
+/// The most calls that a range's entry lists as a configuration's largest. It may have been verified in more.
+const MOST_CALLS: usize = 4;
 
-/// The entry for the function's `workload`, which is at `index` in the report.
-pub fn entry(instance: &Instance, prior: &Prior, report: &Report, index: usize, workload: usize) -> Entry {
-    let (function, measurements, finalists) = (instance.function(), &report.measurements, &report.finals[index]);
-    let (winner, times) = (&finalists[0], Times::new(report, index));
-    let default = function.default_config(&instance.types).ok();
-    let timed = |config: &Config| Some((function.config_text(config), times.of(config)?));
-
-    // These are kept whatever came of them: other devices' choices, the default, and every workload's winner.
-    let mut notable: BTreeSet<Config> = prior.rivals_in(workload).into_iter().chain(default.clone()).collect();
-    notable.extend(report.finals.iter().filter_map(|finalists| Some(finalists.first()?.config.clone())));
-    // So is whatever the cache has against a configuration, since a time now may clear it.
-    notable.extend(prior.rejected_in(workload));
-    let Faults { rejected, more_rejected } =
-        faults(instance, report, &notable, |config| Some(measurements.rejection(index, config)?.fault));
-    let verified = VerifiedSizes::new(instance, workload, finalists);
-    let missed_final = |config: &&Config| times.finalist(config).is_none();
-    let ranking = measurements.ranking(index);
-    let next_best = ranking.iter().map(|(config, _)| config).filter(missed_final).take(NEXT_BEST);
-    Entry {
-        types: instance_name(&instance.types),
-        workload: function.workload_text(&function.workloads[workload]),
-        fingerprint: prior.fingerprints[workload].clone(),
-        params: function.config_text(&winner.config),
-        time_ns: winner.time_ns(),
-        spread_ns: winner.spread.round() as u64,
-        samples: winner.samples as u32,
-        timer: report.timer,
-        default_ns: default.as_ref().and_then(|default| times.of(default)),
-        revision: 0,
-        checks: CHECKS,
-        verified_up_to: verified.by_winner,
-        verified_only_up_to: verified.by_lesser,
-        more_rejected,
-        tried: measurements.outcomes(index).len() as u64,
-        runners_up: finalists[1..].iter().filter_map(|finalist| timed(&finalist.config)).collect(),
-        timed: notable.iter().filter(missed_final).chain(next_best).filter_map(timed).collect(),
-        rejected,
-        range: None,
-    }
+/// Makes the entry for one of a function's workloads.
+pub struct EntryMaker<'a> {
+    pub instance: &'a Instance,
+    pub prior: &'a Prior<'a>,
+    pub report: &'a Report,
+    /// The workload's position in its function.
+    pub workload: usize,
+    /// All but its `tried`.
+    pub origin: Origin,
 }
 
-/// The fields of an [`Entry`] with these names.
-pub struct Faults {
-    pub rejected: BTreeMap<String, Fault>,
-    pub more_rejected: bool,
-}
-
-/// The configurations that did harm, and the `notable` ones that have any `fault`.
-pub fn faults(
-    instance: &Instance,
-    report: &Report,
-    notable: &BTreeSet<Config>,
-    fault: impl Fn(&Config) -> Option<Fault>,
-) -> Faults {
-    let banned = report.measurements.banned().iter();
-    let harmful: Vec<&Config> = banned.filter(|(_, why)| why.fault.is_harmful()).map(|(config, _)| config).collect();
-    let named = notable.iter().chain(harmful.iter().copied().take(MOST_REJECTED));
-    let rejected = named.filter_map(|config| Some((instance.function().config_text(config), fault(config)?)));
-    Faults { rejected: rejected.collect(), more_rejected: harmful.len() > MOST_REJECTED }
-}
-
-/// The largest sizes at which one workload's finalists were verified, as text.
-struct VerifiedSizes {
-    by_winner: Vec<String>,
-    /// For the finalists that fell short of the winner.
-    by_lesser: BTreeMap<String, Vec<String>>,
-}
-
-impl VerifiedSizes {
-    fn new(instance: &Instance, workload: usize, finalists: &[Finalist]) -> Self {
-        let function = instance.function();
-        let own = sizes::among(function, &function.arguments(&function.workloads[workload], &instance.types));
-        let largest = |finalist: &Finalist| {
-            let probed = finalist.probes.iter().map(|probe| sizes::among(function, &probe.arguments));
-            sizes::largest(probed.chain([own.clone()]).collect())
-        };
-        // A function without sizes has nothing to record.
-        let texts = |calls: &[Vec<i64>]| {
-            calls.iter().filter(|call| !call.is_empty()).map(|call| sizes::text(function, call)).collect()
-        };
-        let (winners, mut by_lesser) = (largest(&finalists[0]), BTreeMap::new());
-        for finalist in &finalists[1..] {
-            let reached = largest(finalist);
-            if !winners.iter().all(|call| sizes::is_within(call, &reached)) {
-                by_lesser.insert(function.config_text(&finalist.config), texts(&reached));
-            }
-        }
-        Self { by_winner: texts(&winners), by_lesser }
-    }
-}
-
-/// One workload's times, on the scale of its final. The machine may have been faster or slower during the search.
-struct Times<'a> {
-    report: &'a Report,
-    index: usize,
-    scale: f64,
-}
-
-impl<'a> Times<'a> {
-    fn new(report: &'a Report, index: usize) -> Self {
-        let scale = |finalist: &Finalist| Some(finalist.time / report.measurements.time(index, &finalist.config)?);
-        let mut scales: Vec<f64> = report.finals[index].iter().filter_map(scale).collect();
+impl EntryMaker<'_> {
+    /// For a plain workload, which is at `index` in the report. A launch cannot tell it from those at `same_call`.
+    pub fn plain(self, index: usize, same_call: impl Iterator<Item = usize>) -> Entry {
+        let (measurements, finalists) = (&self.report.measurements, &self.report.finals[index]);
+        // The machine may have been faster or slower during the search than in the final.
+        let scale = |finalist: &Finalist| Some(finalist.time / measurements.time(index, &finalist.config)?);
+        let mut scales: Vec<f64> = finalists.iter().filter_map(scale).collect();
         scales.sort_by(f64::total_cmp);
-        Self { report, index, scale: scales.get(scales.len() / 2).copied().unwrap_or(1.0) }
+        let scale = scales.get(scales.len() / 2).copied().unwrap_or(1.0);
+        let in_final = |config: &Config| finalists.iter().find(|finalist| finalist.config == *config);
+        let timed = |config: &Config| {
+            let in_search = measurements.time(index, config)?;
+            Some((self.text(config), vec![nanos(Some(in_final(config).map_or(in_search * scale, |it| it.time)))]))
+        };
+        let mut notable = self.notable();
+        notable.extend(self.report.finals.iter().filter_map(|finalists| Some(finalists.first()?.config.clone())));
+        notable.extend(same_call.flat_map(|other| &self.report.finals[other]).map(|finalist| finalist.config.clone()));
+        let ranking = measurements.ranking(index);
+        let next_best = ranking.iter().map(|(config, _)| config).filter(|it| in_final(it).is_none()).take(NEXT_BEST);
+        let own = self.instance.arguments(self.workload);
+        let verified = |finalist: &Finalist| {
+            let calls = finalist.probes.iter().map(|probe| &probe.arguments).chain([&own]);
+            (self.text(&finalist.config), self.largest(calls, usize::MAX))
+        };
+        let right = finalists.iter().filter(|finalist| measurements.time(index, &finalist.config).is_some());
+        let entry = Entry {
+            times: notable.iter().chain(next_best).filter_map(timed).collect(),
+            finalists: right.map(verified).collect(),
+            spread_ns: finalists[0].spread.round() as u64,
+            samples: finalists[0].samples as u32,
+            ..Entry::plain(&[(&self.text(&finalists[0].config), 1)], &[])
+        };
+        self.finish(entry, &notable, &[index])
     }
 
-    fn finalist(&self, config: &Config) -> Option<&Finalist> {
-        self.report.finals[self.index].iter().find(|finalist| finalist.config == *config)
+    /// For a range. If samples were left out, its regions end where the measurements do.
+    pub fn range(self, tuned: &RangeReport) -> Entry {
+        let function = self.instance.function();
+        let axes = function.workloads[self.workload].range.iter().flat_map(|range| &range.axes);
+        let region = |region: &tune_engine::range::Region| Region {
+            bounds: region.bounds.clone(),
+            params: region.configs.iter().map(|config| self.text(config)).collect(),
+        };
+        let mut entry = Entry {
+            axes: axes.map(|axis| function.args[axis.arg].name.clone()).collect(),
+            regions: tuned.regions.iter().map(region).collect(),
+            sizes: tuned.sizes.clone(),
+            ..Entry::plain(&[("", 1)], &[])
+        };
+        if !sizes::unmeasured(self.instance, self.workload, &entry).is_empty() {
+            entry.end_at_measured_sizes();
+        }
+        let all_kept = tuned.regions.iter().flat_map(|region| &region.configs);
+        let kept: BTreeSet<&Config> = all_kept.filter(|config| entry.winners().contains(&*self.text(config))).collect();
+        let notable = self.notable();
+        let is_wanted = |config: &Config, times: &[Option<f64>]| {
+            kept.contains(config) || notable.contains(config) && times.iter().any(Option::is_some)
+        };
+        let curves = tuned.curves.iter().filter(|(config, times)| is_wanted(config, times));
+        entry.times =
+            curves.map(|(config, times)| (self.text(config), times.iter().copied().map(nanos).collect())).collect();
+        let verified = |config: &&Config| {
+            let calls = tuned.verified.get(*config).into_iter().flatten().map(|case| &case.arguments);
+            (self.text(config), self.largest(calls, MOST_CALLS))
+        };
+        entry.finalists = kept.iter().map(verified).collect();
+        self.finish(entry, &notable, &tuned.samples)
     }
 
-    /// In nanoseconds; `None` if the configuration is ruled out or was not measured.
-    fn of(&self, config: &Config) -> Option<u64> {
-        let in_search = self.report.measurements.time(self.index, config)?;
-        Some(self.finalist(config).map_or((in_search * self.scale).round().max(1.0) as u64, Finalist::time_ns))
+    /// Adds what all entries have. The search for this one was at these `indices` in the report.
+    fn finish(self, entry: Entry, notable: &BTreeSet<Config>, indices: &[usize]) -> Entry {
+        let (function, measurements) = (self.instance.function(), &self.report.measurements);
+        // A limit at some sizes rules out no others.
+        let refusal = |config: &Config| {
+            let fault = indices.iter().find_map(|index| measurements.rejection(*index, config))?.fault;
+            Some((self.text(config), fault)).filter(|(text, _)| !fault.is_harmful() && !entry.knows(text))
+        };
+        let tried = BTreeSet::from_iter(indices.iter().flat_map(|index| measurements.outcomes(*index).keys()));
+        Entry {
+            types: instance_name(&self.instance.types),
+            workload: function.workload_text(&function.workloads[self.workload]),
+            fingerprint: self.prior.one.fingerprints[self.workload].clone(),
+            default_ns: entry.time_of(&self.text(&self.instance.default_config())),
+            refused: notable.iter().filter_map(refusal).collect(),
+            origin: Origin { tried: tried.len() as u64, ..self.origin },
+            ..entry
+        }
     }
+
+    /// The configurations that are kept whatever came of them: other devices' choices, and the default.
+    fn notable(&self) -> BTreeSet<Config> {
+        self.prior.to_compare_in(self.workload).into_iter().chain([self.instance.default_config()]).collect()
+    }
+
+    fn text(&self, config: &Config) -> String {
+        self.instance.function().config_text(config)
+    }
+
+    /// The sizes of the largest of some calls, as text. Of more than `most`, those with the greatest volume are kept.
+    fn largest<'c>(&self, calls: impl Iterator<Item = &'c Vec<Value>>, most: usize) -> Vec<String> {
+        let function = self.instance.function();
+        let mut calls = sizes::largest(calls.map(|call| sizes::among(function, call)).collect());
+        let volume = |call: &Vec<i64>| call.iter().map(|size| (*size.max(&1) as f64).ln()).sum::<f64>();
+        calls.sort_by(|a, b| volume(b).total_cmp(&volume(a)));
+        calls.iter().filter(|call| !call.is_empty()).take(most).map(|call| sizes::text(function, call)).collect()
+    }
+}
+
+/// A time as an entry has it.
+fn nanos(time: Option<f64>) -> u64 {
+    time.map_or(0, |time| time.round().max(1.0) as u64)
 }

@@ -1,13 +1,18 @@
 //! Has a package's functions tuned: within a [`budget`] in a build, and by a [`schedule`] for a command.
 
 pub mod budget;
-mod checked;
 mod entry;
+mod error;
+mod faults;
 mod prior;
 pub mod progress;
-mod range_entry;
 pub mod schedule;
 mod spending;
 pub mod task;
+mod tuner;
 mod untuned;
 mod workloads;
+
+pub use error::Error;
+pub use faults::FaultJournal;
+pub use tuner::{Done, Explained, Tuner, allows};

@@ -1,12 +1,14 @@
-//! What the cache already says about an instance: whom to beat, whom to time, and where to start looking.
+//! What the cache's timings already say about an instance: what to beat, what to time, and where to start looking.
 
-use crate::cache::record::{Device, Entry, Results};
-use crate::cache::{fallback, range};
-use crate::instance::Instance;
+use crate::cache::entry::Entry;
+use crate::cache::record::{Device, Results};
+use crate::choice::fallback;
+use crate::package::Fingerprinted;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
 use tune_engine::range::Region;
+use tune_source::digest;
 use tune_spec::types::instance_name;
 
 /// Cache entries that a search starts warm from.
@@ -14,10 +16,8 @@ const WARM_SOURCES: usize = 8;
 
 /// A function's cache, fresh or not, as one device sees it.
 pub struct Prior<'a> {
-    instance: &'a Instance,
-    /// One for each of the function's workloads.
-    pub fingerprints: Vec<String>,
-    device: &'a Device,
+    pub one: &'a Fingerprinted,
+    pub device: &'a Device,
     cache: &'a [Results],
     /// The entries for this instance: this device's first, then those of its architecture and its type.
     entries: Vec<Cached<'a>>,
@@ -29,8 +29,8 @@ struct Cached<'a> {
 }
 
 impl<'a> Prior<'a> {
-    pub fn new(instance: &'a Instance, device: &'a Device, cache: &'a [Results]) -> Self {
-        let types = instance_name(&instance.types);
+    pub fn new(one: &'a Fingerprinted, device: &'a Device, cache: &'a [Results]) -> Self {
+        let types = instance_name(&one.instance.types);
         let mut entries = Vec::new();
         for results in cache.iter().filter(|results| results.device.backend == device.backend) {
             let of_instance = results.entries.iter().filter(|entry| entry.types == types);
@@ -39,15 +39,15 @@ impl<'a> Prior<'a> {
         entries.sort_by_key(|Cached { device: other, .. }| {
             (!other.is(device), other.kind != device.kind, other.architecture != device.architecture)
         });
-        Self { instance, fingerprints: instance.fingerprints(), device, cache, entries }
+        Self { one, device, cache, entries }
     }
 
     fn config(&self, text: &str) -> Option<Config> {
-        self.instance.function().config_from_text(text)
+        self.one.instance.function().config_from_text(text)
     }
 
     fn workload_text(&self, workload: usize) -> String {
-        let function = self.instance.function();
+        let function = self.one.instance.function();
         function.workload_text(&function.workloads[workload])
     }
 
@@ -56,25 +56,25 @@ impl<'a> Prior<'a> {
     }
 
     fn peers(&self, workload: usize) -> Vec<&'a Entry> {
-        fallback::peers(self.cache, self.device, &self.fingerprints[workload])
+        fallback::peers(self.cache, self.device, &self.one.fingerprints[workload])
     }
 
     /// This device's entry for a workload, even if it is stale.
     fn own_entry(&self, workload: usize) -> Option<&'a Entry> {
         let text = self.workload_text(workload);
-        self.own_entries().find(|entry| entry.workload == text || entry.fingerprint == self.fingerprints[workload])
+        self.own_entries().find(|entry| entry.workload == text || entry.fingerprint == self.one.fingerprints[workload])
     }
 
-    /// The winner of that.
+    /// The winner of this device's entry for a workload, even if that is stale.
     pub fn incumbent(&self, workload: usize) -> Option<Config> {
-        self.config(&self.own_entry(workload)?.params)
+        self.config(self.own_entry(workload)?.winner())
     }
 
     /// This device's rule for a range, extended to the range's ends as a launch extends it. It is empty unless all its
     /// configurations are still in the space.
     pub fn incumbent_rule(&self, workload: usize) -> Vec<Region> {
-        let axes = self.instance.function().workloads[workload].range.as_ref().map_or(&[][..], |range| &range.axes);
-        let range = self.own_entry(workload).and_then(|entry| entry.range.as_ref());
+        let axes = self.one.instance.function().workloads[workload].range.as_ref().map_or(&[][..], |range| &range.axes);
+        let range = self.own_entry(workload);
         let Some(range) = range.filter(|range| range.axes.len() == axes.len()) else { return Vec::new() };
         let extended = |(axis, bounds): (usize, &RangeInclusive<i64>)| {
             let is_last = *bounds.end() == range.end(axis);
@@ -87,41 +87,43 @@ impl<'a> Prior<'a> {
         parsed.collect::<Option<_>>().unwrap_or_default()
     }
 
-    /// Whether this device has a fresh entry for a workload.
-    pub fn is_tuned(&self, workload: usize) -> bool {
-        self.own_entries().any(|entry| entry.fingerprint == self.fingerprints[workload])
+    /// This device's entry for a workload, if it is fresh.
+    pub fn fresh_entry(&self, workload: usize) -> Option<&'a Entry> {
+        self.own_entries().find(|entry| entry.fingerprint == self.one.fingerprints[workload])
+    }
+
+    /// A hash of what the other devices of this type have found for a workload; empty if there are none.
+    pub fn peers_hash(&self, workload: usize) -> String {
+        let (own, mut peers) = (self.fresh_entry(workload), self.peers(workload));
+        peers.retain(|peer| own.is_none_or(|own| !std::ptr::eq(*peer, own)));
+        let found =
+            BTreeSet::from_iter(peers.iter().map(|peer| (Vec::from_iter(peer.finalists.keys()), peer.times.len())));
+        if peers.is_empty() { String::new() } else { digest(format!("{found:?}").as_bytes())[..8].to_owned() }
     }
 
     /// What a device of this type gets if nobody tuned it. As a finalist it is verified on every device that was.
     pub fn portable(&self, workload: usize) -> Option<Config> {
-        self.config(fallback::least_bad(&self.peers(workload)).first()?)
+        self.config(fallback::least_bad(&fallback::whole(&self.peers(workload))).first()?)
     }
 
     /// The winners of other devices and workloads and of stale entries, and then other devices' finalists. Timing them
     /// here is what lets a device that nobody tuned get a choice that is known to be good on several.
-    pub fn rivals(&self, workloads: &[usize]) -> impl Iterator<Item = Config> {
+    pub fn to_compare(&self, workloads: &[usize]) -> impl Iterator<Item = Config> {
         let winners =
             self.entries.iter().flat_map(|cached| cached.entry.winners()).filter_map(|text| self.config(text));
-        let all = winners.chain(workloads.iter().flat_map(|workload| self.rivals_in(*workload)));
+        let all = winners.chain(workloads.iter().flat_map(|workload| self.to_compare_in(*workload)));
         let mut seen = BTreeSet::new();
         all.filter(move |config| seen.insert(config.clone()))
     }
 
-    /// The rivals whose times one workload's entry keeps.
-    pub fn rivals_in(&self, workload: usize) -> Vec<Config> {
+    /// The configurations from other entries whose times one workload's entry keeps.
+    pub fn to_compare_in(&self, workload: usize) -> Vec<Config> {
         let (text, peers) = (self.workload_text(workload), self.peers(workload));
-        let own = self.own_entries().filter(|entry| entry.fingerprint == self.fingerprints[workload]).count();
-        let contenders = if peers.len() == own { Vec::new() } else { fallback::contenders(&peers) };
+        let own = self.own_entries().filter(|entry| entry.fingerprint == self.one.fingerprints[workload]).count();
+        let finalists = if peers.len() == own { Vec::new() } else { fallback::to_compare(&peers) };
         let winners = self.entries.iter().filter(|cached| cached.entry.workload == text);
-        let texts = winners.flat_map(|cached| cached.entry.winners()).chain(contenders);
+        let texts = winners.flat_map(|cached| cached.entry.winners()).chain(finalists);
         texts.filter_map(|text| self.config(text)).collect()
-    }
-
-    /// The configurations that did harm according to this device's fresh entry for a workload.
-    pub fn rejected_in(&self, workload: usize) -> Vec<Config> {
-        let fresh = self.own_entries().filter(|entry| entry.fingerprint == self.fingerprints[workload]);
-        let harmful = fresh.flat_map(|entry| &entry.rejected).filter(|(_, fault)| fault.is_harmful());
-        harmful.filter_map(|(text, _)| self.config(text)).collect()
     }
 
     /// The results of the nearest entries. A search that `is_fresh` is not told its own workload's. A sample, which
@@ -133,20 +135,17 @@ impl<'a> Prior<'a> {
         is_fresh: bool,
     ) -> Vec<Vec<(Config, Option<f64>)>> {
         let entries = self.entries.iter().map(|cached| cached.entry);
-        let sources = entries.filter(|entry| !is_fresh || entry.fingerprint != self.fingerprints[workload]);
-        let near = sizes
-            .map(|sizes| range::Region { bounds: sizes.iter().map(|&size| size..=size).collect(), params: Vec::new() });
-        let results = |entry: &Entry| match &near {
-            Some(near) => self.results(&entry.in_region(near)),
-            None => self.results(entry),
-        };
-        sources.take(WARM_SOURCES).map(results).collect()
+        let sources = entries.filter(|entry| !is_fresh || entry.fingerprint != self.one.fingerprints[workload]);
+        let near = Vec::from_iter(sizes.unwrap_or_default().iter().map(|&size| size..=size));
+        sources.take(WARM_SOURCES).map(|entry| self.results(entry, &near)).collect()
     }
 
-    fn results(&self, entry: &Entry) -> Vec<(Config, Option<f64>)> {
-        let times = entry.verified().into_iter().chain(entry.timed.iter().map(|(text, time)| (text.as_str(), *time)));
-        let times = times.map(|(text, time)| (text, Some(time as f64)));
-        let failures = entry.rejected.keys().map(|text| (text.as_str(), None));
+    fn results(&self, entry: &Entry, near: &[RangeInclusive<i64>]) -> Vec<(Config, Option<f64>)> {
+        let (comparison, winner_ns) = (entry.within(near), entry.time_ns() as f64);
+        let others = entry.times.iter().map(|(text, _)| text.as_str()).filter(|it| !entry.finalists.contains_key(*it));
+        let timed = comparison.finalists().into_iter().chain(others);
+        let times = timed.filter_map(|text| Some((text, Some(comparison.slowdown(text)? * winner_ns))));
+        let failures = entry.refused.keys().map(|text| (text.as_str(), None));
         times.chain(failures).filter_map(|(text, time)| Some((self.config(text)?, time))).collect()
     }
 }

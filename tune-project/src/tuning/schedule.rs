@@ -1,20 +1,26 @@
 //! Shares a command's work among a machine's devices, and runs them side by side.
 
-use super::task::{Findings, Part, Shard, Tuner, record};
-use crate::cache::{Cache, fallback, record};
-use crate::instance::Instance;
-use crate::package::Tunable;
+use super::task::{Findings, Part, Shard, record};
+use super::tuner::Tuner;
+use crate::cache::{Cache, record};
+use crate::choice::bans::Evidence;
+use crate::choice::fallback;
+use crate::package::{Fingerprinted, Tunable};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use tune_engine::device::{self, Device};
+
+/// Unfinished searches get another turn while at least this share of a time limit is left. A turn must repeat the
+/// finals, so less would go on those alone.
+const WORTH_A_TURN: f64 = 0.1;
 
 /// One instance of one function.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
 pub struct Work<'a> {
     pub tunable: &'a Tunable,
-    pub instance: &'a Instance,
+    pub one: &'a Fingerprinted,
 }
 
 /// How far a device has come, from which a task's share of a time limit follows.
@@ -24,6 +30,8 @@ pub struct Turn {
     pub spent: f64,
     /// The tasks that it has left, this one among them.
     pub tasks_left: usize,
+    /// Whether this run has had the task before.
+    pub is_resumed: bool,
 }
 
 /// Carries out the work that a [`Schedule`] hands out. The threads of all devices share one.
@@ -37,8 +45,11 @@ pub trait Runner: Sync {
     /// Waits for a device; `None` if the user stops that.
     fn open(&self, device: &Device) -> Result<Option<Tuner>, Self::Error>;
 
-    /// Tunes, and stores the results.
-    fn run(&self, tuner: &mut Tuner, work: Work, part: Part, turn: Turn) -> Result<(), Self::Error>;
+    /// The time for the whole run, if there is a limit.
+    fn seconds(&self) -> Option<f64>;
+
+    /// Tunes, and stores the results. Says whether more time would take the search further.
+    fn run(&self, tuner: &mut Tuner, work: Work, part: Part, turn: Turn) -> Result<bool, Self::Error>;
 }
 
 /// Some functions, and the devices to tune them on.
@@ -57,12 +68,15 @@ struct Hardware {
 /// What is left to do on one model of device. Identical devices share a cache file, and so share the work.
 struct WorkQueue<'a> {
     work: Mutex<VecDeque<Work<'a>>>,
+    /// What has had its turn, and ran out of time.
+    unfinished: Mutex<Vec<Work<'a>>>,
     devices: usize,
 }
 
 /// One round of work for all devices.
-struct Round<'a> {
-    part: Part<'a>,
+struct Round<'a, 'p> {
+    part: Part<'p>,
+    is_resumed: bool,
     queues: BTreeMap<record::Device, WorkQueue<'a>>,
     /// Under a time limit, as much is kept back as this many more tasks would get.
     reserved_tasks: usize,
@@ -86,8 +100,7 @@ impl<'a> Schedule<'a> {
 
     /// Searches one shard of every function.
     pub fn search_shard<R: Runner>(mut self, runner: &R, shard: Shard) -> Result<(), R::Error> {
-        let queues = self.queues(|device| work_on(self.functions, device));
-        self.run(runner, &Round { part: Part::Shard(shard), queues, reserved_tasks: 0 })
+        self.search(runner, Part::Shard(shard), 0)
     }
 
     /// Tunes every function. Devices that stand in for each other then time each other's finalists, which none of them
@@ -99,15 +112,36 @@ impl<'a> Schedule<'a> {
         };
         let with_peers = devices.iter().filter(|device| has_peer(device));
         let reserved_tasks = with_peers.map(|device| work_on(functions, device).len()).max().unwrap_or(0);
-        let queues = self.queues(|device| work_on(functions, device));
-        self.run(runner, &Round { part: Part::Whole, queues, reserved_tasks })?;
+        self.search(runner, Part::Whole, reserved_tasks)?;
 
         let queues = self.queues(|device| {
             let mut work = work_on(functions, device);
-            work.retain(|work| has_peer(device) && has_untimed_contenders(*work, device));
+            work.retain(|work| has_peer(device) && has_more_to_compare(*work, device));
             work
         });
-        self.run(runner, &Round { part: Part::Finals(&Findings::new()), queues, reserved_tasks: 0 })
+        self.run(runner, &Round { part: Part::Finals(&Findings::new()), is_resumed: true, queues, reserved_tasks: 0 })
+    }
+
+    /// Gives every task a turn, and then the time that some did not need to those that are unfinished.
+    fn search<R: Runner>(&mut self, runner: &R, part: Part, reserved_tasks: usize) -> Result<(), R::Error> {
+        let queues = self.queues(|device| work_on(self.functions, device));
+        let mut round = Round { part, is_resumed: false, queues, reserved_tasks };
+        loop {
+            self.run(runner, &round)?;
+            let Some(limit) = runner.seconds().filter(|_| !runner.is_interrupted()) else { return Ok(()) };
+            let queues = self.queues(|device| {
+                let hardware = self.hardware.iter().filter(|it| it.devices.iter().any(|own| record(own) == *device));
+                let left = limit - hardware.map(|hardware| hardware.spent).fold(0.0, f64::max);
+                let mut unfinished =
+                    round.queues[device].unfinished.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                unfinished.truncate(((left / (limit * WORTH_A_TURN)) as usize).saturating_sub(reserved_tasks));
+                unfinished
+            });
+            if queues.values().all(|queue| queue.lock().is_empty()) {
+                return Ok(());
+            }
+            round = Round { is_resumed: true, queues, ..round };
+        }
     }
 
     fn records(&self) -> Vec<record::Device> {
@@ -117,7 +151,11 @@ impl<'a> Schedule<'a> {
     fn queues(&self, work_on: impl Fn(&record::Device) -> Vec<Work<'a>>) -> BTreeMap<record::Device, WorkQueue<'a>> {
         let mut queues = BTreeMap::new();
         for device in self.records() {
-            let new = |device: &_| WorkQueue { work: Mutex::new(work_on(device).into()), devices: 0 };
+            let new = |device: &_| WorkQueue {
+                work: Mutex::new(work_on(device).into()),
+                unfinished: Mutex::default(),
+                devices: 0,
+            };
             queues.entry(device).or_insert_with_key(new).devices += 1;
         }
         queues
@@ -144,9 +182,15 @@ impl Hardware {
             let Some(mut tuner) = runner.open(device)? else { break };
             while let Some(work) = queue.pop().filter(|_| !runner.is_interrupted()) {
                 let later: usize = queues.iter().map(|queue| queue.lock().len() / queue.devices).sum();
-                let turn = Turn { spent: self.spent, tasks_left: 1 + later + round.reserved_tasks };
+                let turn = Turn {
+                    spent: self.spent,
+                    tasks_left: 1 + later + round.reserved_tasks,
+                    is_resumed: round.is_resumed,
+                };
                 let started = Instant::now();
-                runner.run(&mut tuner, work, round.part, turn)?;
+                if runner.run(&mut tuner, work, round.part, turn)? {
+                    queue.unfinished.lock().unwrap_or_else(PoisonError::into_inner).push(work);
+                }
                 self.spent += started.elapsed().as_secs_f64();
             }
         }
@@ -165,18 +209,18 @@ impl<'a> WorkQueue<'a> {
 }
 
 fn work_on<'a>(functions: &[&'a Tunable], device: &record::Device) -> Vec<Work<'a>> {
-    let of_function =
-        |&tunable: &&'a Tunable| tunable.instances_on(device).map(move |one| Work { tunable, instance: &one.instance });
+    let of_function = |&tunable: &&'a Tunable| tunable.instances_on(device).map(move |one| Work { tunable, one });
     functions.iter().flat_map(of_function).collect()
 }
 
 /// Whether `device` has fresh entries for the work that have not timed what other devices found.
-fn has_untimed_contenders(work: Work, device: &record::Device) -> bool {
+fn has_more_to_compare(work: Work, device: &record::Device) -> bool {
     let cache = Cache::of(work.tunable).unwrap_or_default();
-    let fingerprints = work.instance.fingerprints();
-    let mut fresh = cache.entries_on(device).iter().filter(|entry| fingerprints.contains(&entry.fingerprint));
+    let (function, bans) = (&work.tunable.function, Evidence::of(work.one, &cache.results).on_device(device));
+    let is_banned = |text: &str| function.config_from_text(text).is_none_or(|config| bans.listed.contains_key(&config));
+    let mut fresh = cache.entries_on(device).iter().filter(|entry| work.one.fingerprints.contains(&entry.fingerprint));
     fresh.any(|entry| {
         let peers = fallback::peers(&cache.results, device, &entry.fingerprint);
-        fallback::contenders(&peers).iter().any(|contender| !entry.knows(contender))
+        fallback::to_compare(&peers).iter().any(|config| !entry.knows(config) && !is_banned(config))
     })
 }

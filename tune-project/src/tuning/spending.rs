@@ -1,7 +1,8 @@
 //! What builds have spent on one task, and what came of it. The journal keeps this from one build to the next.
 
+use crate::cache::entry::Entry;
 use crate::cache::format::{decode, encode};
-use crate::cache::record::{Device, Entry, FORMAT, Results};
+use crate::cache::record::{Device, Results};
 use serde_json::{Value, json};
 use tune_engine::journal::{Home, Journal};
 
@@ -54,8 +55,7 @@ impl SpendingFile {
     /// one written form.
     pub(super) fn write(&self, spending: &Spending) -> Result<(), String> {
         let Spending { share, spent, is_complete, entries, warnings } = spending;
-        let results =
-            Results { format: FORMAT, function: String::new(), device: self.device.clone(), entries: entries.clone() };
+        let results = Results { entries: entries.clone(), ..Results::new("", self.device.clone()) };
         self.journal.append(&json!({
             "share": share,
             "spent": spent,

@@ -1,110 +1,93 @@
-//! Finds what the cache lacks for this machine's devices, and adds what a build makes of it.
+//! Finds what a build has to do for this machine's devices, and adds what it makes of that to the cache's results.
 
 use super::spending::{Spending, SpendingFile};
 use super::task::record;
-use crate::cache::record::{Entry, FORMAT, Results};
-use crate::cache::{FunctionResults, standing};
-use crate::instance::Instance;
+use super::tuner::allows;
+use crate::cache::entry::Entry;
+use crate::cache::record::Results;
+use crate::cache::standing::has_met;
+use crate::choice::bans::Evidence;
+use crate::choice::{Table, fallback};
 use crate::package::Fingerprinted;
-use tune_core::DeviceKind;
+use std::collections::BTreeSet;
+use tune_core::tuning::Config;
 use tune_engine::device::Device;
 use tune_engine::journal::Home;
-use tune_spec::eval::Env;
 
-/// The workloads of one instance that have no fresh entry for a device.
-pub(super) struct Untuned<'a> {
+/// One instance on one of this machine's devices.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
     /// The function's position in the package.
     pub(super) function: usize,
-    pub(super) instance: &'a Instance,
-    pub(super) workloads: Vec<usize>,
+    pub(super) one: &'a Fingerprinted,
     pub(super) device: &'a Device,
+}
+
+/// Configurations that the device would launch, and that were verified on another version of its driver.
+pub(super) struct Unverified {
+    pub(super) configs: Vec<Config>,
+    /// It is complete once a build has verified them.
     pub(super) spending: SpendingFile,
 }
 
-/// All that is untuned, device by device.
-pub(super) fn find<'a, 'f: 'a>(
-    functions: &[FunctionResults<'f>],
-    devices: &'a [Device],
-    home: &Home,
-) -> Vec<Untuned<'a>> {
-    let mut all = Vec::new();
-    for device in devices {
-        let record = record(device);
-        for (function, FunctionResults { tunable, results }) in functions.iter().enumerate() {
-            let Some(results) = results.as_ref().ok().filter(|_| tunable.is_tuned()) else { continue };
-            let own = results.iter().find(|results| results.device.is(&record)).map_or(&[][..], |own| &own.entries);
-            for Fingerprinted { instance, fingerprints, .. } in tunable.instances_on(&record) {
-                let is_missing =
-                    |workload: &usize| own.iter().all(|entry| entry.fingerprint != fingerprints[*workload]);
-                let workloads: Vec<usize> = (0..fingerprints.len()).filter(is_missing).collect();
-                if workloads.is_empty() {
-                    continue;
-                }
-                let missing: Vec<_> = workloads.iter().map(|workload| &fingerprints[*workload]).collect();
-                let key = format!("build {missing:?} {:?}", instance.function().search);
-                let spending = SpendingFile::new(home, &record, &key);
-                all.push(Untuned { function, instance, workloads, device, spending });
-            }
-        }
+/// The workloads of one instance for which the device has no entry of any use.
+pub(super) struct Untuned<'a> {
+    pub(super) subject: Subject<'a>,
+    pub(super) workloads: Vec<usize>,
+    pub(super) spending: SpendingFile,
+}
+
+impl<'a> Subject<'a> {
+    fn own_entry<'c>(&self, cache: &'c [Results], workload: usize) -> Option<&'c Entry> {
+        let device = record(self.device);
+        cache.iter().find(|results| results.device.is(&device))?.entry(&self.one.fingerprints[workload])
     }
-    all
+
+    pub(super) fn unverified(&self, cache: &[Results], home: &Home) -> Option<Unverified> {
+        let device = record(self.device);
+        let mut entries = (0..self.one.fingerprints.len()).filter_map(|workload| self.own_entry(cache, workload));
+        entries.find(|entry| entry.origin.driver != device.driver)?;
+        let launches = Table::new(self.one, cache).all_choices(&device);
+        let configs = Vec::from_iter(BTreeSet::from_iter(launches.into_iter().map(|launch| launch.config)));
+        // Those that a build finds wrong are then no choices any more, and must not make the rest due again.
+        let own = (0..self.one.fingerprints.len()).filter_map(|workload| self.own_entry(cache, workload));
+        let finalists = BTreeSet::from_iter(own.flat_map(|entry| entry.finalists.keys()));
+        let spending = SpendingFile::new(home, &device, &format!("verify {:?} {finalists:?}", self.one.fingerprints));
+        (!configs.is_empty() && !spending.read().is_complete).then_some(Unverified { configs, spending })
+    }
+
+    pub(super) fn untuned(self, cache: &[Results], home: &Home) -> Option<Untuned<'a>> {
+        let (Self { one, .. }, device) = (self, record(self.device));
+        let (function, bans) = (one.instance.function(), Evidence::of(one, cache).on_device(&device));
+        let is_banned = |text: &String| function.config_from_text(text).is_none_or(|it| bans.listed.contains_key(&it));
+        let is_untuned =
+            |at: &usize| self.own_entry(cache, *at).is_none_or(|entry| entry.finalists.keys().all(is_banned));
+        let workloads: Vec<usize> = (0..one.fingerprints.len()).filter(is_untuned).collect();
+        let missing: Vec<_> = workloads.iter().map(|workload| &one.fingerprints[*workload]).collect();
+        let spending = SpendingFile::new(home, &device, &format!("build {missing:?} {:?}", function.search));
+        (!workloads.is_empty()).then_some(Untuned { subject: self, workloads, spending })
+    }
 }
 
 impl Untuned<'_> {
-    /// Adds the entries of `spending` that stand to the function's results. All of a complete search's do.
+    /// Adds the entries of `spending` to the function's results. Those of a search that was cut short give way to
+    /// another device's winner that it never came to.
     pub(super) fn add_entries(&self, spending: Spending, cache: &mut Vec<Results>) {
-        let device = record(self.device);
+        let (Subject { one, device, .. }, own) = (self.subject, record(self.subject.device));
         let Spending { is_complete, mut entries, .. } = spending;
+        let bans = Evidence::of(one, cache).on_device(&own);
         entries.retain(|entry| {
-            is_complete
-                || standing::replaces_borrowed(entry, &borrowed(entry, cache, device.kind, |other| self.allows(other)))
+            let Some(workload) = one.fingerprints.iter().position(|it| *it == entry.fingerprint) else { return false };
+            let can_run = |text: &str| {
+                let config = one.instance.function().config_from_text(text).filter(|it| !bans.listed.contains_key(it));
+                config.is_some_and(|config| allows(&one.instance, device, &config, &one.instance.arguments(workload)))
+            };
+            let mut borrowed = fallback::peers(cache, &own, &entry.fingerprint);
+            borrowed.retain(|other| can_run(other.winner()));
+            is_complete || borrowed.is_empty() || borrowed.iter().any(|other| has_met(entry, other, can_run))
         });
-        match cache.iter_mut().find(|results| results.device.is(&device)) {
-            Some(results) => results.entries.extend(entries),
-            None => {
-                let function = self.instance.function().name.clone();
-                cache.push(Results { format: FORMAT, function, device, entries });
-            }
-        }
+        let results = Results::of_device(cache, &own);
+        results.entries.retain(|old| entries.iter().all(|new| new.fingerprint != old.fingerprint));
+        results.entries.extend(entries);
     }
-
-    /// Whether the requirements let this device use an entry's winner for the entry's workload.
-    fn allows(&self, entry: &Entry) -> bool {
-        let function = self.instance.function();
-        let workload = function.workloads.iter().find(|workload| function.workload_text(workload) == entry.workload);
-        let constants = function
-            .config_from_text(&entry.params)
-            .and_then(|config| function.constants(&config, &self.instance.types).ok());
-        let (Some(workload), Some(constants)) = (workload, constants) else { return false };
-        let instance = &self.instance.types;
-        let args = function.arguments(workload, instance);
-        let device = crate::problem::properties(self.device);
-        let env = Env { constants: &constants, args: &args, instance, device, ..Env::default() };
-        function.broken_requirement(&env).is_none()
-    }
-}
-
-/// The entries from which a device of this `kind` would take its rows, were it not for `own`.
-fn borrowed<'a>(
-    own: &Entry,
-    cache: &'a [Results],
-    kind: DeviceKind,
-    is_allowed: impl Fn(&Entry) -> bool,
-) -> Vec<&'a Entry> {
-    let alike = cache.iter().filter(|results| results.device.kind == kind).flat_map(|results| &results.entries);
-    alike.filter(|other| other.fingerprint == own.fingerprint && is_allowed(other)).collect()
-}
-
-#[test]
-fn only_a_fresh_and_allowed_winner_of_the_same_type_of_device_is_borrowed() {
-    let entry = |fingerprint: &str| Entry { fingerprint: fingerprint.into(), ..Entry::default() };
-    let (vendor, architecture, name, label, driver) = Default::default();
-    let (backend, kind) = (tune_core::Backend::OpenCl, DeviceKind::Cpu);
-    let device =
-        crate::cache::record::Device { backend, kind, vendor, architecture, compute_units: 1, name, label, driver };
-    let cache = [Results { format: FORMAT, function: "f".into(), device, entries: vec![entry("f")] }];
-    assert_eq!(borrowed(&entry("f"), &cache, kind, |_| true), [&entry("f")]);
-    assert!(borrowed(&entry("f"), &cache, DeviceKind::Gpu, |_| true).is_empty());
-    assert!(borrowed(&entry("f"), &cache, kind, |_| false).is_empty());
-    assert!(borrowed(&entry("edited"), &cache, kind, |_| true).is_empty());
 }

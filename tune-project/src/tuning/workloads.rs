@@ -24,7 +24,10 @@ impl<'a> Workloads<'a> {
             let Some(cases) = RangeCases::new(instance, position) else {
                 let journal =
                     JournalKeys { measurements: keys[position].clone(), finals: fingerprints[position].clone() };
-                this.all.push(Workload { journal: Some(journal), ..Workload::new(workload_case(instance, position)) });
+                let case = workload_case(instance, position);
+                let same_call_as =
+                    this.all.iter().position(|other| other.sample.is_none() && other.case.arguments == case.arguments);
+                this.all.push(Workload { journal: Some(journal), same_call_as, ..Workload::new(case) });
                 continue;
             };
             let samples = cases.samples(seconds);

@@ -3,16 +3,14 @@
 use super::call::CompiledCall;
 use super::embedded::{self, Loaded};
 use super::pass::{Pass, Refusal, Stop};
-use super::table::{Ban, Bans, Function, Only, Target};
+use super::table::{Function, Target};
 use super::variants::{Compiled, Shelf};
 use crate::backend::{Program, Slot, Stream};
 use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
-
-/// A target's first configuration is its default.
-pub const DEFAULT: usize = 0;
+use tune_core::table::{Banned, CallSizes, SizeLimit};
 
 /// What a configuration must suit: a call, its buffers and the queue that it is made on.
 pub struct Request<'a> {
@@ -22,12 +20,27 @@ pub struct Request<'a> {
     pub buffers: &'a [Slot],
 }
 
+impl CallSizes for Request<'_> {
+    #[inline]
+    fn key(&self, index: usize) -> Option<i64> {
+        self.call.key(index)
+    }
+
+    #[inline]
+    fn axis(&self, index: usize) -> Option<i64> {
+        self.call.axis(index)
+    }
+
+    #[inline]
+    fn size(&self, index: usize) -> Option<i64> {
+        self.call.size(index)
+    }
+}
+
 /// One candidate for each of the target's configurations, in the same order, and then any others that were tried.
 pub struct Candidates {
     pub function: &'static Function,
     pub target: &'static Target,
-    /// Set if any configuration but these may be wrong.
-    pub only: Option<&'static Only>,
     list: Vec<Candidate>,
     by_values: BTreeMap<Vec<i64>, usize>,
     /// That of the candidate being checked.
@@ -41,18 +54,8 @@ pub struct Candidate {
     pub constants: Option<Vec<i64>>,
     /// The variant that was last needed, if any was.
     pub compiled: Option<Compiled>,
-    /// Why this device must not launch it.
-    pub banned: Option<Banned>,
     /// The number of the last choice that checked it. Many rows name the same candidate.
     pub checked_in: u64,
-}
-
-/// What tuning knows against a configuration.
-#[derive(Clone, Copy)]
-pub enum Banned {
-    Listed(&'static Ban),
-    /// It may be among the faults that the cache does not list.
-    Unlisted(&'static Only),
 }
 
 /// Why a candidate was passed over.
@@ -69,6 +72,24 @@ pub enum Reason {
     /// The candidate at this position does not compile.
     Compile(usize),
     Banned(Banned),
+    /// No configuration is right for a call of this size.
+    PastLimit(&'static SizeLimit),
+}
+
+/// Where reasons are gathered. That allocates, so an ordinary launch passes `None`.
+pub type Reasons = Option<Vec<Reason>>;
+
+/// Keeps the first reason of each sort, if reasons are wanted.
+pub fn note(reasons: &mut Reasons, why: Reason) {
+    let alike = |known: &Reason| match (known, &why) {
+        (Reason::Requirement(a), Reason::Requirement(b)) => a == b,
+        (Reason::Plan(_) | Reason::Kernel(_), Reason::Plan(_) | Reason::Kernel(_)) => true,
+        (Reason::Banned(a), Reason::Banned(b)) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        (known, why) => std::mem::discriminant(known) == std::mem::discriminant(why),
+    };
+    if let Some(reasons) = reasons.as_mut().filter(|reasons| !reasons.iter().any(alike)) {
+        reasons.push(why);
+    }
 }
 
 impl Index<usize> for Candidates {
@@ -88,18 +109,11 @@ impl IndexMut<usize> for Candidates {
 }
 
 impl Candidates {
-    pub fn new(function: &'static Function, target: &'static Target, bans: &'static Bans) -> Self {
-        let only = bans.only.as_ref();
+    pub fn new(function: &'static Function, target: &'static Target) -> Self {
         let (list, by_values, variant, shelf) = Default::default();
-        let mut candidates = Self { function, target, only, list, by_values, variant, shelf };
-        for values in target.configs {
+        let mut candidates = Self { function, target, list, by_values, variant, shelf };
+        for values in target.choices.configs {
             candidates.add(values);
-        }
-        for &config in only.iter().flat_map(|only| only.configs).chain([&DEFAULT]) {
-            candidates[config].banned = None;
-        }
-        for ban in bans.listed {
-            ban.configs.iter().for_each(|&config| candidates[config].banned = Some(Banned::Listed(ban)));
         }
         candidates
     }
@@ -112,12 +126,29 @@ impl Candidates {
     fn add(&mut self, values: &[i64]) -> usize {
         let index = self.list.len();
         self.by_values.insert(values.to_vec(), index);
-        self.list.push(Candidate {
-            constants: self.function.constants(values, self.target.types),
-            banned: self.only.map(Banned::Unlisted),
-            ..Candidate::default()
-        });
+        self.list
+            .push(Candidate { constants: self.function.constants(values, self.target.types), ..Candidate::default() });
         index
+    }
+
+    /// Whether a candidate passes every check in the choice with this number. One that it has checked before has failed.
+    #[inline(always)]
+    pub fn accepts(
+        &mut self,
+        request: &Request,
+        index: usize,
+        choice: u64,
+        banned: Option<Banned>,
+        reasons: &mut Reasons,
+    ) -> bool {
+        if std::mem::replace(&mut self.list[index].checked_in, choice) == choice {
+            return false;
+        }
+        let checked = match banned {
+            Some(banned) => Err(Reason::Banned(banned)),
+            None => self.check(request, index),
+        };
+        checked.map_err(|why| note(reasons, why)).is_ok()
     }
 
     /// Checks all that could stop a call midway, compiling the candidate if it gets that far.
@@ -205,6 +236,7 @@ impl Candidates {
                 "it was not verified, and more configurations failed verification on {} than the cache lists",
                 only.device
             ),
+            Reason::PastLimit(limit) => limit.why.into(),
             Reason::Compile(index) => match &self.list[*index].compiled {
                 Some(Compiled { program: Err(log), .. }) => format!("the kernel does not compile:\n{log}"),
                 _ => "the kernel does not compile".into(),

@@ -1,16 +1,15 @@
 //! Chooses the configuration for a call: the first that is valid for the device and the arguments, and that compiles.
 
-use super::candidates::{Banned, Candidates, DEFAULT, Reason, Request};
+use super::candidates::{Candidates, Reason, Reasons, Request, note};
 use super::explain::Match;
 use super::last_resort::Walk;
-use super::nearest::{NearestCases, RankedCase};
 use super::pass::{GROUP_ITEMS, Pass, Refusal, Stop};
 use super::scratch::Needs;
-use super::table::{Ban, Case, Function, Group, RangeRegion, Target};
+use super::table::{Function, Target};
 use crate::backend::Info;
 use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
-use std::time::Duration;
+use tune_core::table::{self, Ban, Banned, Order, Row};
 use tune_core::{Bits, Scope};
 
 /// Configurations that a last resort's walk looks at before it gives up; a few milliseconds' worth.
@@ -22,7 +21,7 @@ const WALK_COMPILES: usize = 8;
 pub struct Chooser {
     pub candidates: Candidates,
     pub last: LastLaunch,
-    cases: NearestCases,
+    order: Order,
     /// Counts the choices made.
     choices: u64,
     /// Candidates that earlier last resorts settled on.
@@ -47,40 +46,17 @@ pub struct Choice {
     pub row: Option<Row>,
 }
 
-/// The row of the table that named a candidate.
-#[derive(Clone, Copy)]
-pub struct Row {
-    pub group: &'static Group,
-    pub case: &'static Case,
-    /// Set if the case is a range.
-    pub region: Option<&'static RangeRegion>,
-    nanoseconds: u64,
-}
-
-impl Row {
-    /// What the workload took when it was tuned; zero unless the group is one device and the case is plain.
-    pub fn time(&self) -> Duration {
-        Duration::from_nanos(self.nanoseconds)
-    }
-}
-
 /// A choice, and why better ones were passed over.
 pub struct ReasonedChoice {
     pub choice: Choice,
     pub passed_over: Vec<Reason>,
 }
 
-/// Where reasons are gathered. That allocates, so an ordinary launch passes `None`.
-type Reasons = Option<Vec<Reason>>;
-
 impl Chooser {
     pub fn new(device: &Device, function: &'static Function, target: &'static Target) -> Self {
-        let applies = |group: &&Group| group.scope.covers(device.kind(), device.identity());
-        let groups: Vec<&Group> = target.groups.iter().filter(applies).collect();
-        let bans = groups.first().map_or(&target.bans_elsewhere, |group| &group.bans);
-        let candidates = Candidates::new(function, target, bans);
-        let cases = NearestCases::new(&groups, function.keys);
-        Self { candidates, last: LastLaunch::default(), cases, choices: 0, resorts: Vec::new() }
+        let (candidates, order) =
+            (Candidates::new(function, target), Order::new(target.choices, device.kind(), device.identity()));
+        Self { candidates, last: LastLaunch::default(), order, choices: 0, resorts: Vec::new() }
     }
 
     /// Chooses without allocating, unless there is no choice and the error must say why.
@@ -115,9 +91,12 @@ impl Chooser {
         }
         self.last.candidate = None;
         let candidate = self.candidates.position(values);
-        let checked = match self.candidates[candidate].banned {
-            None | Some(Banned::Listed(Ban { is_time_out: true, .. })) => self.candidates.check(request, candidate),
-            Some(banned) => Err(Reason::Banned(banned)),
+        let checked = match (self.order.check_limits(request), self.order.bans().of(candidate)) {
+            (Err(limit), _) => Err(Reason::PastLimit(limit)),
+            (_, None | Some(Banned::Listed(Ban { is_time_out: true, .. }))) => {
+                self.candidates.check(request, candidate)
+            }
+            (_, Some(banned)) => Err(Reason::Banned(banned)),
         };
         match checked {
             Ok(()) => Ok(candidate),
@@ -128,63 +107,41 @@ impl Chooser {
     fn first_valid(&mut self, request: &Request, reasons: &mut Reasons) -> Option<Choice> {
         self.choices += 1;
         self.last.candidate = None;
-        self.first_valid_row(request, reasons).or_else(|| self.first_valid_untuned(request, reasons))
-    }
-
-    fn first_valid_row(&mut self, request: &Request, reasons: &mut Reasons) -> Option<Choice> {
-        self.cases.set_key(request.call);
-        let mut rank = 0;
-        while let Some(&RankedCase { group, case, .. }) = self.cases.get(rank) {
-            let size_on = |axis| request.call.axis(axis).unwrap_or(i64::MAX);
-            let region = case.range.as_ref().and_then(|range| range.region(size_on));
-            for &(candidate, nanoseconds) in region.map_or(case.rows, |region| region.rows) {
-                if self.accepts(request, candidate, reasons) {
-                    let matched = match group.scope {
-                        Scope::Device(_) => Match::Device,
-                        Scope::Architecture { .. } => Match::Architecture,
-                        Scope::Kind(_) => Match::Portable,
-                    };
-                    return Some(Choice { candidate, matched, row: Some(Row { group, case, region, nanoseconds }) });
-                }
+        let Self { order, candidates, choices, .. } = self;
+        match order.find(request, |offer, banned| candidates.accepts(request, offer.config, *choices, banned, reasons))
+        {
+            Ok(Some(table::Choice { config, row })) => {
+                let matched = row.map_or(Match::Default, |row| match row.group.scope {
+                    Scope::Device(_) => Match::Device,
+                    Scope::Architecture { .. } => Match::Architecture,
+                    Scope::Kind(_) => Match::Portable,
+                });
+                Some(Choice { candidate: config, matched, row })
             }
-            rank += 1;
+            Ok(None) => {
+                let earlier =
+                    (0..self.resorts.len()).find(|&index| self.accepts(request, self.resorts[index], reasons));
+                let candidate =
+                    earlier.map(|index| self.resorts[index]).or_else(|| self.last_resort(request, reasons))?;
+                Some(Choice { candidate, matched: Match::LastResort, row: None })
+            }
+            Err(limit) => {
+                note(reasons, Reason::PastLimit(limit));
+                None
+            }
         }
-        None
     }
 
-    fn first_valid_untuned(&mut self, request: &Request, reasons: &mut Reasons) -> Option<Choice> {
-        if self.accepts(request, DEFAULT, reasons) {
-            return Some(Choice { candidate: DEFAULT, matched: Match::Default, row: None });
-        }
-        let earlier = (0..self.resorts.len()).find(|&index| self.accepts(request, self.resorts[index], reasons));
-        let candidate = match earlier {
-            Some(index) => self.resorts[index],
-            None => self.last_resort(request, reasons)?,
-        };
-        Some(Choice { candidate, matched: Match::LastResort, row: None })
-    }
-
-    /// Whether a candidate passes every check. One that this choice has checked before has failed.
-    #[inline(always)]
     fn accepts(&mut self, request: &Request, candidate: usize, reasons: &mut Reasons) -> bool {
-        let is_new = std::mem::replace(&mut self.candidates[candidate].checked_in, self.choices) != self.choices;
-        is_new && self.check(request, candidate).map_err(|why| note(reasons, why)).is_ok()
-    }
-
-    #[inline(always)]
-    fn check(&mut self, request: &Request, candidate: usize) -> Result<(), Reason> {
-        match self.candidates[candidate].banned {
-            Some(banned) => Err(Reason::Banned(banned)),
-            None => self.candidates.check(request, candidate),
-        }
+        self.candidates.accepts(request, candidate, self.choices, self.order.bans().of(candidate), reasons)
     }
 
     #[cold]
     fn last_resort(&mut self, request: &Request, reasons: &mut Reasons) -> Option<usize> {
-        if let Some(only) = self.candidates.only {
+        if let Some(only) = &self.order.bans().only {
             note(reasons, Reason::Banned(Banned::Unlisted(only)));
             let mut allowed = only.configs.to_vec();
-            allowed.sort_by_key(|&config| self.candidates.target.configs[config]);
+            allowed.sort_by_key(|&config| self.candidates.target.choices.configs[config]);
             let found = allowed.into_iter().find(|&config| self.accepts(request, config, reasons));
             self.resorts.extend(found);
             return found;
@@ -245,23 +202,10 @@ impl Chooser {
             return Err(Reason::Plan(refusal));
         }
         let candidate = self.candidates.position(values);
-        if let Some(banned) = self.candidates[candidate].banned {
+        if let Some(banned) = self.order.bans().of(candidate) {
             return Err(Reason::Banned(banned));
         }
         *compiles += 1;
         self.candidates.check(request, candidate).map(|()| candidate)
-    }
-}
-
-/// Keeps the first reason of each sort, if reasons are wanted.
-fn note(reasons: &mut Reasons, why: Reason) {
-    let alike = |known: &Reason| match (known, &why) {
-        (Reason::Requirement(a), Reason::Requirement(b)) => a == b,
-        (Reason::Plan(_) | Reason::Kernel(_), Reason::Plan(_) | Reason::Kernel(_)) => true,
-        (Reason::Banned(a), Reason::Banned(b)) => std::mem::discriminant(a) == std::mem::discriminant(b),
-        (known, why) => std::mem::discriminant(known) == std::mem::discriminant(why),
-    };
-    if let Some(reasons) = reasons.as_mut().filter(|reasons| !reasons.iter().any(alike)) {
-        reasons.push(why);
     }
 }

@@ -4,7 +4,7 @@ use super::bind::{bind, unbound_slots};
 use super::call::{CompiledCall, Shape};
 use super::candidates::{Reason, Request};
 use super::choose::{Chooser, LastLaunch};
-use super::explain::{Explanation, Match};
+use super::explain::Explanation;
 use super::pass::{Pass, Reserved, Stop};
 use super::report::{self, Log};
 use super::state::State;
@@ -109,17 +109,7 @@ pub fn explain<P>(queue: &Queue, call: &dyn CompiledCall, params: fn(&[i64]) -> 
     let chooser = state.choosers.get(device, call)?;
     let request = Request { device, stream: queue.stream(), call, buffers: &slots };
     let reasoned = chooser.choose_with_reasons(&request)?;
-    let choice = reasoned.choice;
-    let candidate = &chooser.candidates[choice.candidate];
-    Ok(Explanation {
-        params: params(candidate.constants.as_deref().unwrap_or_default()),
-        matched: choice.matched,
-        workload: choice.row.map(|row| row.case.workload),
-        region: choice.row.and_then(|row| row.region).map(|region| region.sizes),
-        time: choice.row.filter(|row| choice.matched == Match::Device && row.region.is_none()).map(|row| row.time()),
-        form: candidate.compiled.as_ref().map(|compiled| compiled.origin.form).unwrap_or_default(),
-        text: report::describe(&chooser.candidates, &request, &reasoned),
-    })
+    Ok(report::explanation(&chooser.candidates, &request, &reasoned, params))
 }
 
 /// Does the one-off work of a launch.

@@ -8,7 +8,6 @@ pub mod embedded;
 pub mod entry;
 pub mod explain;
 mod last_resort;
-mod nearest;
 pub mod pass;
 mod report;
 pub mod scratch;

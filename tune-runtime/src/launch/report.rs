@@ -2,7 +2,7 @@
 
 use super::candidates::{Candidates, Request};
 use super::choose::{Choice, Chooser, ReasonedChoice};
-use super::explain::Match;
+use super::explain::{Explanation, Match};
 use super::table::TargetId;
 use super::variants::Compiled;
 use super::verified::{Coverage, coverage};
@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::ptr::from_ref;
 use std::sync::LazyLock;
+use std::time::Duration;
 use tune_core::variables::Variable;
 
 static IS_LOGGING: LazyLock<bool> = LazyLock::new(|| Variable::Log.value().is_some_and(|value| value != "0"));
@@ -23,8 +24,8 @@ pub struct Log(BTreeSet<LoggedChoice>);
 struct LoggedChoice {
     target: TargetId,
     candidate: usize,
-    case_address: Option<usize>,
-    region: Option<&'static str>,
+    /// The addresses of the row's workload and region.
+    row: Option<(usize, usize)>,
     coverage: Coverage,
 }
 
@@ -35,8 +36,7 @@ impl Log {
         let logged = || LoggedChoice {
             target: TargetId::new(chooser.candidates.function, chooser.candidates.target),
             candidate: choice.candidate,
-            case_address: choice.row.map(|row| from_ref(row.case).addr()),
-            region: choice.row.and_then(|row| row.region).map(|region| region.sizes),
+            row: choice.row.map(|row| (from_ref(row.workload).addr(), from_ref(row.region).addr())),
             coverage: coverage(&chooser.candidates, request, choice.candidate),
         };
         if *IS_LOGGING && self.0.insert(logged()) {
@@ -48,14 +48,34 @@ impl Log {
     }
 }
 
-pub fn describe(candidates: &Candidates, request: &Request, reasoned: &ReasonedChoice) -> String {
+/// What `explain` gives for a choice. `params` makes the function's `Params` of its constants.
+pub fn explanation<P>(
+    candidates: &Candidates,
+    request: &Request,
+    reasoned: &ReasonedChoice,
+    params: fn(&[i64]) -> P,
+) -> Explanation<P> {
+    let Choice { candidate, matched, row } = reasoned.choice;
+    let (candidate, time_ns) = (&candidates[candidate], row.map_or(0, |row| row.time_ns));
+    Explanation {
+        params: params(candidate.constants.as_deref().unwrap_or_default()),
+        matched,
+        workload: row.map(|row| row.workload.text),
+        region: row.and_then(|row| row.region.sizes),
+        time: (time_ns > 0).then(|| Duration::from_nanos(time_ns)),
+        form: candidate.compiled.as_ref().map(|compiled| compiled.origin.form).unwrap_or_default(),
+        text: describe(candidates, request, reasoned),
+    }
+}
+
+fn describe(candidates: &Candidates, request: &Request, reasoned: &ReasonedChoice) -> String {
     let device = request.device;
     let (function, candidate) = (candidates.function, &candidates[reasoned.choice.candidate]);
     let name = function.label(candidates.target.types);
     let constants = function.show(candidate.constants.as_deref().unwrap_or_default());
     let tuning = describe_tuning(device, &reasoned.choice);
     let mut text = format!("{name} on {device}: {constants}\n  {tuning}");
-    if let Some(sizes) = reasoned.choice.row.and_then(|row| row.case.range.as_ref()?.unmeasured) {
+    if let Some(sizes) = reasoned.choice.row.and_then(|row| row.workload.unmeasured) {
         text += &format!("\n  the range was measured only in part, and not at {sizes}");
     }
     if let Some(Compiled { variant, origin, .. }) = &candidate.compiled {
@@ -89,11 +109,13 @@ fn describe_tuning(device: &Device, choice: &Choice) -> String {
             _ => "not tuned: a last resort, the least demanding configuration that is valid".into(),
         };
     };
-    let region = row.region.map(|region| format!(", in the region {}", region.sizes)).unwrap_or_default();
-    let (workload, devices, kind) = (format!("{}{region}", row.case.workload), row.group.tuned_on, device.kind());
+    let region = row.region.sizes.map(|sizes| format!(", in the region {sizes}")).unwrap_or_default();
+    let (workload, devices, kind) = (format!("{}{region}", row.workload.text), row.group.tuned_on, device.kind());
     match choice.matched {
-        Match::Device if row.region.is_some() => format!("tuned on this device for {workload}"),
-        Match::Device => format!("tuned on this device for {workload}, which took {:.1?}", row.time()),
+        Match::Device if row.region.sizes.is_some() => format!("tuned on this device for {workload}"),
+        Match::Device => {
+            format!("tuned on this device for {workload}, which took {:.1?}", Duration::from_nanos(row.time_ns))
+        }
         Match::Architecture => {
             format!("not tuned on this device; tuned on the same architecture ({devices}) for {workload}")
         }

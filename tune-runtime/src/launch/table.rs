@@ -4,6 +4,7 @@
 use std::fmt;
 use std::ptr::from_ref;
 use std::time::Duration;
+use tune_core::table::Choices;
 use tune_core::{Backend, Scope, define_header, float_literal};
 
 /// The constants embedded for one launch function, as `<function>_tuning::TABLE`.
@@ -104,12 +105,7 @@ pub struct Target {
     /// ends with a zero, which is not part of it.
     pub source: &'static [&'static str],
     pub options: &'static str,
-    /// The parameters' values in each configuration that is named below. The first is the default.
-    pub configs: &'static [&'static [i64]],
-    /// In the order they are tried.
-    pub groups: &'static [Group],
-    /// For a device that no group covers.
-    pub bans_elsewhere: Bans,
+    pub choices: Choices,
     /// Best first.
     pub binaries: &'static [super::embedded::Binary],
 }
@@ -126,97 +122,6 @@ impl TargetId {
     #[inline]
     pub fn new(function: &'static Function, target: &'static Target) -> Self {
         Self { function: from_ref(function).addr(), target: from_ref(target).addr() }
-    }
-}
-
-/// The results that apply to some devices.
-pub struct Group {
-    pub scope: Scope<'static>,
-    /// The devices on which they were measured.
-    pub tuned_on: &'static str,
-    pub cases: &'static [Case],
-    /// For a device that no earlier group covers.
-    pub bans: Bans,
-    /// Empty unless the group is one device.
-    pub verified: &'static [Verified],
-}
-
-/// What a device must not launch.
-pub struct Bans {
-    pub listed: &'static [Ban],
-    pub only: Option<Only>,
-}
-
-/// Configurations that did harm in one way on one device.
-pub struct Ban {
-    pub why: &'static str,
-    /// They may only be slow, so a caller can still ask for one.
-    pub is_time_out: bool,
-    pub configs: &'static [usize],
-}
-
-/// So many configurations did harm on `device` that not all are listed. Only these and the default may be launched.
-pub struct Only {
-    pub device: &'static str,
-    pub configs: &'static [usize],
-}
-
-/// Configurations, and the largest calls in which they were right.
-pub struct Verified {
-    /// Each has the values of the function's `sizes`.
-    pub calls: &'static [&'static [i64]],
-    pub configs: &'static [usize],
-}
-
-/// One workload's results.
-pub struct Case {
-    pub workload: &'static str,
-    /// For a range, the least of each.
-    pub key: &'static [i64],
-    /// Empty for a range, whose regions have the rows.
-    pub rows: Rows,
-    pub range: Option<Range>,
-}
-
-/// Configurations, best first, each with its time in nanoseconds. That is 0 in a region, or if the group is not one device.
-pub type Rows = &'static [(usize, u64)];
-
-/// The rule of a workload that is a range.
-pub struct Range {
-    pub greatest_key: &'static [i64],
-    /// As text, one of the sizes that tuning left out, if there are any.
-    pub unmeasured: Option<&'static str>,
-    pub axes: &'static [Axis],
-    /// At most 64. A call is in the first that it is not above on any axis.
-    pub regions: &'static [RangeRegion],
-}
-
-/// The upper bounds of a range's regions on one axis.
-pub struct Axis {
-    /// Its position among a call's axes.
-    pub index: usize,
-    /// The bounds that are within the range, least first. Larger calls have a region too, so its end is none.
-    pub borders: &'static [i64],
-    /// For each number of borders that a size may be above, a bit for each region that reaches as far.
-    pub reaching: &'static [u64],
-}
-
-pub struct RangeRegion {
-    /// Its bounds as text.
-    pub sizes: &'static str,
-    pub rows: Rows,
-}
-
-impl Range {
-    /// Sizes vary from call to call, so this has no branch that depends on them.
-    #[inline]
-    pub(crate) fn region(&self, size_on: impl Fn(usize) -> i64) -> Option<&'static RangeRegion> {
-        let reaching = |axis: &Axis| {
-            let size = size_on(axis.index);
-            axis.reaching[axis.borders.iter().map(|border| usize::from(size > *border)).sum::<usize>()]
-        };
-        let first = self.axes.iter().map(reaching).fold(u64::MAX, |all, some| all & some).trailing_zeros();
-        self.regions.get(first as usize).or(self.regions.last())
     }
 }
 
@@ -297,25 +202,21 @@ impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for target in self.targets {
             let name = self.function.label(target.types);
-            for group in target.groups.iter().filter(|group| matches!(group.scope, Scope::Device(_))) {
+            let Choices { configs, groups, .. } = target.choices;
+            for group in groups.iter().filter(|group| matches!(group.scope, Scope::Device(_))) {
                 let on = format!("{name} on {}:{}", target.backend, group.tuned_on);
-                for case in group.cases {
-                    for RangeRegion { sizes, rows, .. } in case.range.iter().flat_map(|range| range.regions) {
-                        let Some((config, _)) = rows.first() else { continue };
-                        writeln!(
-                            f,
-                            "{on}, {} at {sizes}: {}",
-                            case.workload,
-                            self.function.show(target.configs[*config])
-                        )?;
+                for workload in group.workloads {
+                    for region in workload.regions {
+                        let Some(&(config, time)) = region.rows.first() else { continue };
+                        let (text, params) = (workload.text, self.function.show(configs[config]));
+                        match region.sizes {
+                            Some(sizes) => writeln!(f, "{on}, {text} at {sizes}: {params}")?,
+                            None => writeln!(f, "{on}, {text}: {params} ({:.1?})", Duration::from_nanos(time))?,
+                        }
                     }
                 }
-                for (case, (config, time)) in group.cases.iter().filter_map(|case| Some((case, case.rows.first()?))) {
-                    let (params, time) = (self.function.show(target.configs[*config]), Duration::from_nanos(*time));
-                    writeln!(f, "{on}, {}: {params} ({time:.1?})", case.workload)?;
-                }
             }
-            if let Some(default) = target.configs.first() {
+            if let Some(default) = configs.first() {
                 writeln!(f, "{name} on {}, default: {}", target.backend, self.function.show(default))?;
             }
         }

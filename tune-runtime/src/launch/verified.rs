@@ -1,9 +1,9 @@
 //! Whether tuning verified a configuration, and at sizes as large as a call's.
 
 use super::candidates::{Candidates, Request};
-use super::table::{Group, Verified};
 use crate::device::DeviceExt;
 use tune_core::Scope;
+use tune_core::table::{Group, Verified};
 
 /// The verified calls that are named for one that is beyond them.
 const NAMED_CALLS: usize = 4;
@@ -22,7 +22,7 @@ pub enum Coverage {
 /// What the request's device verified counts. If it never verified this candidate, what the others did counts.
 pub fn coverage(candidates: &Candidates, request: &Request, candidate: usize) -> Coverage {
     let records = |group: &'static Group| group.verified.iter().filter(|record| record.configs.contains(&candidate));
-    let groups = candidates.target.groups.iter();
+    let groups = candidates.target.choices.groups.iter();
     let own = groups.clone().filter(|group| group.scope == Scope::Device(request.device.identity()));
     let mut found: Vec<&Verified> = own.flat_map(records).collect();
     if found.is_empty() {

@@ -13,6 +13,7 @@ use promise::FunctionCache;
 use std::collections::BTreeSet;
 use tune_project::cache::record::Results;
 use tune_project::cache::{self, Cache, shard_file};
+use tune_project::choice::rank::{self, Case};
 use tune_project::package::{Tunable, label};
 use tune_spec::types::instance_name;
 
@@ -34,7 +35,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         diagnostics::warn(tunable);
         match read_cache(tunable) {
             Ok(cache) => {
-                faults.extend(stale(tunable, &cache).into_iter().chain(missing(tunable, &cache)));
+                faults.extend([stale, missing, banned].iter().flat_map(|find| find(tunable, &cache)));
                 for results in &cache.results {
                     promise::partly_measured(tunable, &results.device, &results.entries).for_each(shell::warn);
                 }
@@ -83,7 +84,22 @@ fn stale(tunable: &Tunable, cache: &Cache) -> Vec<String> {
     faults
 }
 
-/// What no device is tuned for. What only some lack is a warning: the others' results stand in for it.
+/// The entries whose finalists have all been found wrong since.
+fn banned(tunable: &Tunable, cache: &Cache) -> Vec<String> {
+    let mut faults = Vec::new();
+    for one in tunable.instances() {
+        for group in rank::groups(one, &cache.results).iter().filter(|group| !group.own_entries.is_empty()) {
+            for Case { entry, .. } in group.cases.iter().filter(|case| case.rows.is_empty()) {
+                let (name, device) = (one.instance.label(), group.tuned_on[0].id());
+                faults.push(format!("wrong: every finalist of `{name}` for {} on {device}", entry.workload));
+            }
+        }
+    }
+    faults
+}
+
+/// What no device is tuned for. What only some lack is a warning: the others' results stand in for it. What a device
+/// cannot run at all is not missing.
 fn missing(tunable: &Tunable, cache: &Cache) -> Vec<String> {
     let (parsed, mut faults) = (&tunable.function, Vec::new());
     if parsed.params.is_empty() {
@@ -96,8 +112,9 @@ fn missing(tunable: &Tunable, cache: &Cache) -> Vec<String> {
         for (at, workload) in parsed.workloads.iter().enumerate() {
             let types = instance_name(&instance.types);
             let covers = |results: &&Results| {
-                let mut entries = results.entries.iter().filter(|entry| entry.types == types);
-                entries.any(|entry| tunable.fresh_on(&results.device, entry).is_some_and(|fresh| fresh.workload == at))
+                let of_type = tunable.instances_on(&results.device).filter(|one| one.instance.types == instance.types);
+                let mut fresh = of_type.map(|one| &one.fingerprints[at]);
+                fresh.any(|fresh| results.entry(fresh).is_some() || results.unsupported.contains(fresh))
             };
             let (covered, lacking): (Vec<_>, Vec<_>) = cache.results.iter().partition(covers);
             // A stale entry is a fault already.

@@ -2,7 +2,8 @@
 
 use tune_core::normal_name;
 use tune_project::cache::Cache;
-use tune_project::cache::record::{Device, Entry, Results};
+use tune_project::cache::entry::Entry;
+use tune_project::cache::record::{Device, Results};
 use tune_project::package::{Fingerprinted, Tunable, label};
 use tune_spec::types::instance_name;
 
@@ -37,8 +38,10 @@ pub(super) fn check<'a>(name: &str, caches: &'a [FunctionCache], faults: &mut Ve
             faults.extend(partly_measured(tunable, device, own).map(|fault| format!("incomplete: {fault}")));
             for Fingerprinted { instance, fingerprints, .. } in tunable.instances_on(device) {
                 let workloads = parsed.workloads.iter().zip(fingerprints);
-                for (workload, _) in workloads.filter(|(_, fresh)| own.iter().all(|entry| entry.fingerprint != **fresh))
-                {
+                let is_settled = |fresh: &String| {
+                    cache.on(device).is_some_and(|it| it.entry(fresh).is_some() || it.unsupported.contains(fresh))
+                };
+                for (workload, _) in workloads.filter(|(_, fresh)| !is_settled(fresh)) {
                     let workload = parsed.workload_text(workload);
                     // A stale entry is a fault already.
                     let types = instance_name(&instance.types);

@@ -55,7 +55,7 @@ fn bounds_tests(of: &Measured, region: &LaunchedRegion, name: &dyn Fn(usize) -> 
     let axes = of.function().workloads[of.workload].range.iter().flat_map(|range| &range.axes);
     let mut tests = Vec::new();
     for (at, (axis, bounds)) in axes.zip(&region.bounds).enumerate() {
-        let is_last = of.entry.range.as_ref().is_none_or(|range| *bounds.end() == range.end(at));
+        let is_last = *bounds.end() == of.whole.end(at);
         tests.extend(
             (bounds.start() > axis.bounds.start()).then(|| format!("{} >= {}LL", name(axis.arg), bounds.start())),
         );

@@ -1,8 +1,9 @@
 //! The finals of searches in shards. Each shard was timed on another node, so their best meet on one device.
 
-use crate::commands::tune::{self, SearchFlags, Session};
+use crate::commands::tune::{self, SearchFlags, Session, Stored};
 use crate::project::{Project, read_cache};
-use anyhow::Result;
+use crate::shell;
+use anyhow::{Result, ensure};
 use tune_engine::device::{self, Device};
 use tune_project::cache::incoming::FoundShard;
 use tune_project::cache::shard_set::{Missing, ShardSet};
@@ -34,7 +35,7 @@ pub(super) fn plan<'a>(
                     let cure = "give every shard's folder, and run all shards on one model of device";
                     refusals.push(format!("incomplete: {what} lacks {}\nhelp: {cure}", names(&missing)));
                 } else if !set.is_settled(&cache) {
-                    let work = Work { tunable, instance: &one.instance };
+                    let work = Work { tunable, one };
                     match Device::all().into_iter().find(|here| record(here).is(set.device)) {
                         Some(device) => due.push(Final { work, device, findings: set.findings }),
                         None => refusals.push(format!(
@@ -58,14 +59,19 @@ fn names(Missing { numbers, count }: &Missing) -> String {
     }
 }
 
+/// Holds the finals. It is an error unless the cache then has the outcome of each.
 pub(super) fn hold(due: &[Final]) -> Result<()> {
-    let session = Session::new(tune::settings(None)?, SearchFlags::default());
+    let (session, mut held) = (Session::new(tune::settings(None)?, SearchFlags::default()), 0);
     let hold_on_one_device = |finals: &[Final]| {
         let Some(mut tuner) = session.open(&finals[0].device)? else { return Ok(()) };
-        finals.iter().take_while(|_| !session.is_interrupted()).try_for_each(|Final { work, findings, .. }| {
-            session.tune(&mut tuner, *work, Default::default(), Part::Finals(findings))
-        })
+        for Final { work, findings, .. } in finals.iter().take_while(|_| !session.is_interrupted()) {
+            let stored = session.tune(&mut tuner, *work, Default::default(), Part::Finals(findings), false)?;
+            held += usize::from(stored != Stored::Less);
+        }
+        Ok(())
     };
     let mut by_device = due.chunk_by(|a, b| device::position(&a.device) == device::position(&b.device));
-    session.finish(by_device.try_for_each(hold_on_one_device))
+    session.finish(by_device.try_for_each(hold_on_one_device))?;
+    ensure!(held == due.len(), "{} could not be held", shell::counted(due.len() - held, "final", "finals"));
+    Ok(())
 }

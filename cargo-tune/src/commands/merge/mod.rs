@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tune_project::cache::incoming::{self, Incoming, Recipient};
 use tune_project::cache::{self, merge::merge};
+use tune_project::files;
 
 /// Bring in results from other machines, and hold the final of a search in shards
 #[derive(clap::Args)]
@@ -37,10 +38,10 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     } else if changed == 0 && refusals.is_empty() {
         shell::status("Unchanged", "the cache has all these results, or newer ones");
     }
+    // Only now does the cache have all that came of every shard.
     if refusals.is_empty() {
-        // The project's own shard files are of no more use.
         let is_own = |path: &Path| project.functions().any(|tunable| path.starts_with(cache::folder_of(tunable)));
-        shards.iter().filter(|shard| is_own(&shard.path)).for_each(|shard| _ = std::fs::remove_file(&shard.path));
+        shards.iter().filter(|shard| is_own(&shard.path)).try_for_each(|shard| files::remove(&shard.path))?;
     }
     let refused = shell::counted(refusals.len(), "result was", "results were");
     ensure!(refusals.is_empty(), "{refused} refused; the rest, if any, are merged");

@@ -4,11 +4,11 @@ use super::charts;
 use super::effects::{Effect, effect};
 use crate::measured::Measured;
 use crate::shell::time;
+use crate::summary::Summary;
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::collections::BTreeMap;
 use tune_core::tuning::{Config, Fault};
-use tune_project::cache::record::Entry;
 use tune_project::tuning::task::Outcome;
 use tune_spec::eval::Env;
 
@@ -36,7 +36,7 @@ pub(super) fn page(all: &[Measured]) -> Result<String> {
     Ok(page.into_string() + "\n")
 }
 
-fn speed_up(entry: &Entry) -> String {
+fn speed_up(entry: &Summary) -> String {
     entry.default_ns.map_or("–".into(), |default| format!("{:.2}×", default as f64 / entry.time_ns.max(1) as f64))
 }
 
@@ -60,22 +60,22 @@ fn overview(all: &[Measured]) -> Markup {
 
 fn section(index: usize, one: &Measured) -> Result<Markup> {
     let (entry, device) = (&one.entry, &one.device);
-    let winner = match entry.range {
-        Some(_) => ("mean time over the sizes", time(entry.time_ns)),
-        None => ("winner", format!("{} ± {}", time(entry.time_ns), time(entry.spread_ns))),
+    let winner = match one.by_size.is_empty() {
+        false => ("mean time over the sizes", time(entry.time_ns)),
+        true => ("winner", format!("{} ± {}", time(entry.time_ns), time(one.whole.spread_ns))),
     };
     let figures = [
         ("speed-up over the default", speed_up(entry)),
         winner,
         ("default", entry.default_ns.map_or("did not run".into(), time)),
-        ("configurations tried", entry.tried.max(one.trials.len() as u64).to_string()),
+        ("configurations tried", one.whole.origin.tried.max(one.trials.len() as u64).to_string()),
     ];
     Ok(html! {
         section id={ "result-" (index) } {
             h2 { (one.label()) }
             p { code { (entry.workload) } " on " (device.label) span.quiet { " (" (device.backend) ", driver " (device.driver) ")" } }
             dl { @for (name, figure) in figures { div { dt { (name) } dd { (figure) } } } }
-            @if let Some(range) = &entry.range { (super::range::section(entry, range)?) } @else {
+            @if !one.by_size.is_empty() { (super::range::section(&one.whole)?) } @else {
                 p { "Winner: " code.best { (entry.params) } }
                 @if one.has_journal { (search(one)?) } @else { (cached(one)) }
             }

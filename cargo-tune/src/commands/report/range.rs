@@ -3,11 +3,10 @@
 use super::charts::{self, Curve};
 use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
-use tune_project::cache::range::RangeResults;
-use tune_project::cache::record::Entry;
+use tune_project::cache::entry::Entry;
 
-pub(super) fn section(entry: &Entry, range: &RangeResults) -> Result<Markup> {
-    let kept = entry.winners();
+pub(super) fn section(range: &Entry) -> Result<Markup> {
+    let kept = Vec::from_iter(range.winners());
     let colour = |config: &str| charts::colour_of(kept.iter().position(|known| *known == config).unwrap_or(0));
     let charts = (0..range.axes.len()).map(|axis| chart(range, &kept, axis)).collect::<Result<Vec<_>>>()?;
     Ok(html! {
@@ -15,7 +14,7 @@ pub(super) fn section(entry: &Entry, range: &RangeResults) -> Result<Markup> {
         div.wide { table {
             thead { tr { th { "sizes" } th { "winner, and those for the sizes that it rules out" } } }
             tbody { @for region in &range.regions { tr {
-                td { code { (range.bounds_text(region)) } }
+                td { code { (range.on_axes(&region.bounds)) } }
                 td { @for config in &region.params {
                     div { span.key style=(format!("background: {}", colour(config))) {} code { (config) } }
                 } }
@@ -34,10 +33,10 @@ pub(super) fn section(entry: &Entry, range: &RangeResults) -> Result<Markup> {
     })
 }
 
-fn chart(range: &RangeResults, kept: &[&str], axis: usize) -> Result<String> {
+fn chart(range: &Entry, kept: &[&str], axis: usize) -> Result<String> {
     let curve = |config: &&str| {
-        let point = |at: usize| Some((range.sizes[at][axis].max(1) as f64, range.time(config, at)? as f64));
-        let is_launched = |at: &usize| range.launched(*at).is_some_and(|(launched, _)| launched == *config);
+        let point = |at: usize| Some((range.sizes[at][axis].max(1) as f64, range.times.at(config, at)? as f64));
+        let is_launched = |at: &usize| range.chosen_at(*at).is_some_and(|(launched, _)| launched == *config);
         let all = 0..range.sizes.len();
         Curve {
             points: all.clone().filter_map(point).collect(),

@@ -5,7 +5,6 @@ use crate::project::Project;
 use crate::{shell, winners};
 use anyhow::Result;
 use serde_json::{Value, json};
-use tune_project::cache::rank::default_config;
 use tune_project::settings::Environment;
 use tune_project::tuning::task::Outcome;
 
@@ -33,7 +32,7 @@ pub(super) fn print(project: &Project, as_json: bool) -> Result<()> {
 fn fastest_first(one: &Measured) -> Vec<Timed> {
     let timed = |(config, outcome): (String, Outcome)| {
         let in_search = outcome.time()? as u64;
-        Some(Timed { time_ns: one.entry.time_of(&config).unwrap_or(in_search), config })
+        Some(Timed { time_ns: one.entry.times.get(&config).copied().unwrap_or(in_search), config })
     };
     let mut all: Vec<Timed> = one.rows().filter_map(timed).collect();
     all.sort_by_key(|timed| (timed.time_ns, timed.config != one.entry.params));
@@ -42,7 +41,7 @@ fn fastest_first(one: &Measured) -> Vec<Timed> {
 
 fn objects(one: &Measured) -> Vec<Value> {
     let object = |Timed { time_ns, config }| {
-        let mut object = winners::entry_json(&one.function().name, &one.device, &one.entry, true);
+        let mut object = winners::summary_json(&one.function().name, &one.device, &one.entry, true);
         object["params"] = winners::object(&config).into();
         object["time_ns"] = json!(time_ns);
         object["winner"] = json!(config == one.entry.params);
@@ -52,7 +51,7 @@ fn objects(one: &Measured) -> Vec<Value> {
 }
 
 fn section(one: &Measured) -> String {
-    let (entry, default) = (&one.entry, one.function().config_text(&default_config(&one.instance)));
+    let (entry, default) = (&one.entry, one.function().config_text(&one.instance.default_config()));
     let row = |Timed { time_ns, config }| {
         let roles = [("winner", &entry.params), ("default", &default)];
         let roles: Vec<&str> = roles.iter().filter(|(_, text)| **text == config).map(|(role, _)| *role).collect();

@@ -1,9 +1,9 @@
 //! What a device that was not tuned gets, and what that costs on the devices that were.
 
 use tune_core::Scope;
-use tune_project::cache::fallback::slowdown;
-use tune_project::cache::rank::{Case, Group, groups};
-use tune_project::cache::record::{Device, Entry, Results};
+use tune_project::cache::entry::Comparison;
+use tune_project::cache::record::{Device, Results};
+use tune_project::choice::rank::{Case, Group, groups};
 use tune_project::package::Tunable;
 
 pub(super) const HEADER: [&str; 7] = ["function", "workload", "fallback", "timed on", "mean", "worst", "params"];
@@ -13,15 +13,17 @@ pub(super) fn rows(tunable: &Tunable, cache: &[Results]) -> Vec<Vec<String>> {
     let (parsed, mut rows) = (&tunable.function, Vec::new());
     for one in tunable.instances() {
         let instance = &one.instance;
-        let default = parsed.default_config(&instance.types).ok().map(|config| parsed.config_text(&config));
+        let default = instance.default_config();
         let mut groups = groups(one, cache);
         groups.retain(|group| group.tuned_on.len() > 1);
         for workload in 0..one.fingerprints.len() {
             for Group { scope, tuned_on, cases, bans, .. } in &groups {
-                for case in cases.iter().filter(|case| case.workload == workload) {
+                for case in cases.iter().filter(|case| case.workload == workload && !case.rows.is_empty()) {
                     let entries = entries_of(case, &one.fingerprints[workload], tuned_on, cache);
-                    let whole = || parsed.workload_text(&parsed.workloads[workload]);
-                    let text = case.region.map_or_else(whole, |(region, range)| range.bounds_text(region));
+                    let text = match case.entry.is_range() {
+                        true => case.entry.on_axes(&case.region.bounds),
+                        false => parsed.workload_text(&parsed.workloads[workload]),
+                    };
                     let mut add = |fallback: String, config: &str| {
                         let head = [instance.label(), text.clone(), format!("{}: {fallback}", instance.backend)];
                         rows.push([&head[..], &cost(&entries, config), &[config.to_owned()]].concat());
@@ -32,8 +34,9 @@ pub(super) fn rows(tunable: &Tunable, cache: &[Results]) -> Vec<Vec<String>> {
                         }
                         Scope::Kind(kind) => {
                             add(format!("any {kind}"), case.rows[0].config);
-                            let launched = default.iter().filter(|config| !bans.forbids(config));
-                            launched.for_each(|config| add(format!("{kind} default"), config));
+                            if !bans.listed.contains_key(&default) {
+                                add(format!("{kind} default"), &parsed.config_text(&default));
+                            }
                         }
                         Scope::Device(_) => {}
                     }
@@ -50,19 +53,17 @@ fn entries_of<'a>(
     fingerprint: &str,
     devices: &[&Device],
     cache: &'a [Results],
-) -> Vec<(&'a Device, Entry)> {
-    let of_device = |results: &'a Results| {
-        let entry = results.entries.iter().find(|entry| entry.fingerprint == fingerprint)?;
-        Some((&results.device, case.region.map_or_else(|| entry.clone(), |(region, _)| entry.in_region(region))))
-    };
+) -> Vec<(&'a Device, Comparison<'a>)> {
+    let of_device =
+        |results: &'a Results| Some((&results.device, results.entry(fingerprint)?.within(&case.region.bounds)));
     cache.iter().filter(|results| devices.contains(&&results.device)).filter_map(of_device).collect()
 }
 
 /// On how many devices a configuration was timed, and how many times their best it took: in the geometric mean, and
 /// at worst.
-fn cost(entries: &[(&Device, Entry)], config: &str) -> [String; 3] {
+fn cost(entries: &[(&Device, Comparison)], config: &str) -> [String; 3] {
     let known: Vec<(f64, &Device)> =
-        entries.iter().filter_map(|(device, entry)| Some((slowdown(entry, config)?, *device))).collect();
+        entries.iter().filter_map(|(device, entry)| Some((entry.slowdown(config)?.max(1.0), *device))).collect();
     let timed = format!("{} of {}", known.len(), entries.len());
     let Some((worst, device)) = known.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
         return [timed, "-".into(), "-".into()];

@@ -5,12 +5,13 @@ mod fallbacks;
 
 use crate::project::{FoundCache, Project};
 use crate::shell;
-use crate::winners::{self, Winner};
+use crate::winners;
 use crate::workspace::Selection;
 use anyhow::Result;
-use tune_project::cache::bans::Rejected;
-use tune_project::cache::rank;
+use tune_core::Scope;
 use tune_project::cache::record::Results;
+use tune_project::choice::Table;
+use tune_project::choice::bans::Reason;
 use tune_project::package::Tunable;
 
 /// Print the cached winners, and what devices that were not tuned get
@@ -35,17 +36,8 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let (mut winners, mut fallbacks) = (Vec::new(), Vec::new());
     for FoundCache { tunable, cache } in project.all_caches()? {
         fallbacks.extend(tunable.into_iter().flat_map(|tunable| fallbacks::rows(tunable, &cache.results)));
-        tunable.into_iter().for_each(|tunable| warn_of_banned_winners(tunable, &cache.results));
-        for results in &cache.results {
-            winners.extend(results.entries.iter().map(|entry| Winner {
-                function: tunable.map_or(&*results.function, |tunable| tunable.name()).to_owned(),
-                device: results.device.clone(),
-                entry: entry.clone(),
-                is_fresh: tunable.is_some_and(|tunable| tunable.is_fresh(results, entry)),
-                unmeasured: tunable.map(|tunable| tunable.unmeasured(&results.device, entry)).unwrap_or_default(),
-                before_ns: None,
-            }));
-        }
+        tunable.into_iter().for_each(|tunable| warn_of_bans(tunable, &cache.results));
+        winners.extend(winners::of_cache(tunable, &cache.results));
     }
     match (args.json, winners.is_empty()) {
         (true, _) => shell::print(format_args!("{:#}", winners::json(&winners)))?,
@@ -58,21 +50,34 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     Ok(())
 }
 
-/// The table has each entry's winner, even one that another entry has since found wrong.
-fn warn_of_banned_winners(tunable: &Tunable, cache: &[Results]) {
+/// Names the winners that have since been found wrong, and the sizes that a device refuses.
+fn warn_of_bans(tunable: &Tunable, cache: &[Results]) {
     for one in tunable.instances() {
-        for group in rank::groups(one, cache) {
-            for entry in group.own_entries.iter().flatten() {
-                let Some(Rejected { fault, device }) = group.bans.listed.get(entry.params.as_str()) else { continue };
+        let (table, name) = (Table::new(one, cache), one.instance.label());
+        for (group, record) in
+            table.groups.iter().zip(table.choices.groups).filter(|(it, _)| matches!(it.scope, Scope::Device(_)))
+        {
+            let on = group.tuned_on[0].id();
+            for (entry, winner) in group
+                .own_entries
+                .iter()
+                .flatten()
+                .flat_map(|it| it.winners().into_iter().map(move |winner| (it, winner)))
+            {
+                let config = tunable.function.config_from_text(winner);
+                let Some(Reason { fault, device }) = config.and_then(|config| group.bans.listed.get(&config)) else {
+                    continue;
+                };
+                let (workload, seen_on) = (&entry.workload, device.id());
                 shell::warn(format_args!(
-                    "`{}` on {} does not launch its winner for {}, {}: that {fault} on {}",
-                    one.instance.label(),
-                    group.tuned_on[0].id(),
-                    entry.workload,
-                    entry.params,
-                    device.id()
+                    "`{name}` on {on} does not launch its winner for {workload}, {winner}: that {fault} on {seen_on}"
                 ));
             }
+            record
+                .bans
+                .limits
+                .iter()
+                .for_each(|limit| shell::warn(format_args!("`{name}` on {on} refuses large calls: {}", limit.why)));
         }
     }
 }

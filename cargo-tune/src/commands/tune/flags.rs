@@ -11,12 +11,12 @@ pub(crate) struct SearchFlags {
     /// The most configurations to measure for each function [default: the attribute's, else 200]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     evals: Option<u64>,
-    /// The same as a share of the space, above 0 and up to 1
+    /// The most to measure as a share of the space, above 0 and up to 1
     #[arg(long, value_name = "F", value_parser = fraction)]
     fraction: Option<f64>,
     /// The time for the whole run, shared among the functions
     #[arg(long, value_name = "N", value_parser = seconds)]
-    seconds: Option<f64>,
+    pub(super) seconds: Option<f64>,
     /// The seed of the search
     #[arg(long, value_name = "N")]
     seed: Option<u64>,

@@ -6,7 +6,7 @@ mod session;
 
 pub(crate) use display::Display;
 pub(crate) use flags::SearchFlags;
-pub(crate) use session::Session;
+pub(crate) use session::{Session, Stored};
 
 use crate::diagnostics;
 use crate::project::{Project, read_cache};
@@ -117,7 +117,7 @@ pub(crate) fn settings(jobs: Option<usize>) -> Result<Settings> {
     settings_that_stop(jobs, "once the best so far is verified")
 }
 
-/// The same for a command that says `when` it will stop in its own words.
+/// How a command runs its workers, if it says in its own words `when` it will stop after Ctrl-C.
 pub(crate) fn settings_that_stop(jobs: Option<usize>, when: &'static str) -> Result<Settings> {
     let (home, warning) = Environment::UNWATCHED.home().or_users_spare();
     warning.iter().for_each(shell::warn);

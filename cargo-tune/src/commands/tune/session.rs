@@ -14,13 +14,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 use tune_core::tuning::SearchOptions;
 use tune_engine::device::Device;
-use tune_project::cache::record::Entry;
-use tune_project::cache::update::{Updated, update};
+use tune_project::cache::entry::Entry;
+use tune_project::cache::update::{News, update};
 use tune_project::cache::{self, record, shard_file};
 use tune_project::mistake::Mistake;
-use tune_project::package::{Tunable, label};
+use tune_project::package::label;
 use tune_project::tuning::schedule::{Runner, Turn, Work};
-use tune_project::tuning::task::{self, Part, Report, Settings, Task, Tuner};
+use tune_project::tuning::task::{Findings, Part, Settings, Shard, Task};
+use tune_project::tuning::{Done, Error, FaultJournal, Tuner};
 use tune_source::digest;
 use tune_spec::function::Site;
 
@@ -47,7 +48,8 @@ struct Tally {
     /// The functions whose right output is their own default's.
     without_reference: BTreeSet<String>,
     successes: usize,
-    failures: usize,
+    /// The instances, each with its device, that could not be tuned in full.
+    failed: BTreeSet<String>,
 }
 
 impl Runner for Session {
@@ -61,15 +63,30 @@ impl Runner for Session {
         let label = device.to_string();
         let waiting = if self.shares_terminal { Display::in_lines(&label) } else { Display::new(&label) };
         match Tuner::open(device, self.settings.clone(), &|event| waiting.show(&event)) {
-            Err(task::Error::Stopped) => Ok(None),
+            Err(Error::Stopped) => Ok(None),
             opened => Ok(Some(opened?)),
         }
     }
 
-    fn run(&self, tuner: &mut Tuner, work: Work, part: Part, turn: Turn) -> Result<()> {
-        let search = self.flags.over(&work.tunable.function.search, turn.spent, turn.tasks_left);
-        self.tune(tuner, work, search, part)
+    fn seconds(&self) -> Option<f64> {
+        self.flags.seconds
     }
+
+    fn run(&self, tuner: &mut Tuner, work: Work, part: Part, turn: Turn) -> Result<bool> {
+        let search = self.flags.over(&work.tunable.function.search, turn.spent, turn.tasks_left);
+        Ok(self.tune(tuner, work, search, part, self.is_fresh && !turn.is_resumed)? == Stored::Unfinished)
+    }
+}
+
+/// How much a task has put in the cache, or in a shard's file.
+#[derive(PartialEq)]
+pub(crate) enum Stored {
+    /// All that it could find.
+    Everything,
+    /// Its best so far, which more time may improve.
+    Unfinished,
+    /// It lacks some workload, or all.
+    Less,
 }
 
 impl Session {
@@ -90,101 +107,91 @@ impl Session {
     }
 
     /// A mistake in the function is reported and counted, so that the others are still tuned.
-    pub(crate) fn tune(&self, tuner: &mut Tuner, work: Work, search: SearchOptions, part: Part) -> Result<()> {
-        let (Work { tunable, instance }, device) = (work, tuner.device().clone());
+    pub(crate) fn tune(
+        &self,
+        tuner: &mut Tuner,
+        work: Work,
+        search: SearchOptions,
+        part: Part,
+        is_fresh: bool,
+    ) -> Result<Stored> {
+        let (Work { tunable, one }, device) = (work, tuner.device().clone());
+        let instance = &one.instance;
         let what = format!("{} on {}:{}", instance.label(), device.backend, device.label);
         match part {
             Part::Whole => shell::status("Tuning", what),
             Part::Shard(shard) => shell::status("Tuning", format_args!("{what}, shard {shard}")),
             Part::Finals(_) => shell::status("Comparing", format_args!("the finalists of {what}")),
         }
-        let (started, cache) = (Instant::now(), read_cache(tunable)?);
-        let task = Task {
-            instance,
-            workloads: (0..instance.function().workloads.len()).collect(),
-            search,
-            cache: &cache.results,
-            most_rivals: usize::MAX,
-            is_fresh: self.is_fresh && !matches!(part, Part::Finals(_)),
-        };
+        let (started, mut cache) = (Instant::now(), read_cache(tunable)?.results);
+        if !matches!(part, Part::Shard(_)) {
+            FaultJournal::new(&self.settings.home, one, &device).add_lasting_to(&mut cache);
+        }
+        let workloads = Vec::from_iter(0..one.fingerprints.len());
+        let task = Task { one, workloads, search, cache: &cache, most_to_compare: usize::MAX, is_fresh };
         let display = self.display(&instance.label(), &device);
-        let report = tuner.tune(&task, part, &|event| display.show(&event));
+        let Done { result, faults } = tuner.tune(&task, part, &|event| display.show(&event));
         drop(display);
-        let report = report.and_then(|report| {
+        let result = result.and_then(|report| {
             if report.may_hide_bad_launch(instance) && !self.is_interrupted() {
-                tuner.check_launches(instance).map_err(task::Error::Mistake)?;
+                tuner.check_launches(instance).map_err(Error::Mistake)?;
             }
             Ok(report)
         });
-        let mut tally = self.tally();
-        match report {
+        let (mut tally, mut stored) = (self.tally(), Stored::Less);
+        let mut news = News { faults, is_forced: is_fresh && !self.is_interrupted(), ..News::default() };
+        let not_tuned = |why| format!("`{}` is not tuned on {}: {why}", instance.label(), device.id());
+        match result {
             // A signal to the whole job also ends the workers, which is no fault of the function's.
             Err(_) if self.is_interrupted() => {}
-            Err(task::Error::Unable(why)) => {
-                shell::warn(format_args!("`{}` is not tuned on {}: {why}", instance.label(), device.id()));
+            Err(Error::Unsupported(why)) => {
+                shell::warn(not_tuned(why));
+                news.unsupported = task.workloads;
+            }
+            Err(Error::NoCompiler(why)) => shell::warn(not_tuned(why)),
+            Err(Error::Unable(why)) => {
+                shell::error(not_tuned(why));
+                tally.failed.insert(what_failed(work, &device));
             }
             Err(error) => {
-                let site =
-                    if let task::Error::Mistake(mistake) = &error { mistake.site.clone() } else { Site::Function };
+                let site = if let Error::Mistake(mistake) = &error { mistake.site.clone() } else { Site::Function };
                 shell::error(diagnostics::mistake(tunable, &Mistake { site, message: error.to_string() }));
-                tally.failures += 1;
+                tally.failed.insert(what_failed(work, &device));
             }
             Ok(report) => {
                 if self.shares_terminal {
                     shell::status("Finished", format_args!("{} on {}", instance.label(), device.id()));
                 }
                 display::summarise(&report, started.elapsed());
-                self.store(&mut tally, tunable, &device, part, report)?;
                 tally.successes += 1;
-                if !matches!(part, Part::Shard(_)) && tunable.function.is_own_reference() {
+                tally.failed.extend((report.left_out > 0).then(|| what_failed(work, &device)));
+                if let Part::Shard(shard) = part {
+                    self.store_shard(work, &device, shard, report.findings)?;
+                } else if tunable.function.is_own_reference() {
                     tally.without_reference.insert(tunable.name().into());
                 }
+                stored = match report.left_out {
+                    0 if report.is_complete || report.measured == 0 => Stored::Everything,
+                    0 => Stored::Unfinished,
+                    _ => Stored::Less,
+                };
+                (news.entries, news.unsupported) = (report.entries, report.unsupported);
             }
         }
-        Ok(())
+        if !matches!(part, Part::Shard(_)) {
+            store(&mut tally, work, &device, &news)?;
+        }
+        Ok(stored)
     }
 
-    fn store(
-        &self,
-        tally: &mut Tally,
-        tunable: &Tunable,
-        device: &record::Device,
-        part: Part,
-        report: Report,
-    ) -> Result<()> {
-        if let Part::Shard(shard) = part {
-            // A merge takes the file to mean that the shard is done. Until then the journal has it all.
-            if !self.is_interrupted() {
-                let package = digest(tunable.root.as_os_str().as_encoded_bytes());
-                let aside = self.shard_folder.as_ref().map(|folder| folder.join(&package[..8]).join(tunable.name()));
-                let folder = aside.unwrap_or_else(|| cache::folder_of(tunable));
-                shell::status("Wrote", shown(&shard_file::add(&folder, tunable, device, shard, report.findings)?));
-            }
-            return Ok(());
-        }
-        let cache = read_cache(tunable)?;
-        let Updated { entries, written } = update(tunable, &cache, device, report.entries.clone(), self.is_fresh)?;
-        match written {
-            Some(path) => shell::status("Wrote", shown(&path)),
-            None => shell::status("Unchanged", "the cached winners stand"),
-        }
-        for (standing, measured) in entries.into_iter().zip(&report.entries) {
-            let before = cache.entries_on(device).iter().find(|old| old.is_for_same_call(measured));
-            let (entry, before_ns) = (as_timed_now(standing, measured), before.map(|old| old.time_ns));
-            if before.is_some_and(|old| old.fingerprint != entry.fingerprint) {
-                warn_if_slower(tunable, &entry, before_ns);
-            }
-            let unmeasured = tunable.unmeasured(device, &entry);
-            let (function, device) = (tunable.name().into(), device.clone());
-            let winner = Winner { function, device, entry, is_fresh: true, unmeasured, before_ns };
-            let is_same = |known: &&mut Winner| {
-                (&known.function, &known.entry.fingerprint) == (&winner.function, &winner.entry.fingerprint)
-                    && known.device.is(&winner.device)
-            };
-            match tally.winners.iter_mut().find(is_same) {
-                Some(known) => *known = Winner { before_ns: known.before_ns, ..winner },
-                None => tally.winners.push(winner),
-            }
+    fn store_shard(&self, work: Work, device: &record::Device, shard: Shard, findings: Findings) -> Result<()> {
+        // A merge takes the file to mean that the shard is done. Until then the journal has it all.
+        if !self.is_interrupted() {
+            let tunable = work.tunable;
+            let package = digest(tunable.root.as_os_str().as_encoded_bytes());
+            let aside = self.shard_folder.as_ref().map(|folder| folder.join(&package[..8]).join(tunable.name()));
+            let folder = aside.unwrap_or_else(|| cache::folder_of(tunable));
+            shell::status("Wrote", shown(&shard_file::add(&folder, tunable, device, shard, findings)?));
         }
         Ok(())
     }
@@ -206,29 +213,65 @@ impl Session {
         }
         outcome?;
         ensure!(!self.is_interrupted(), Interrupted);
-        ensure!(tally.failures == 0, "{} could not be tuned", shell::counted(tally.failures, "function", "functions"));
+        ensure!(
+            tally.failed.is_empty(),
+            "{} could not be tuned",
+            shell::counted(tally.failed.len(), "function", "functions")
+        );
         ensure!(tally.successes > 0, "nothing could be tuned on this machine");
         Ok(())
     }
 }
 
-/// An entry that was only confirmed keeps its old times in the cache. The table has today's.
-fn as_timed_now(standing: Entry, measured: &Entry) -> Entry {
-    match measured.time_of(&standing.params) {
-        Some(time_ns) => Entry { time_ns, default_ns: measured.default_ns, ..standing },
-        None => standing,
-    }
+fn what_failed(work: Work, device: &record::Device) -> String {
+    format!("{} {} {}", work.tunable.root.display(), work.one.instance.label(), device.id())
 }
 
-fn warn_if_slower(tunable: &Tunable, entry: &Entry, before_ns: Option<u64>) {
-    if let Some(before) = before_ns.filter(|before| entry.time_ns as f64 > *before as f64 * NOTABLY_SLOWER) {
+/// Puts `news` in the cache, and the winners that then stand in the `tally`.
+fn store(tally: &mut Tally, Work { tunable, one }: Work, device: &record::Device, news: &News) -> Result<()> {
+    if news.entries.is_empty() && news.faults.0.is_empty() && news.unsupported.is_empty() {
+        return Ok(());
+    }
+    let before = read_cache(tunable)?;
+    match update(tunable, one, &before, device, news)? {
+        Some(path) => shell::status("Wrote", shown(&path)),
+        None if news.entries.is_empty() => {}
+        None => shell::status("Unchanged", "the cached winners stand"),
+    }
+    for mut winner in winners::of_cache(Some(tunable), &read_cache(tunable)?.results) {
+        let measured = news.entries.iter().find(|measured| measured.fingerprint == winner.entry.fingerprint);
+        let Some(measured) = measured.filter(|_| winner.device.is(device)) else { continue };
+        // An entry that was only confirmed keeps its old times in the cache. The table has today's.
+        let now = if measured.is_range() { Some(measured.time_ns()) } else { measured.time_of(&winner.summary.params) };
+        if let Some(time_ns) = now {
+            (winner.summary.time_ns, winner.summary.default_ns) = (time_ns, measured.default_ns);
+        }
+        let old = before.entries_on(device).iter().find(|old| old.is_for_same_workload(measured));
+        winner.before_ns = old.map(Entry::time_ns);
+        if old.is_some_and(|old| old.fingerprint != measured.fingerprint) {
+            warn_if_slower(&winner);
+        }
+        let is_same = |known: &&mut Winner| {
+            (&known.function, &known.entry.fingerprint) == (&winner.function, &measured.fingerprint)
+                && known.device.is(device)
+        };
+        match tally.winners.iter_mut().find(is_same) {
+            Some(known) => *known = Winner { before_ns: known.before_ns, ..winner },
+            None => tally.winners.push(winner),
+        }
+    }
+    Ok(())
+}
+
+fn warn_if_slower(Winner { function, summary: now, before_ns, .. }: &Winner) {
+    if let Some(before) = before_ns.filter(|before| now.time_ns as f64 > *before as f64 * NOTABLY_SLOWER) {
         shell::warn(format_args!(
             "`{}` for {} is {} than before the edit: {}, and now {}",
-            label(tunable.name(), &entry.types),
-            entry.workload,
-            shell::change(before, entry.time_ns),
+            label(function, &now.types),
+            now.workload,
+            shell::change(before, now.time_ns),
             shell::time(before),
-            shell::time(entry.time_ns)
+            shell::time(now.time_ns)
         ));
     }
 }

@@ -1,4 +1,4 @@
-//! `cargo tune verify`: checks the rows that a device would launch, with no search, and writes nothing.
+//! `cargo tune verify`: checks the rows that a device would launch, with no search, and records those that are wrong.
 
 mod outputs;
 mod programs;
@@ -6,8 +6,6 @@ mod rows;
 mod sanitize;
 mod simulated;
 mod summary;
-
-pub(crate) use rows::first_choices;
 
 use super::tune::{chosen_devices, settings_that_stop};
 use crate::project::{Project, read_cache};
@@ -101,7 +99,8 @@ fn check_on_devices<'a>(args: &Args, functions: &'a [Function], settings: &Setti
     let mut all = Vec::new();
     for (device, sanitizer) in devices.iter().zip(sanitizers) {
         let mut rows = rows::launched_by(&record(device), functions, args.quick);
-        outputs::check(&mut rows, device, settings);
+        // Only a wrong row has anything to record, and that fails the command anyway.
+        outputs::check(&mut rows, device, settings).unwrap_or_else(|error| shell::error(format_args!("{error:#}")));
         if let Some(sanitizer) = sanitizer {
             let on_device = |row: &Row<'a>| Ok(sanitize::Target { instance: row.instance, device: device.clone() });
             sanitize::check(&mut rows, &on_device, &sanitizer, settings, args.quick);

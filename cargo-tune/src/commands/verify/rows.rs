@@ -1,14 +1,15 @@
 //! The configurations that a device may launch, and what has come of checking each.
 
+use std::collections::BTreeSet;
 use tune_core::Scope;
+use tune_core::table::DEFAULT;
 use tune_core::tuning::{Config, Value};
 use tune_engine::problem::Case;
 use tune_engine::sanitizer::Finding;
-use tune_project::cache::rank;
 use tune_project::cache::record::{Device, Results};
+use tune_project::choice::{Launch, Table};
 use tune_project::instance::Instance;
 use tune_project::package::{Fingerprinted, Tunable};
-use tune_project::problem::workload_case;
 
 /// A function and its cache.
 pub(super) struct Function<'a> {
@@ -19,6 +20,7 @@ pub(super) struct Function<'a> {
 /// A configuration that a launch of one instance may use on one device.
 pub(super) struct Row<'a> {
     pub(super) tunable: &'a Tunable,
+    pub(super) one: &'a Fingerprinted,
     pub(super) instance: &'a Instance,
     pub(super) device: Device,
     pub(super) config: Config,
@@ -28,7 +30,7 @@ pub(super) struct Row<'a> {
     pub(super) cases: Vec<Case>,
     /// What came of comparing its output; `None` if that was not asked for.
     pub(super) output: Option<Status>,
-    /// The same for a sanitizer.
+    /// What came of running it under a sanitizer; `None` if that was not asked for.
     pub(super) sanitizer: Option<Status>,
 }
 
@@ -71,79 +73,54 @@ pub(super) fn launched_by<'a>(device: &Device, functions: &'a [Function], first_
     functions.iter().flat_map(rows_of).collect()
 }
 
-/// For each of an instance's workloads, the row that `device` would try first, and the call. A range gives its last region's.
-pub(crate) fn first_choices(
-    tunable: &Tunable,
-    cache: &[Results],
-    one: &Fingerprinted,
-    device: &Device,
-) -> Vec<(Config, Case)> {
-    let function = Function { tunable, cache: cache.to_vec() };
-    let rows = of_instance(&function, one, device, true);
-    let first = |workload| {
-        let mut tuned = rows.iter().rev().filter(|row| !matches!(row.origin, Origin::Default));
-        let found = tuned.find_map(|row| Some((row, row.cases.iter().rfind(|case| case.workload == Some(workload))?)));
-        let default = || (rank::default_config(&one.instance), workload_case(&one.instance, workload));
-        found.map_or_else(default, |(row, case)| (row.config.clone(), case.clone()))
-    };
-    (0..one.fingerprints.len()).map(first).collect()
-}
-
 fn of_instance<'a>(function: &'a Function, one: &'a Fingerprinted, device: &Device, first_only: bool) -> Vec<Row<'a>> {
-    let (tunable, instance) = (function.tunable, &one.instance);
-    let mut groups = rank::groups(one, &function.cache);
-    groups.retain(|group| group.scope.covers(device.kind, device.identity()));
-    let elsewhere = rank::evidence(one, &function.cache).borrowing_from(&[]);
-    let bans = groups.first().map_or(&elsewhere, |group| &group.bans);
-    let mut rows: Vec<Row> = Vec::new();
-    let new_row = |config, origin, cases| Row {
+    let (tunable, instance, table) = (function.tunable, &one.instance, Table::new(one, &function.cache));
+    let allows =
+        |config: &Config, args: &[Value]| tunable.function.allows_on_some_device(config, &instance.types, args);
+    let mut launches = table.all_choices(device);
+    if first_only {
+        launches.retain(|launch| launch.choice.row.is_none());
+        let mut first = table.first_choices(device, allows);
+        // A region needs only the largest call of each of its first choices.
+        let place =
+            |launch: &Launch| (launch.choice.config, launch.choice.row.map(|row| std::ptr::from_ref(row.region)));
+        first.reverse();
+        let mut seen = BTreeSet::new();
+        first.retain(|launch| seen.insert((place(launch), launch.workload)));
+        launches.splice(..0, first.into_iter().rev());
+    }
+    let new_row = |config, origin| Row {
         tunable,
+        one,
         instance,
         device: device.clone(),
         config,
         origin,
-        cases,
+        cases: Vec::new(),
         output: None,
         sanitizer: None,
     };
-    for group in &groups {
-        let origin = match group.scope {
+    let mut rows: Vec<Row> = Vec::new();
+    for Launch { config, choice, workload, arguments } in launches {
+        let origin = choice.row.map_or(Origin::Default, |row| match row.group.scope {
             Scope::Device(_) => Origin::Device,
             Scope::Architecture { .. } => Origin::Architecture,
             Scope::Kind(_) => Origin::Kind,
-        };
-        let served: Vec<usize> = rows.iter().flat_map(|row| &row.cases).filter_map(|case| case.workload).collect();
-        for case in group.cases.iter().filter(|case| !(first_only && served.contains(&case.workload))) {
-            let allowed = case.rows.iter().filter(|row| !bans.forbids(row.config));
-            let configs: Vec<Config> =
-                allowed.filter_map(|row| tunable.function.config_from_text(row.config)).collect();
-            let mut calls = case.calls(instance);
-            for config in configs {
-                let allows = |args: &Vec<Value>| tunable.function.allows_on_some_device(&config, &instance.types, args);
-                let call = calls.iter().rfind(|args| allows(args)).or(calls.last().filter(|_| !first_only));
-                let Some(arguments) = call.cloned() else { continue };
-                calls.retain(|args| !(first_only && allows(args)));
-                let call = Case { workload: Some(case.workload), arguments };
-                match rows.iter_mut().find(|row| row.config == config) {
-                    Some(row) if row.cases.contains(&call) => {}
-                    Some(row) => row.cases.push(call),
-                    None => rows.push(new_row(config, origin, vec![call])),
-                }
-            }
+        });
+        let at = rows.iter().position(|row| row.config == config).unwrap_or_else(|| {
+            rows.push(new_row(config, origin));
+            rows.len() - 1
+        });
+        let call = Case { workload: Some(workload), arguments };
+        if !rows[at].cases.contains(&call) {
+            rows[at].cases.push(call);
         }
     }
-    let default = rank::default_config(instance);
-    let text = tunable.function.config_text(&default);
+    let default = instance.default_config();
     if rows.iter().all(|row| row.config != default) {
-        let mut row = new_row(
-            default,
-            Origin::Default,
-            (0..one.fingerprints.len()).map(|at| workload_case(instance, at)).collect(),
-        );
-        if bans.forbids(&text) {
-            row.output = Some(Status::NotLaunched("it failed verification when it was tuned".into()));
-        }
-        rows.push(row);
+        let banned = table.order(device).bans().of(DEFAULT);
+        let output = banned.map(|_| Status::NotLaunched("it failed verification when it was tuned".into()));
+        rows.push(Row { output, ..new_row(default, Origin::Default) });
     }
     rows
 }

@@ -1,16 +1,27 @@
-//! Reads the text of a cache file. `encode.rs` has the same keys in the same order.
+//! Reads the text of a cache file, in any format. `encode.rs` writes the same keys.
 
-use super::migrate::migrate;
-use super::table::{Mismatch, MismatchKind, Table, Value, flag, list, map, named, number, text};
-use crate::cache::record::{Device, Entry, FIRST_CHECKS, FORMAT, Results};
+use super::decode_entry::{entry, unlike};
+use super::table::{Mismatch, MismatchKind, Table, Value, flag, list, named, number, text};
+use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting, State};
+use crate::cache::record::{Device, Results};
 use std::fmt;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use tune_core::tuning::Fault;
+
+/// The version of the format that is written.
+pub const FORMAT: u32 = 3;
+/// The most values in a file. Parsing takes about 100 bytes for each, and an array has one in every two bytes.
+const MOST_VALUES: usize = 2 << 20;
+/// The most characters of a line that an error shows.
+const EXCERPT: usize = 200;
 
 /// Why a text is not a cache file that this version reads.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub enum DecodeError {
+    /// It has more values than any cache.
+    TooManyValues,
     /// It is not TOML.
     Syntax(toml::de::Error),
     /// A later release wrote it.
@@ -22,7 +33,11 @@ pub enum DecodeError {
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Syntax(cause) => cause.fmt(f),
+            Self::TooManyValues => write!(f, "it passes the limit of {MOST_VALUES} values"),
+            Self::Syntax(cause) => {
+                let cut = |line: &str| line.chars().take(EXCERPT).collect::<String>();
+                cause.to_string().lines().try_for_each(|line| writeln!(f, "{}", cut(line)))
+            }
             Self::NewerFormat(format) => write!(f, "it has format {format}"),
             Self::Mismatch { excerpt, kind } => write!(f, "{excerpt}\n{kind}"),
         }
@@ -31,6 +46,11 @@ impl fmt::Display for DecodeError {
 
 /// The results in a cache file's text, in today's format.
 pub fn decode(text: &str) -> Result<Results, DecodeError> {
+    // Each value, and each table that a key makes, comes after one of these.
+    let starts = |mark: char| text.matches(mark).take(MOST_VALUES + 1).count();
+    if text.len() > MOST_VALUES && ['\n', ',', '[', '{', '.'].map(starts).iter().sum::<usize>() > MOST_VALUES {
+        return Err(DecodeError::TooManyValues);
+    }
     let document = DeTable::parse(text).map_err(DecodeError::Syntax)?;
     // The version comes first, since a later format may have any keys.
     let format = document.get_ref().get("format").and_then(|format| number::<i64>(format).ok());
@@ -38,19 +58,25 @@ pub fn decode(text: &str) -> Result<Results, DecodeError> {
         return Err(DecodeError::NewerFormat(format));
     }
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
-    results(&document)
-        .map(migrate)
-        .map_err(|Mismatch { span, kind }| DecodeError::Mismatch { excerpt: excerpt(text, span), kind })
+    results(&document).map_err(|Mismatch { span, kind }| DecodeError::Mismatch { excerpt: excerpt(text, span), kind })
 }
 
 fn results(value: &Value) -> Result<Results, Mismatch> {
     Table::read(value, |table| {
-        Ok(Results {
-            format: table.required("format", number)?,
-            function: table.required("function", text)?,
-            device: table.required("device", device)?,
-            entries: table.optional("entry", |entries| list(entries, entry))?.unwrap_or_default(),
-        })
+        let is_known = |format: &u32| *format > 0;
+        let format =
+            table.required("format", |it| Some(number(it)?).filter(is_known).ok_or_else(|| unlike(it, "1 or more")))?;
+        let mut results = Results::new(&table.required("function", text)?, table.required("device", device)?);
+        results.unsupported.extend(table.optional("unsupported", |all| list(all, text))?.unwrap_or_default());
+        let entries = |entries: &Value| list(entries, |one| entry(one, format, &results.device.driver));
+        for (entry, faults) in table.optional("entry", entries)?.unwrap_or_default() {
+            results.entries.push(entry);
+            results.faults.join(&faults);
+        }
+        for faults in table.optional("faults", |groups| list(groups, faults))?.unwrap_or_default() {
+            results.faults.join(&faults);
+        }
+        Ok(results)
     })
 }
 
@@ -69,34 +95,38 @@ fn device(value: &Value) -> Result<Device, Mismatch> {
     })
 }
 
-fn entry(value: &Value) -> Result<Entry, Mismatch> {
-    let times = |times: &Value| map(times, number::<u64>);
-    let texts = |texts: &Value| list(texts, text);
-    let faults = |faults: &Value| map(faults, |name| named(name, tune_core::tuning::Fault::from_name));
+/// The sightings that were made under the same circumstances.
+fn faults(value: &Value) -> Result<Faults, Mismatch> {
     Table::read(value, |table| {
-        Ok(Entry {
+        let circumstances = Circumstances {
             types: table.optional("type", text)?.unwrap_or_default(),
-            workload: table.required("workload", text)?,
-            fingerprint: table.required("fingerprint", text)?,
-            params: table.required("params", text)?,
-            time_ns: table.required("time_ns", number)?,
-            spread_ns: table.required("spread_ns", number)?,
-            samples: table.required("samples", number)?,
-            timer: table
-                .optional("timer", |name| named(name, tune_core::tuning::Timer::from_name))?
-                .unwrap_or_default(),
-            default_ns: table.optional("default_ns", number)?,
-            tried: table.required("tried", number)?,
+            kernel: table.required("kernel", text)?,
+            criteria: table.required("criteria", text)?,
+            driver: table.required("driver", text)?,
+            checks: table.required("checks", number)?,
+        };
+        let seen = table.required("seen", |all| list(all, |one| sighting(one, &circumstances)))?;
+        Ok(Faults(seen.into_iter().collect()))
+    })
+}
+
+fn sighting(value: &Value, circumstances: &Circumstances) -> Result<(Sighting, State), Mismatch> {
+    Table::read(value, |table| {
+        let keys =
+            (table.optional("params", text)?, table.optional("from", text)?, table.optional("unlisted_among", number)?);
+        let (culprit, call) = match keys {
+            (Some(config), None, None) => (Culprit::Config(config), table.optional("call", text)?.unwrap_or_default()),
+            (None, Some(call), None) => (Culprit::Size, call),
+            (None, None, Some(tried)) => (Culprit::Unlisted { tried }, String::new()),
+            _ => return Err(unlike(value, "one of `params`, `from` and `unlisted_among`")),
+        };
+        let fault =
+            table.required("fault", |name| named(name, |name| Fault::from_name(name).filter(|it| it.is_harmful())))?;
+        let state = State {
             revision: table.optional("revision", number)?.unwrap_or_default(),
-            checks: table.optional("checks", number)?.unwrap_or(FIRST_CHECKS),
-            verified_up_to: table.optional("verified_up_to", texts)?.unwrap_or_default(),
-            more_rejected: table.optional("more_rejected", flag)?.unwrap_or_default(),
-            runners_up: table.optional("runners_up", times)?.unwrap_or_default(),
-            verified_only_up_to: table.optional("verified_only_up_to", |sizes| map(sizes, texts))?.unwrap_or_default(),
-            timed: table.optional("timed", times)?.unwrap_or_default(),
-            rejected: table.optional("rejected", faults)?.unwrap_or_default(),
-            range: super::range::range(table)?,
-        })
+            is_cleared: table.optional("cleared", flag)?.unwrap_or_default(),
+        };
+        Ok((Sighting { circumstances: circumstances.clone(), culprit, fault, call }, state))
     })
 }
 
@@ -108,7 +138,9 @@ fn excerpt(text: &str, span: std::ops::Range<usize>) -> String {
     let line = (before.matches('\n').count() + 1).to_string();
     let column = head.chars().count() + 1;
     let gutter = " ".repeat(line.len());
-    let underline = " ".repeat(column) + &"^".repeat(span.len().min(tail.len()).max(1));
+    let head: String = head.chars().skip(column.saturating_sub(EXCERPT)).collect();
+    let tail: String = tail.chars().take(EXCERPT).collect();
+    let underline = " ".repeat(head.chars().count() + 1) + &"^".repeat(span.len().min(tail.len()).max(1));
     format!(
         "TOML parse error at line {line}, column {column}\n{gutter} |\n{line} | {head}{tail}\n{gutter} |{underline}"
     )

@@ -4,15 +4,14 @@
 //! script reads the cache, and compiling serde would take longer than all else that reading needs.
 
 mod decode;
+mod decode_entry;
 #[cfg(feature = "tuner")]
 mod encode;
-mod migrate;
-mod range;
 mod table;
 #[cfg(all(test, feature = "tuner"))]
 mod tests;
 
-pub use decode::{DecodeError, decode};
+pub use decode::{DecodeError, FORMAT, decode};
 #[cfg(feature = "tuner")]
 pub use encode::encode;
 pub use table::MismatchKind;

@@ -1,13 +1,12 @@
 //! The two directions agree with each other, and an earlier format is migrated.
 
 use super::{decode, encode};
-use crate::cache::record::Entry;
-use crate::cache::standing::with_new_faults;
-use tune_core::tuning::Fault;
+use crate::cache::faults::Culprit;
 
 const EVERY_KEY: &str = r#"# Written by `cargo tune`. Commit this file, and do not edit it.
-format = 2
+format = 3
 function = "gemm"
+unsupported = ["03ff"]
 
 [device]
 backend = "cuda"
@@ -27,13 +26,15 @@ params = "T=8"
 time_ns = 3619
 spread_ns = 0
 samples = 31
-timer = "scaled-events"
 default_ns = 7824
+driver = "12.2"
+timer = "scaled-events"
 tried = 23
+search = "ab12"
+compared_with = "cd34"
 revision = 2
 checks = 2
 verified_up_to = ["m=65537 n=4", "m=4 n=65537"]
-more_rejected = true
 
 [entry.runners_up]
 "T=1" = 3938
@@ -48,20 +49,12 @@ more_rejected = true
 [entry.rejected]
 "T=10" = "compile"
 "T=11" = "limit"
-"T=12" = "wrong"
-"T=13" = "out-of-bounds"
-"T=14" = "changed-input"
-"T=15" = "crash"
-"T=16" = "timeout"
 
 [[entry]]
 workload = "m=1..=9 n=2..=4096"
 fingerprint = "02ff"
-params = "T=8"
-time_ns = 50
-spread_ns = 0
-samples = 2
 tried = 23
+search = "unfinished"
 sizes = ["m=1 n=2", "m=9 n=4096"]
 
 [[entry.region]]
@@ -76,9 +69,6 @@ params = ["T=8", "T=1"]
 "T=1" = [5, 900]
 "T=8" = [0, 500]
 
-[entry.runners_up]
-"T=1" = 67
-
 [[entry]]
 workload = ""
 fingerprint = "01ff"
@@ -87,6 +77,21 @@ time_ns = 1
 spread_ns = 1
 samples = 1
 tried = 1
+
+[[faults]]
+type = "f32"
+kernel = "aa"
+criteria = "bb"
+driver = "12.4"
+checks = 2
+seen = [
+    { params = "T=12", fault = "wrong", call = "m=1 a=2.0" },
+    { params = "T=13", fault = "out-of-bounds", revision = 2 },
+    { params = "T=14", fault = "changed-input", cleared = true },
+    { params = 'T=16 V="float4"', fault = "timeout" },
+    { from = "m=65537 a=2.0", fault = "crash" },
+    { unlisted_among = 2000, fault = "wrong" },
+]
 "#;
 
 #[test]
@@ -102,7 +107,7 @@ fn a_mismatch_is_shown_in_its_place() {
     let message = |old, new| decode(&EVERY_KEY.replacen(old, new, 1)).unwrap_err().to_string();
     assert_eq!(
         message("samples = 31", "samples = -31"),
-        "TOML parse error at line 22, column 11\n   |\n22 | samples = -31\n   |           ^^^\n\
+        "TOML parse error at line 23, column 11\n   |\n23 | samples = -31\n   |           ^^^\n\
          invalid value: integer `-31`, expected u32"
     );
     for (old, new, expected) in [
@@ -115,7 +120,10 @@ fn a_mismatch_is_shown_in_its_place() {
         ("= 3938", "= 3938.5", "invalid type: float, expected u64"),
         ("\"T=8\"", "8", "invalid type: integer, expected a string"),
         ("= true", "= 1", "expected a boolean"),
-        ("format = 2", "format = 3\nnovel = true", "it has format 3"),
+        ("format = 3", "format = 4\nnovel = true", "it has format 4"),
+        ("format = 3", "format = 0", "expected 1 or more"),
+        ("{ from", "{ params = '', from", "one of `params`, `from`"),
+        ("fault = \"wrong\"", "fault = \"limit\"", "unknown variant `limit`"),
     ] {
         let message = message(old, new);
         assert!(message.contains(expected), "{message}");
@@ -126,13 +134,20 @@ fn a_mismatch_is_shown_in_its_place() {
 fn format_1_may_have_left_out_faults_once_it_names_24() {
     let migrated = |format: &str, harmful: usize| {
         let faults: String = (0..harmful).map(|value| format!("\"T={value}\" = \"wrong\"\n")).collect();
-        let text = EVERY_KEY.replace("format = 2", format) + "[entry.rejected]\n\"T=99\" = \"limit\"\n" + &faults;
+        let entries = EVERY_KEY.split("[[faults]]").next().unwrap().replace("format = 3", format);
+        let text = entries + "[entry.rejected]\n\"T=99\" = \"limit\"\n" + &faults;
         let results = decode(&encode(&decode(&text).unwrap())).unwrap();
-        (results.format, results.entries[2].checks, results.entries[2].more_rejected)
+        let unlisted = results.faults.0.keys().filter(|seen| seen.culprit == Culprit::Unlisted { tried: 1 }).count();
+        (
+            results.entries[2].origin.checks,
+            results.entries[2].refused.len(),
+            results.faults.0.len() - unlisted,
+            unlisted,
+        )
     };
-    assert_eq!(migrated("format = 1", 23), (2, 1, false));
-    assert_eq!(migrated("format = 1", 24), (2, 1, true));
-    assert_eq!(migrated("format = 2", 24), (2, 1, false));
+    assert_eq!(migrated("format = 1", 23), (1, 1, 23, 0));
+    assert_eq!(migrated("format = 1", 24), (1, 1, 24, 1));
+    assert_eq!(migrated("format = 2", 24), (1, 1, 24, 0));
 }
 
 #[test]
@@ -151,9 +166,11 @@ fn a_range_whose_parts_do_not_fit_each_other_is_refused() {
 }
 
 #[test]
-fn a_region_whose_winner_is_found_wrong_gets_the_next_best() {
-    let held = decode(EVERY_KEY).unwrap().entries.remove(1);
-    let new = Entry { rejected: [("T=1".into(), Fault::Wrong)].into(), ..Entry::default() };
-    let range = with_new_faults(&held, &new).unwrap().range.unwrap();
-    assert!(range.regions.iter().all(|region| region.params == ["T=8"]) && !range.curves.contains_key("T=1"));
+fn a_file_with_millions_of_values_is_refused_before_it_is_parsed() {
+    for value in ["1,", "[", "a.", "a=1\n", "{a="] {
+        let error = decode(&format!("format = 3\nx = [{}", value.repeat(2_200_000))).unwrap_err().to_string();
+        assert_eq!(error, "it passes the limit of 2097152 values");
+    }
+    let long_line = decode(&EVERY_KEY.replace("tried = 1\n", &format!("tried = [{}]", "1,".repeat(9000))));
+    assert!(long_line.unwrap_err().to_string().len() < 1000);
 }

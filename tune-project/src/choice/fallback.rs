@@ -1,11 +1,12 @@
 //! What a device that nobody tuned gets: the configuration that is least bad across those that were.
 //!
-//! Rankings are of one workload's entries, one for each device. `docs/shipping.md` has the measurements
-//! behind the constants.
+//! A ranking is of one workload, or of one region of it, on each of several devices. `docs/performance.md` has the
+//! measurements behind the constants.
 
-use super::record::{Device, Entry, Results};
+use crate::cache::entry::{Comparison, Entry};
+use crate::cache::record::{Device, Results};
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many times a device's best time a configuration is taken to need where it was not timed. One device's
 /// favourites are often very slow on another, so this is pessimistic.
@@ -16,74 +17,63 @@ const POWER: i32 = 4;
 /// meet a limit of a device that was never seen.
 const COST_OF_DOUBLING: f64 = 0.03;
 /// The finalists of other devices that a device times, besides their winners.
-const CONTENDERS: usize = 18;
+const MOST_COMPARED: usize = 18;
 
 /// The entries with this fingerprint of the devices that are of `device`'s type, its own among them.
 pub fn peers<'a>(cache: &'a [Results], device: &Device, fingerprint: &str) -> Vec<&'a Entry> {
     let alike = cache.iter().filter(|other| other.device.is_same_type(device));
-    alike.filter_map(|results| results.entries.iter().find(|entry| entry.fingerprint == fingerprint)).collect()
-}
-
-/// How many times an entry's best time a configuration takes, if it was timed there.
-pub fn slowdown(entry: &Entry, config: &str) -> Option<f64> {
-    entry.time_of(config).map(|time| ratio(entry, time))
-}
-
-fn ratio(entry: &Entry, time: u64) -> f64 {
-    (time as f64 / entry.time_ns.max(1) as f64).max(1.0)
+    alike.filter_map(|results| results.entry(fingerprint)).collect()
 }
 
 /// The configurations that any device verified, least bad first.
-pub fn least_bad<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
-    match entries {
-        [only] => only.verified().into_iter().map(|(config, _)| config).collect(),
-        _ => rank(entries, UNKNOWN_SLOWDOWN),
+pub fn least_bad<'a>(comparisons: &[Comparison<'a>]) -> Vec<&'a str> {
+    match comparisons {
+        [only] => only.finalists(),
+        _ => rank(comparisons, UNKNOWN_SLOWDOWN),
     }
 }
 
 /// What each device should have timed, for [`least_bad`] to rest on measurements: every winner, and the finalists
 /// that would do best if they were fast wherever they have not been timed.
-pub fn contenders<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
-    let mut contenders: Vec<&str> = entries.iter().flat_map(|entry| entry.winners()).collect();
-    contenders.sort_unstable();
-    contenders.dedup();
-    let hopeful = rank(entries, 1.0).into_iter().filter(|config| !contenders.contains(config)).take(CONTENDERS);
-    [contenders.clone(), hopeful.collect()].concat()
+pub fn to_compare<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
+    let winners = Vec::from_iter(BTreeSet::from_iter(entries.iter().flat_map(|entry| entry.winners())));
+    let hopeful = rank(&whole(entries), 1.0).into_iter().filter(|config| !winners.contains(config)).take(MOST_COMPARED);
+    [winners.clone(), hopeful.collect()].concat()
+}
+
+/// How each entry's configurations compare over all its sizes.
+pub fn whole<'a>(entries: &[&'a Entry]) -> Vec<Comparison<'a>> {
+    entries.iter().map(|entry| entry.within(&[])).collect()
 }
 
 /// Every build runs this unoptimised, over all the times in a cache. So it walks sorted lists side by side, by hand.
-fn rank<'a>(entries: &[&'a Entry], unknown: f64) -> Vec<&'a str> {
+fn rank<'a>(comparisons: &[Comparison<'a>], unknown: f64) -> Vec<&'a str> {
     let mut configs: Vec<&str> = Vec::new();
-    for entry in entries {
-        configs.push(&entry.params);
-        configs.extend(entry.runners_up.iter().map(|(config, _)| config.as_str()));
+    for comparison in comparisons {
+        configs.extend(comparison.entry.finalists.keys().map(String::as_str));
     }
     configs.sort();
     configs.dedup();
     let mut timings = vec![Timings::default(); configs.len()];
-    for (device, entry) in entries.iter().enumerate() {
+    for (device, comparison) in comparisons.iter().enumerate() {
         let (configs, timings) = (&configs[..], &mut timings[..]);
-        let mut add = |at: usize, time| {
-            timings[at].devices.push(device);
-            timings[at].sum += ratio(entry, time).powi(POWER);
-        };
-        configs.binary_search(&entry.params.as_str()).into_iter().for_each(|at| add(at, entry.time_ns));
-        for rows in [&entry.runners_up, &entry.timed] {
-            let (mut rows, mut at) = (&rows[..], 0);
-            while let ([(config, time), later @ ..], true) = (rows, at < configs.len()) {
-                match configs[at].cmp(config.as_str()) {
-                    Ordering::Less => at += 1,
-                    Ordering::Greater => rows = later,
-                    Ordering::Equal => {
-                        add(at, *time);
-                        (at, rows) = (at + 1, later);
+        let (mut rows, mut at) = (&comparison.entry.times[..], 0);
+        while let ([(config, times), later @ ..], true) = (rows, at < configs.len()) {
+            match configs[at].cmp(config.as_str()) {
+                Ordering::Less => at += 1,
+                Ordering::Greater => rows = later,
+                Ordering::Equal => {
+                    if let Some(slowdown) = comparison.slowdown_of(times) {
+                        timings[at].devices.push(device);
+                        timings[at].sum += slowdown.max(1.0).powi(POWER);
                     }
+                    (at, rows) = (at + 1, later);
                 }
             }
         }
     }
     let with_costs = |(config, Timings { devices, sum }): (&'a str, Timings)| {
-        let guessed = unknown.powi(POWER) * entries.len().saturating_sub(devices.len()) as f64;
+        let guessed = unknown.powi(POWER) * comparisons.len().saturating_sub(devices.len()) as f64;
         let size = COST_OF_DOUBLING * doublings(config);
         let cost = |sum: f64| sum.ln() / f64::from(POWER) + size;
         Ranked { config, devices, cost: cost(sum + guessed), measured_cost: cost(sum) }
@@ -102,7 +92,7 @@ struct Ranked<'a> {
     config: &'a str,
     devices: Vec<usize>,
     cost: f64,
-    /// The same over only those devices.
+    /// The cost over only the `devices` that timed it.
     measured_cost: f64,
 }
 
@@ -145,9 +135,11 @@ mod tests {
     use super::*;
 
     fn entry(verified: &[(&str, u64)], timed: &[(&str, u64)]) -> Entry {
-        let map = |rows: &[(&str, u64)]| rows.iter().map(|(config, time)| ((*config).to_owned(), *time)).collect();
-        let (params, time_ns) = (verified[0].0.into(), verified[0].1);
-        Entry { params, time_ns, runners_up: map(&verified[1..]), timed: map(timed), ..Entry::default() }
+        Entry::plain(verified, timed)
+    }
+
+    fn least_bad<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
+        super::least_bad(&whole(entries))
     }
 
     #[test]
@@ -155,7 +147,7 @@ mod tests {
         let a = entry(&[("T=1", 100), ("T=2", 120)], &[("T=3", 900), ("T=4", 101)]);
         let b = entry(&[("T=3", 10)], &[("T=1", 200), ("T=2", 13), ("T=4", 10)]);
         assert_eq!(least_bad(&[&a, &b]), ["T=2", "T=3", "T=1"], "nobody verified T=4");
-        assert_eq!(slowdown(&b, "T=2"), Some(1.3));
+        assert_eq!(b.within(&[]).slowdown("T=2"), Some(1.3));
     }
 
     #[test]
@@ -163,7 +155,7 @@ mod tests {
         let a = entry(&[("T=1", 100), ("T=2", 101), ("T=3", 150)], &[("T=4", 500)]);
         let b = entry(&[("T=4", 100)], &[("T=1", 500), ("T=3", 150)]);
         assert_eq!(least_bad(&[&a, &b])[0], "T=3");
-        assert_eq!(contenders(&[&a, &b]), ["T=1", "T=4", "T=2", "T=3"]);
+        assert_eq!(to_compare(&[&a, &b]), ["T=1", "T=4", "T=2", "T=3"]);
     }
 
     #[test]

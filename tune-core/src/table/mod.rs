@@ -1,0 +1,12 @@
+//! What tuning tells a launch: the *rows* to choose among, and what must not be launched.
+//!
+//! A build writes these records into the program. `cargo tune` makes the same ones in memory, and both get the
+//! configurations for a call from [`Order`].
+
+mod order;
+mod records;
+
+pub use order::{CallSizes, Choice, Order, Row};
+pub use records::{
+    Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows,
+};

@@ -1,0 +1,139 @@
+//! Which faults count on which devices. `docs/shipping.md` has the rules in a table.
+//!
+//! A wrong result is nearly always the kernel's fault, so it counts on every device but one that verified that very
+//! configuration. A time-out may only mean that a configuration is slow on that device, so it reaches less far.
+
+use crate::cache::entry::Entry;
+use crate::cache::faults::{Culprit, Sighting};
+use crate::cache::record::{Device, Results};
+use crate::cache::sizes;
+use crate::package::Fingerprinted;
+use std::collections::{BTreeMap, BTreeSet};
+use tune_core::tuning::{Config, Fault};
+use tune_spec::function::Function;
+
+/// What the devices in one scope must not launch.
+#[derive(Default)]
+pub struct Bans<'a> {
+    /// The configurations that are known to do harm.
+    pub listed: BTreeMap<Config, Reason<'a>>,
+    /// Present if a list of faults is incomplete.
+    pub only: Option<Only<'a>>,
+    /// The sizes from which every configuration fails.
+    pub limits: BTreeMap<Vec<i64>, Reason<'a>>,
+}
+
+/// Why something is banned.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reason<'a> {
+    /// What it did.
+    pub fault: Fault,
+    /// Where it did that.
+    pub device: &'a Device,
+}
+
+/// The configurations, besides the default, that may be launched when any other may be among faults that are not listed.
+pub struct Only<'a> {
+    /// A device whose list is incomplete.
+    pub device: &'a Device,
+    /// Those that were seen to be right.
+    pub right: BTreeSet<Config>,
+}
+
+/// All that a cache knows for and against an instance's configurations.
+pub struct Evidence<'a> {
+    function: &'a Function,
+    /// The fresh entries.
+    entries: Vec<(&'a Device, &'a Entry)>,
+    /// The sightings that count against today's kernel, by what they are of.
+    configs: BTreeMap<Config, Vec<(&'a Device, &'a Sighting)>>,
+    limits: Vec<(Vec<i64>, Reason<'a>)>,
+    incomplete: Vec<&'a Device>,
+}
+
+impl<'a> Evidence<'a> {
+    /// From an instance's results, and those of the same source on the other back ends.
+    pub fn of(one: &'a Fingerprinted, cache: &'a [Results]) -> Self {
+        let (function, (entries, configs, limits, incomplete)) = (one.instance.function(), Default::default());
+        let mut this = Self { function, entries, configs, limits, incomplete };
+        for Results { device, entries, faults, .. } in cache {
+            let fresh = entries.iter().filter(|entry| one.fingerprints.contains(&entry.fingerprint));
+            this.entries.extend(fresh.map(|entry| (device, entry)));
+            for seen in one.kernels_of_same_source.iter().flat_map(|kernel| faults.against(kernel)) {
+                match &seen.culprit {
+                    Culprit::Config(text) => {
+                        let config = function.config_from_text(text).into_iter();
+                        config.for_each(|config| this.configs.entry(config).or_default().push((device, seen)));
+                    }
+                    Culprit::Size => {
+                        let least = sizes::call(&one.instance, &seen.call).map(|call| sizes::among(function, &call));
+                        let least = least.filter(|least| !least.is_empty());
+                        this.limits.extend(least.map(|least| (least, Reason { fault: seen.fault, device })));
+                    }
+                    Culprit::Unlisted { .. } => this.incomplete.push(device),
+                }
+            }
+        }
+        this
+    }
+
+    /// For one device that has results of its own.
+    pub fn on_device(&self, device: &Device) -> Bans<'a> {
+        self.bans(&[device], Some(device))
+    }
+
+    /// For a device that was not tuned, and borrows the rows of `lenders`, of which there may be none.
+    pub fn borrowing_from(&self, lenders: &[&Device]) -> Bans<'a> {
+        self.bans(lenders, None)
+    }
+
+    fn bans(&self, in_scope: &[&Device], own: Option<&Device>) -> Bans<'a> {
+        let mut bans = Bans { only: self.only(own), ..Bans::default() };
+        if self.configs.is_empty() && self.limits.is_empty() {
+            return bans;
+        }
+        let is_in_scope = |device: &Device| in_scope.iter().any(|member| member.is(device));
+        let is_alike = |device: &Device| in_scope.first().is_some_and(|member| member.is_same_type(device));
+        let entries = || self.entries.iter().filter(|(device, _)| is_in_scope(device)).map(|(_, entry)| entry);
+        // For each configuration that was verified in the scope, the strictest checks that it passed.
+        let mut verified = BTreeMap::<&str, u32>::new();
+        for (config, checks) in entries().flat_map(|it| it.finalists.keys().map(|config| (config, it.origin.checks))) {
+            verified.entry(config).and_modify(|most| *most = checks.max(*most)).or_insert(checks);
+        }
+        for (config, sightings) in &self.configs {
+            let passed = verified.get(&*self.function.config_text(config)).copied();
+            let counts = |(device, seen): &&(&Device, &Sighting)| match seen.fault {
+                _ if is_in_scope(device) => true,
+                Fault::Timeout => is_alike(device) && passed.is_none(),
+                _ => own.is_none() || passed.is_none_or(|passed| passed < seen.circumstances.checks),
+            };
+            let counted = sightings.iter().filter(counts).map(|&(device, seen)| Reason { fault: seen.fault, device });
+            let strongest = counted.min_by_key(|why| (why.fault == Fault::Timeout, !is_in_scope(why.device)));
+            bans.listed.extend(strongest.map(|why| (config.clone(), why)));
+        }
+        for (least, why) in &self.limits {
+            let reaches = |calls: &Vec<String>| sizes::is_within(least, &sizes::read(calls, &vec![0; least.len()]));
+            let was_right_there = own.is_some() && entries().next().is_some() && {
+                let mut finalists = entries().flat_map(|entry| entry.finalists.values());
+                finalists.all(reaches)
+            };
+            if is_in_scope(why.device) || !was_right_there {
+                bans.limits.insert(least.clone(), *why);
+            }
+        }
+        bans
+    }
+
+    /// A device with an incomplete list trusts only itself. Another also trusts what any device verified.
+    fn only(&self, own: Option<&Device>) -> Option<Only<'a>> {
+        let is_own = |device: &Device| own.is_some_and(|own| own.is(device));
+        let incomplete = *self.incomplete.iter().min_by_key(|device| !is_own(device))?;
+        let mut right = BTreeSet::<&String>::new();
+        for (device, entry) in self.entries.iter().filter(|(device, _)| is_own(device) || !is_own(incomplete)) {
+            right.extend(entry.finalists.keys());
+            right.extend(entry.times.iter().map(|(config, _)| config).filter(|_| is_own(device)));
+        }
+        let right = right.into_iter().filter_map(|text| self.function.config_from_text(text)).collect();
+        Some(Only { device: incomplete, right })
+    }
+}

@@ -1,0 +1,169 @@
+//! Tells the engine which faults a device has, and takes in what it finds.
+
+use crate::cache::entry::CHECKS;
+use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting};
+use crate::cache::format::{decode, encode};
+use crate::cache::record::{Device, Results};
+use crate::cache::sizes;
+use crate::package::Fingerprinted;
+use std::collections::BTreeMap;
+use tune_core::tuning::{Config, Fault};
+use tune_engine::journal::{Home, Journal};
+use tune_engine::problem::Case;
+use tune_engine::tuner::{Evidence, KnownFault, KnownLimit, SeenFault};
+use tune_spec::types::instance_name;
+
+/// Which known faults get another chance.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Retry {
+    /// None does.
+    Nothing,
+    /// Those that were last seen with other criteria or another driver.
+    WhatChanged,
+    /// Those and the time-outs, since the user has set a limit.
+    AlsoTimeOuts,
+    /// All do.
+    Everything,
+}
+
+/// One instance's faults on one device, as a task begins.
+pub(super) struct KnownFaults<'a> {
+    one: &'a Fingerprinted,
+    faults: Faults,
+    now: Circumstances,
+    retry: Retry,
+}
+
+impl<'a> KnownFaults<'a> {
+    pub fn new(one: &'a Fingerprinted, device: &Device, cache: &[Results], retry: Retry) -> Self {
+        let own = cache.iter().find(|results| results.device.is(device));
+        let mut faults = own.map(|own| own.faults.clone()).unwrap_or_default();
+        faults.0.retain(|seen, _| seen.circumstances.kernel == one.kernel);
+        let now = Circumstances {
+            types: instance_name(&one.instance.types),
+            kernel: one.kernel.clone(),
+            criteria: one.criteria.clone(),
+            driver: device.driver.clone(),
+            checks: CHECKS,
+        };
+        Self { one, faults, now, retry }
+    }
+
+    /// The sightings that count against each configuration.
+    fn by_config(&self) -> BTreeMap<Config, Vec<&Sighting>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for seen in self.faults.against(&self.one.kernel) {
+            if let Culprit::Config(text) = &seen.culprit
+                && let Some(config) = self.one.instance.function().config_from_text(text)
+            {
+                all.entry(config).or_default().push(seen);
+            }
+        }
+        all
+    }
+
+    /// The sightings that count at each size limit.
+    fn by_limit(&self) -> Vec<(Case, Vec<&Sighting>)> {
+        let mut all = BTreeMap::<&str, Vec<_>>::new();
+        for seen in self.faults.against(&self.one.kernel).filter(|seen| seen.culprit == Culprit::Size) {
+            all.entry(&seen.call).or_default().push(seen);
+        }
+        all.into_values().filter_map(|seen| Some((self.call(seen[0])?, seen))).collect()
+    }
+
+    fn call(&self, seen: &Sighting) -> Option<Case> {
+        let arguments = sizes::call(&self.one.instance, &seen.call).filter(|_| !seen.call.is_empty())?;
+        Some(Case { workload: None, arguments })
+    }
+
+    fn is_due(&self, sightings: &[&Sighting]) -> bool {
+        let is_settled = |seen: &&Sighting| {
+            seen.circumstances.is_same_test(&self.now)
+                && (seen.fault != Fault::Timeout || self.retry != Retry::AlsoTimeOuts)
+        };
+        self.retry == Retry::Everything || self.retry != Retry::Nothing && !sightings.iter().any(is_settled)
+    }
+
+    pub fn configs(&self) -> Vec<KnownFault> {
+        let known = |(config, sightings): (Config, Vec<&Sighting>)| KnownFault {
+            config,
+            fault: sightings.iter().map(|seen| seen.fault).find(|it| *it != Fault::Timeout).unwrap_or(Fault::Timeout),
+            calls: sightings.iter().filter_map(|seen| self.call(seen)).collect(),
+            is_due: self.is_due(&sightings),
+        };
+        self.by_config().into_iter().map(known).collect()
+    }
+
+    pub fn limits(&self) -> Vec<KnownLimit> {
+        self.by_limit().into_iter().map(|(call, seen)| KnownLimit { call, is_due: self.is_due(&seen) }).collect()
+    }
+
+    /// The faults after a task. If its search has finished, it has `tried` this many configurations.
+    pub fn after(&self, evidence: Evidence, tried: Option<u64>) -> Faults {
+        let (function, by_config, by_limit) = (self.one.instance.function(), self.by_config(), self.by_limit());
+        let mut faults = self.faults.clone();
+        let cleared = evidence.cleared.iter().filter_map(|config| by_config.get(config));
+        let lifted = evidence.lifted.iter().map(|at| &by_limit[*at].1);
+        cleared.chain(lifted).flatten().for_each(|seen| faults.clear(seen));
+        // A search that is as long has come to the faults that were not listed, and lists them.
+        let is_outdone =
+            |seen: &&Sighting| matches!(seen.culprit, Culprit::Unlisted { tried: then } if tried >= Some(then));
+        self.faults.against(&self.one.kernel).filter(is_outdone).for_each(|seen| faults.clear(seen));
+
+        let of_configs = evidence.faults.into_iter().map(|(config, seen)| {
+            let known = by_config.get(&config).into_iter().flatten();
+            // To time out once more says nothing new.
+            let is_repeat = known
+                .into_iter()
+                .any(|it| it.fault == seen.rejection.fault && it.circumstances.is_same_test(&self.now));
+            (Culprit::Config(function.config_text(&config)), seen, is_repeat && self.retry != Retry::Everything)
+        });
+        let of_sizes = evidence.limits.into_iter().map(|seen| (Culprit::Size, seen, false));
+        for (culprit, SeenFault { rejection, call }, _) in
+            of_configs.chain(of_sizes).filter(|(.., is_repeat)| !is_repeat)
+        {
+            let call = call.map(|call| sizes::call_text(function, &call.arguments)).unwrap_or_default();
+            faults.add(Sighting { circumstances: self.now.clone(), culprit, fault: rejection.fault, call });
+        }
+        faults
+    }
+}
+
+/// The faults of one kernel that builds have found on one device. A build never writes in the source tree, so these
+/// wait in the journal until `cargo tune` puts them in the cache.
+pub struct FaultJournal {
+    journal: Journal<String>,
+    device: Device,
+}
+
+impl FaultJournal {
+    /// That of an instance's kernel, whatever the device's driver.
+    pub fn new(home: &Home, one: &Fingerprinted, device: &Device) -> Self {
+        Self { journal: home.journal(&device.id(), "", &format!("faults {}", one.kernel)), device: device.clone() }
+    }
+
+    /// Adds what it holds to the device's results in `cache`.
+    pub(super) fn add_to(&self, cache: &mut Vec<Results>) {
+        let kept = self.journal.read().into_iter().filter_map(|text| decode(&text).ok());
+        kept.for_each(|kept| Results::of_device(cache, &self.device).faults.join(&kept.faults));
+    }
+
+    /// Adds all that it holds but the time-outs, which a busy build causes easily.
+    pub fn add_lasting_to(&self, cache: &mut Vec<Results>) {
+        let mut own = Vec::new();
+        self.add_to(&mut own);
+        for Results { mut faults, .. } in own {
+            faults.0.retain(|seen, _| seen.fault != Fault::Timeout);
+            Results::of_device(cache, &self.device).faults.join(&faults);
+        }
+    }
+
+    /// Adds `faults` to the device's results in `cache`, and keeps those that are new there. It may give a warning.
+    pub(super) fn record(&self, mut faults: Faults, cache: &mut Vec<Results>) -> Result<(), String> {
+        let known = &mut Results::of_device(cache, &self.device).faults;
+        faults.0.retain(|seen, state| known.0.get(seen) != Some(state));
+        known.join(&faults);
+        let results = Results { faults, ..Results::new("", self.device.clone()) };
+        if results.is_empty() { Ok(()) } else { self.journal.append(&encode(&results)) }
+    }
+}
