@@ -75,8 +75,8 @@ impl Retune<'_> {
         let is_missed = |config: &String| !self.new.knows(config) && !(self.is_banned)(config);
         entry.refused.extend(held.refused.clone().into_iter().filter(|(config, _)| is_missed(config)));
         // The machine may have been faster or slower then.
-        let scale = self.new.time_of(held.winner()).zip(held.time_of(held.winner()));
-        let Some(scale) = scale.map(|(now, then)| now as f64 / then as f64) else { return entry };
+        let ratio = |config| Some(self.new.time_of(config)? as f64 / held.time_of(config)? as f64);
+        let scale = held.within(&[]).finalists().into_iter().find_map(ratio).unwrap_or(1.0);
         let at_new_sizes = |(config, times): &(String, Vec<u64>)| {
             let scaled = |time: u64| if time == 0 { 0 } else { (time as f64 * scale).round().max(1.0) as u64 };
             let at = |sizes| held.sizes.iter().position(|known| known == sizes).map_or(0, |at| scaled(times[at]));
@@ -170,6 +170,6 @@ mod tests {
         assert_eq!(forced.origin.finished_search.as_deref(), Some("long"));
         let other = entry("A=4", "A=5", 2, Some("short"));
         let repaired = Retune { is_banned: &|config| config == "A=1", ..retune(&other, &held) }.successor().unwrap();
-        assert_eq!(repaired.within(&[]).finalists(), ["A=4", "A=5", "A=2"]);
+        assert_eq!(repaired.within(&[]).finalists(), ["A=4", "A=2", "A=5"]);
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::cache::entry::Entry;
 use crate::cache::record::{Device, Results};
+use crate::choice::bans::{Bans, Evidence};
 use crate::choice::fallback;
 use crate::package::Fingerprinted;
 use std::collections::BTreeSet;
@@ -19,6 +20,8 @@ pub struct Prior<'a> {
     pub one: &'a Fingerprinted,
     pub device: &'a Device,
     cache: &'a [Results],
+    /// What this device must not launch.
+    bans: Bans<'a>,
     /// The entries for this instance: this device's first, then those of its architecture and its type.
     entries: Vec<Cached<'a>>,
 }
@@ -39,7 +42,7 @@ impl<'a> Prior<'a> {
         entries.sort_by_key(|Cached { device: other, .. }| {
             (!other.is(device), other.kind != device.kind, other.architecture != device.architecture)
         });
-        Self { one, device, cache, entries }
+        Self { one, device, cache, bans: Evidence::of(one, cache).on_device(device), entries }
     }
 
     fn config(&self, text: &str) -> Option<Config> {
@@ -65,9 +68,10 @@ impl<'a> Prior<'a> {
         self.own_entries().find(|entry| entry.workload == text || entry.fingerprint == self.one.fingerprints[workload])
     }
 
-    /// The winner of this device's entry for a workload, even if that is stale.
+    /// The best finalist that is not banned in this device's entry for a workload, even if that is stale.
     pub fn incumbent(&self, workload: usize) -> Option<Config> {
-        self.config(self.own_entry(workload)?.winner())
+        let finalists = self.own_entry(workload)?.within(&[]).finalists().into_iter();
+        finalists.filter_map(|text| self.config(text)).find(|config| !self.bans.listed.contains_key(config))
     }
 
     /// This device's rule for a range, extended to the range's ends as a launch extends it. It is empty unless all its
@@ -111,7 +115,8 @@ impl<'a> Prior<'a> {
     pub fn to_compare(&self, workloads: &[usize]) -> impl Iterator<Item = Config> {
         let winners =
             self.entries.iter().flat_map(|cached| cached.entry.winners()).filter_map(|text| self.config(text));
-        let all = winners.chain(workloads.iter().flat_map(|workload| self.to_compare_in(*workload)));
+        let incumbents = workloads.iter().filter_map(|workload| self.incumbent(*workload));
+        let all = incumbents.chain(winners).chain(workloads.iter().flat_map(|workload| self.to_compare_in(*workload)));
         let mut seen = BTreeSet::new();
         all.filter(move |config| seen.insert(config.clone()))
     }
