@@ -49,7 +49,6 @@ pub mod range;
 pub mod sanitizer;
 pub mod search;
 pub mod space;
-mod timing;
 pub mod tuner;
 mod unordered;
 mod wire;

@@ -1,7 +1,7 @@
 //! Finds where a rule is least sure: between neighbouring sizes of two regions, each of which is bad for the other.
 
 use super::rule::Rule;
-use super::table::{Row, distance};
+use super::table::{TimesAtSize, distance};
 
 /// A wrong choice in a gap must cost at least this regret,
 const LEAST_RISK: f64 = 0.08;
@@ -9,13 +9,13 @@ const LEAST_RISK: f64 = 0.08;
 const LEAST_DOUBT: f64 = 0.03;
 
 /// Sizes in the middle of the gaps, the most doubtful first.
-pub fn sizes_to_add(rows: &[Row], rule: &Rule) -> Vec<Vec<i64>> {
+pub fn sizes_to_add(rows: &[TimesAtSize], rule: &Rule) -> Vec<Vec<i64>> {
     let mut gaps = Vec::new();
     for (at, one) in rows.iter().enumerate() {
         for other in &rows[..at] {
             let (risk, width) =
                 (risk(rule, one, other).max(risk(rule, other, one)), distance(&one.sizes, &other.sizes));
-            let is_between = |row: &Row| {
+            let is_between = |row: &TimesAtSize| {
                 distance(&row.sizes, &one.sizes).powi(2) + distance(&row.sizes, &other.sizes).powi(2)
                     < 0.999 * width * width
             };
@@ -25,15 +25,15 @@ pub fn sizes_to_add(rows: &[Row], rule: &Rule) -> Vec<Vec<i64>> {
         }
     }
     gaps.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let middle = |(number, (_, one, other)): (usize, &(f64, &Row, &Row))| {
+    let middle = |(number, (_, one, other)): (usize, &(f64, &TimesAtSize, &TimesAtSize))| {
         one.sizes.iter().zip(&other.sizes).map(|(a, b)| middle(*a, *b, number.is_multiple_of(2))).collect()
     };
     (rows.len()..).zip(&gaps).map(middle).collect()
 }
 
 /// How much more regret `row` would have in the region of `other`.
-fn risk(rule: &Rule, row: &Row, other: &Row) -> f64 {
-    let time_in_region_of = |of: &Row| row.times[rule.leaf_of(&of.sizes)?.choice(row)?].nanos();
+fn risk(rule: &Rule, row: &TimesAtSize, other: &TimesAtSize) -> f64 {
+    let time_in_region_of = |of: &TimesAtSize| row.times[rule.leaf_of(&of.sizes)?.choice(row)?].nanos();
     time_in_region_of(other).zip(time_in_region_of(row)).map_or(0.0, |(there, here)| (there / here).ln())
 }
 

@@ -4,17 +4,17 @@
 //!
 //! This module serves `tune-project`, which pins this crate's exact version. It may change in any release.
 
-mod contenders;
 mod gaps;
 mod rule;
+mod shortlist;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use contenders::choose_contenders;
 pub(crate) use gaps::sizes_to_add;
 pub(crate) use rule::{Leaf, Rule, cost_of_region, fit};
-pub(crate) use table::{Row, Time, distance};
+pub(crate) use shortlist::choose_shortlist;
+pub(crate) use table::{Time, TimesAtSize, distance};
 
 use crate::problem::Case;
 use std::ops::RangeInclusive;

@@ -1,6 +1,6 @@
-//! The times of some configurations, the *contenders*, at some sizes.
+//! The times of some configurations at some sizes.
 
-/// What is known of one contender at one size.
+/// What is known of one configuration at one size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Time {
     /// It is right there, and takes this many nanoseconds.
@@ -25,19 +25,19 @@ impl Time {
     }
 }
 
-/// Each contender's time at one size.
+/// Each configuration's time at one size.
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct TimesAtSize {
     pub sizes: Vec<i64>,
     pub times: Vec<Time>,
 }
 
-impl Row {
+impl TimesAtSize {
     pub fn best(&self) -> Option<f64> {
         self.times.iter().filter_map(|time| time.nanos()).reduce(f64::min)
     }
 
-    /// For each contender, the logarithm of its time over the best.
+    /// For each configuration, the logarithm of its time over the best.
     pub fn regrets(&self) -> Vec<Option<f64>> {
         let best = self.best();
         self.times.iter().map(|time| Some((time.nanos()? / best?).ln())).collect()

@@ -2,11 +2,13 @@
 
 use super::*;
 
-/// A row for each of `sizes`, with `count` contenders. A `time` of zero is invalid.
-fn rows(sizes: &[Vec<i64>], count: usize, time: impl Fn(usize, &[i64]) -> f64) -> Vec<Row> {
+/// A row for each of `sizes`, with `count` configurations. A `time` of zero is invalid.
+fn rows(sizes: &[Vec<i64>], count: usize, time: impl Fn(usize, &[i64]) -> f64) -> Vec<TimesAtSize> {
     let cell = |time: f64| if time == 0.0 { Time::Invalid } else { Time::Measured(time) };
-    let row =
-        |sizes: &Vec<i64>| Row { sizes: sizes.clone(), times: (0..count).map(|at| cell(time(at, sizes))).collect() };
+    let row = |sizes: &Vec<i64>| TimesAtSize {
+        sizes: sizes.clone(),
+        times: (0..count).map(|at| cell(time(at, sizes))).collect(),
+    };
     sizes.iter().map(row).collect()
 }
 
@@ -14,31 +16,29 @@ fn doublings() -> Vec<Vec<i64>> {
     (1..=12).map(|power| vec![1 << power]).collect()
 }
 
-/// The leaves of a rule for one axis, as their greatest sizes and their contenders.
-fn fitted(rows: &[Row]) -> Vec<(i64, Vec<usize>)> {
-    fit(rows, &[2..=4096], 0.12).leaves.into_iter().map(|leaf| (*leaf.bounds[0].end(), leaf.contenders)).collect()
+/// The leaves of a rule for one axis, as their greatest sizes and their configurations.
+fn fitted(rows: &[TimesAtSize]) -> Vec<(i64, Vec<usize>)> {
+    fit(rows, &[2..=4096], 0.12).leaves.into_iter().map(|leaf| (*leaf.bounds[0].end(), leaf.configs)).collect()
 }
 
 #[test]
-fn the_best_for_the_middle_gets_a_region_even_if_one_contender_wins_both_ends() {
-    let rows = rows(&doublings(), 3, |contender, sizes| match (contender, sizes[0]) {
+fn the_best_for_the_middle_gets_a_region_even_if_one_config_wins_both_ends() {
+    let rows = rows(&doublings(), 3, |config, sizes| match (config, sizes[0]) {
         (1, 64..=128) => 0.5,
-        _ => [1.0, 3.0, 1.01][contender],
+        _ => [1.0, 3.0, 1.01][config],
     });
     assert_eq!(fitted(&rows), [(45, vec![0]), (181, vec![1]), (4096, vec![0])]);
 }
 
 #[test]
 fn noise_makes_no_region() {
-    let noise =
-        |contender: usize, sizes: &[i64]| fastrand::Rng::with_seed(sizes[0] as u64 * 7 + contender as u64).f64();
-    assert_eq!(fitted(&rows(&doublings(), 10, |contender, sizes| 1.0 + 0.03 * noise(contender, sizes))).len(), 1);
+    let noise = |config: usize, sizes: &[i64]| fastrand::Rng::with_seed(sizes[0] as u64 * 7 + config as u64).f64();
+    assert_eq!(fitted(&rows(&doublings(), 10, |config, sizes| 1.0 + 0.03 * noise(config, sizes))).len(), 1);
 }
 
 #[test]
 fn no_more_than_eight_are_kept_though_each_size_has_its_own_best() {
-    let rows =
-        rows(&doublings(), 12, |contender, sizes| 1.0 + f64::from(sizes[0].ilog2().abs_diff(contender as u32 + 1)));
+    let rows = rows(&doublings(), 12, |config, sizes| 1.0 + f64::from(sizes[0].ilog2().abs_diff(config as u32 + 1)));
     let rule = fit(&rows, &[2..=4096], 0.12);
     assert_eq!(rule.kept().len(), 8);
     assert!(rows.iter().all(|row| row.times[rule.choice(row).unwrap()].nanos() <= Some(2.0)));
@@ -47,11 +47,11 @@ fn no_more_than_eight_are_kept_though_each_size_has_its_own_best() {
 #[test]
 fn a_region_lists_the_next_best_for_the_sizes_that_its_best_rules_out() {
     let sizes = [4, 6, 7, 8, 1024, 1027, 2048].map(|size| vec![size]);
-    // Vectors of one, two and four, and a contender that is best for large multiples of eight.
-    let rows = rows(&sizes, 4, |contender, sizes| match contender {
-        _ if sizes[0] % (1 << contender) != 0 => 0.0,
+    // Vectors of one, two and four, and a configuration that is best for large multiples of eight.
+    let rows = rows(&sizes, 4, |config, sizes| match config {
+        _ if sizes[0] % (1 << config) != 0 => 0.0,
         3 if sizes[0] < 100 => 9.0,
-        _ => 1.0 / f64::from(1 << contender),
+        _ => 1.0 / f64::from(1 << config),
     });
     assert_eq!(fitted(&rows), [(90, vec![2, 1, 0]), (4096, vec![3, 2, 1, 0])]);
 }
@@ -60,27 +60,27 @@ fn a_region_lists_the_next_best_for_the_sizes_that_its_best_rules_out() {
 fn two_axes_are_split_where_each_matters() {
     let sizes: Vec<Vec<i64>> = (0..36).map(|at| vec![1 << (at / 6 * 2), 1 << (at % 6 * 2)]).collect();
     let best = |sizes: &[i64]| if sizes[0] < 8 { 0 } else { 1 + usize::from(sizes[1] > 100) };
-    let rows = rows(&sizes, 3, |contender, sizes| if contender == best(sizes) { 1.0 } else { 2.0 });
+    let rows = rows(&sizes, 3, |config, sizes| if config == best(sizes) { 1.0 } else { 2.0 });
     let rule = fit(&rows, &[1..=1024, 1..=1024], 0.12);
     assert!(rule.leaves.len() <= 4 && rows.iter().all(|row| rule.choice(row) == Some(best(&row.sizes))), "{rule:?}");
 }
 
 #[test]
 fn sizes_are_added_only_where_a_wrong_choice_would_cost() {
-    let rows = rows(&doublings(), 3, |contender, sizes| match sizes[0] {
-        ..=8 => [1.0, 1.05, 9.0][contender],
-        9..=300 => [1.05, 1.0, 2.0][contender],
-        _ => [9.0, 2.0, 1.0][contender],
+    let rows = rows(&doublings(), 3, |config, sizes| match sizes[0] {
+        ..=8 => [1.0, 1.05, 9.0][config],
+        9..=300 => [1.05, 1.0, 2.0][config],
+        _ => [9.0, 2.0, 1.0][config],
     });
     let added = sizes_to_add(&rows, &fit(&rows, &[2..=4096], 0.12));
     assert!(matches!(added.concat()[..], [320..=400]), "{added:?}");
 }
 
 #[test]
-fn contenders_cover_every_size_and_have_understudies() {
+fn the_shortlist_covers_every_size_twice() {
     let times = [[1.0, 4.0], [1.1, 5.0], [4.0, 1.0], [0.0, 1.1], [9.0, 9.0]];
-    let rows = rows(&[vec![1], vec![2]], 5, |contender, sizes| times[contender][sizes[0] as usize - 1]);
-    let mut chosen = choose_contenders(&rows, &[8, 8]);
+    let rows = rows(&[vec![1], vec![2]], 5, |config, sizes| times[config][sizes[0] as usize - 1]);
+    let mut chosen = choose_shortlist(&rows, &[8, 8]);
     chosen[..2].sort_unstable();
     assert_eq!(chosen, [0, 2, 1, 3]);
 }
@@ -93,6 +93,6 @@ fn the_luck_of_remainders_makes_no_region_and_a_true_border_does() {
         fit(&rows, &[2..=4096], cost_of_region(&rows, &[2..=4096])).leaves.len()
     };
     let is_lucky = |size: i64| sizes.iter().step_by(3).any(|lucky| lucky[0] == size);
-    assert_eq!(regions(&|contender, sizes| [1.0, if is_lucky(sizes[0]) { 0.7 } else { 2.0 }][contender]), 1);
-    assert_eq!(regions(&|contender, sizes| [1.0, if sizes[0] > 500 { 0.9 } else { 2.0 }][contender]), 2);
+    assert_eq!(regions(&|config, sizes| [1.0, if is_lucky(sizes[0]) { 0.7 } else { 2.0 }][config]), 1);
+    assert_eq!(regions(&|config, sizes| [1.0, if sizes[0] > 500 { 0.9 } else { 2.0 }][config]), 2);
 }

@@ -10,7 +10,7 @@ use super::cost::Costs;
 use super::history::History;
 use super::model::{Features, Kernel, Process, Transfer, samples, slope, thin};
 use super::moves::Moves;
-use super::region::Region;
+use super::region::Subspace;
 use super::strategy::Strategy;
 use crate::space::{Cursor, Point, Space};
 
@@ -90,10 +90,10 @@ impl Auto {
     }
 
     fn propose(&mut self, history: &History) -> Option<Point> {
-        let mut region = Region::choose(history, &history.leaders(SEEDS), &mut self.rng);
+        let mut region = Subspace::choose(history, &history.leaders(SEEDS), &mut self.rng);
         let mut points = self.first_round(history, &region);
         if points.is_empty() {
-            region = Region::Whole;
+            region = Subspace::Whole;
             points = self.first_round(history, &region);
         }
         let judge = self.judge(history, &region)?;
@@ -112,7 +112,7 @@ impl Auto {
         best
     }
 
-    fn first_round(&mut self, history: &History, region: &Region) -> Vec<Point> {
+    fn first_round(&mut self, history: &History, region: &Subspace) -> Vec<Point> {
         let mut seeds = history.leaders(MAX_MODELLED);
         seeds.retain(|point| region.holds(point));
         seeds.truncate(SEEDS);
@@ -122,7 +122,7 @@ impl Auto {
         points
     }
 
-    fn judge(&mut self, history: &History, region: &Region) -> Option<Judge> {
+    fn judge(&mut self, history: &History, region: &Subspace) -> Option<Judge> {
         let mut samples = samples(&self.features, history.results(), MAX_MODELLED);
         let mut incumbent = samples.iter().find(|sample| region.holds(&sample.point)).or(samples.first())?.target;
         let costs = history.overhead.and_then(|overhead| Costs::new(&samples, overhead));

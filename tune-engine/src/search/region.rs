@@ -19,7 +19,7 @@ const NEAR_SHARE: f64 = 0.25;
 /// A dimension and an index in it.
 type Setting = (usize, u32);
 
-pub(super) enum Region {
+pub(super) enum Subspace {
     Whole,
     /// Where one settled parameter has another value.
     Away(Setting),
@@ -27,7 +27,7 @@ pub(super) enum Region {
     Near(Vec<Setting>),
 }
 
-impl Region {
+impl Subspace {
     /// `leaders` are the fastest points, fastest first.
     pub fn choose(history: &History, leaders: &[Point], rng: &mut Rng) -> Self {
         let recent = |best: &&Point| history.results().iter().rev().take(STALL).any(|result| result.0 == **best);
@@ -68,7 +68,7 @@ mod tests {
         let mut rng = Rng::with_seed(0);
         for at in 0..=STALL as u32 {
             history.record(&vec![0, at].into(), Some(f64::from(1 + at)));
-            let regions = (0..50).map(|_| Region::choose(&history, &history.leaders(WITNESSES), &mut rng));
+            let regions = (0..50).map(|_| Subspace::choose(&history, &history.leaders(WITNESSES), &mut rng));
             // The leaders agree on `A` alone.
             let mut held: Vec<_> = regions.map(|region| [0, 1].map(|a| region.holds(&vec![a, 19].into()))).collect();
             held.sort_unstable();

@@ -1,13 +1,9 @@
 //! [`Verdict`] in the forms that `verify` and `bench` give.
 
-use super::bench::Benchmark;
-use super::error::{Cause, Error, RejectedConfig};
-use super::event::Event;
-use super::evidence::SeenFault;
-use super::pipeline::Tuner;
-use super::task::Task;
-use super::verdict::Verdict;
 use crate::outcome::Rejection;
+use crate::tuner::interface::{Cause, Error, Event, RejectedConfig, SeenFault, Task, Verdict};
+use crate::tuner::measuring::Benchmark;
+use crate::tuner::pipeline::Tuner;
 use tune_core::tuning::Config;
 
 /// What came of verifying one configuration.

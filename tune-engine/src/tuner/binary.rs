@@ -8,6 +8,7 @@ use crate::outcome::Rejection;
 use crate::pool::{Client, Gate, Patience, ProgramKey, Trouble, WorkerCommand};
 use crate::problem::{Case, DataError, Problem};
 use crate::protocol::Target;
+use crate::tuner::policy;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,9 +16,6 @@ use tune_core::signature::Signature;
 use tune_core::tuning::{Config, Fault};
 use tune_runtime::Device;
 use tune_runtime::driver::DeviceExt;
-
-/// How long each step may take by default.
-const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// A worker on one device, started when it is first needed.
 pub struct BinaryMaker<'a> {
@@ -50,7 +48,7 @@ pub enum BinaryError {
 impl<'a> BinaryMaker<'a> {
     /// Starts nothing yet.
     pub fn new(device: &'a Device, command: &'a WorkerCommand, timeout: Option<Duration>) -> Self {
-        Self { device, command, timeout: timeout.unwrap_or(TIMEOUT), client: Client::default() }
+        Self { device, command, timeout: timeout.unwrap_or(policy::FIRST_TIMEOUT), client: Client::default() }
     }
 
     /// What the compiler says of the kernels of a variant of `config`.
@@ -64,15 +62,15 @@ impl<'a> BinaryMaker<'a> {
         self.last_signatures()
     }
 
-    /// The same for the configuration that was compiled last, without compiling it again.
+    /// What the compiler says of the kernels of the configuration that was compiled last, without compiling it again.
     pub fn last_signatures(&mut self) -> Result<Vec<Signature>, BinaryError> {
         // A worker numbers the programs of each problem from 0.
-        Ok(self.client.signatures(0, Patience { limit: TIMEOUT, give_up: &|| false })?)
+        Ok(self.client.signatures(0, Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false })?)
     }
 
     /// Has the worker compile `config` in the place of all that it holds, and gives the program's number.
     fn compile(&mut self, problem: &dyn Problem, config: &Config, variant: &[i64]) -> Result<usize, Trouble> {
-        let set_up = Patience { limit: TIMEOUT, give_up: &|| false };
+        let set_up = Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false };
         self.client.begin_problem();
         if self.client.start(self.command, &Arc::new(Gate::default()))? {
             self.client.open(self.device, set_up)?;
@@ -89,7 +87,7 @@ impl<'a> BinaryMaker<'a> {
         variant: &[i64],
         launches: &[PlannedLaunch],
     ) -> Result<Vec<u8>, BinaryError> {
-        let set_up = Patience { limit: TIMEOUT, give_up: &|| false };
+        let set_up = Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false };
         let patience = Patience { limit: self.timeout, ..set_up };
         let program = self.compile(problem, config, variant)?;
         let (client, subject) = (&mut self.client, problem.subject());

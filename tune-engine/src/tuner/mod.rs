@@ -1,64 +1,31 @@
 //! Tunes one [problem](crate::problem) on one device: finds the right output, searches, and holds the finals.
 //!
+//! Each folder uses only those before it: `interface`, `running`, `verifying`, `measuring`, `pipeline`. Every threshold is
+//! in `policy`.
+//!
 //! This module serves `tune-project` and `cargo tune`, which pin this crate's exact version. It may change in any
 //! release.
 
 mod adapters;
-mod audit;
-mod author;
-mod bench;
 mod binary;
-mod budget;
-mod context;
-mod data_speed;
-mod error;
-mod event;
-mod evidence;
-mod explore;
-mod faults;
-mod finalists;
-mod finals;
-mod forecast;
-mod kept_output;
-mod leaders;
-mod limits;
-mod measurements;
+mod interface;
 mod measuring;
-mod memory;
-mod on_host;
 mod pipeline;
-mod probing;
-mod range_final;
-mod range_race;
-mod range_table;
-mod records;
-mod reference;
-mod report;
-mod right_output;
-mod runner;
-mod samples;
-mod sensitivity;
-mod solving;
-mod task;
+mod policy;
+mod running;
 #[cfg(test)]
 mod tests;
-mod threads;
-mod tolerance;
-mod verdict;
-mod verification;
+mod verifying;
 
 pub use crate::outcome::{Mismatch, Outcome, Rejection};
 pub use crate::search::shard::Shard;
 pub use adapters::{Audit, Benched};
-pub use bench::Benchmark;
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
-pub use error::{Author, Cause, Error, Failure, RejectedConfig};
-pub use event::{Event, FinalStep, Shortage, Warning};
-pub use evidence::{Evidence, KnownFault, KnownLimit, SeenFault};
-pub use finalists::{FINALISTS, REACH};
-pub use measurements::Measurements;
-pub use pipeline::Tuner;
-pub use records::{Trial, trials};
-pub use report::{Finalist, RangeReport, Report};
-pub use task::{JournalKeys, Part, Range, Sample, Settings, StrategyFactory, Task, Workload};
-pub use verdict::Verdict;
+pub use interface::{
+    Author, Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit,
+    Measurements, Part, Range, RangeReport, RejectedConfig, Report, Sample, SeenFault, Settings, Shortage,
+    StrategyFactory, Task, Verdict, Warning, Workload,
+};
+pub use measuring::Benchmark;
+pub use pipeline::{Trial, Tuner, trials};
+pub use policy::{FINALISTS, REACH};

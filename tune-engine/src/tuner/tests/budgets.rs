@@ -30,7 +30,7 @@ fn a_configuration_is_compiled_once_for_all_workloads() {
 }
 
 #[test]
-fn rivals_and_what_the_device_rules_out_are_free() {
+fn always_timed_ones_and_what_the_device_rules_out_are_free() {
     let too_large = GROUP_LIMIT as u32;
     let (toy, machine) = (Toy::new(GROUP_LIMIT + 1), Scripted::new(|asked| valley(40, asked)));
     let task = Task { always_timed: vec![config(too_large), config(40)], ..limited(toy.task(&[100]), Some(3), None) };

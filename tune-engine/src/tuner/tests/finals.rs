@@ -35,7 +35,7 @@ fn a_winner_that_fails_in_a_later_final_loses_the_earlier_one_too() {
 }
 
 #[test]
-fn a_final_goes_on_without_an_entrant_that_kills_the_worker_in_it() {
+fn a_final_goes_on_without_a_configuration_that_kills_the_worker_in_it() {
     let machine = Scripted::new(|asked| match asked {
         Asked { action: Action::Time, x: 4, repeat: 4.., .. } => Answer::Dies,
         _ => valley(4, asked),
@@ -45,7 +45,7 @@ fn a_final_goes_on_without_an_entrant_that_kills_the_worker_in_it() {
 }
 
 #[test]
-fn the_incumbent_keeps_a_near_tie_and_the_guest_and_the_default_always_run() {
+fn the_incumbent_keeps_a_near_tie_and_the_always_verified_and_the_default_are_finalists() {
     for (challenger_ns, expected) in [(99 * MS / 10, 7), (9 * MS, 20)] {
         let machine = Scripted::new(move |asked| match asked.x {
             20 => Answer::Takes(challenger_ns),

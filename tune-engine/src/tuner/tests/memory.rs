@@ -1,7 +1,7 @@
 //! The number of workers follows the machine's memory.
 
 use super::script::*;
-use crate::tuner::memory::Memory;
+use crate::tuner::running::Memory;
 
 /// The three matrices of a product of side 4096 in `f32`.
 const GEMM_BYTES: u64 = 3 * 4096 * 4096 * 4;

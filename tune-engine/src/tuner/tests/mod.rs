@@ -1,13 +1,13 @@
 //! The tuner's policy, against a scripted worker.
 
 mod budgets;
-mod contenders;
 mod evidence;
 mod finals;
 mod memory;
 mod ranges;
 mod resuming;
 mod retries;
+mod screening;
 mod script;
 mod trouble;
 mod verifying;

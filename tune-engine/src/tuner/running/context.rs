@@ -1,0 +1,250 @@
+//! What the threads of one task share: the device, the cases and the time-outs.
+
+use super::budget::{Clock, TimeBudget};
+use super::case::CaseState;
+use super::faults::Faults;
+use super::memory::Memory;
+use super::threads::locked;
+use crate::host::HostRole;
+use crate::outcome::Rejection;
+use crate::pool::{Gate, Role, WorkerFactory};
+use crate::problem::{Case, Implementation};
+use crate::tuner::interface::{Author, Cause, Event, Part, SeenFault, Settings, StepError, Task, Verdict, Workload};
+use crate::tuner::policy;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tune_core::tuning::{Access, Config, StrategySpec};
+use tune_runtime::Device;
+use tune_runtime::driver::{Calibration, DeviceExt};
+
+/// What stays the same from one task to the next.
+pub struct Machine {
+    pub device: Device,
+    pub settings: Settings,
+    pub gate: Arc<Gate>,
+    /// How many workers may run at once.
+    pub jobs: usize,
+    pub memory: Memory,
+    pub workers: Arc<dyn WorkerFactory>,
+    pub clock: Clock,
+    /// How the device is timed, once a worker has checked its events.
+    pub calibration: Mutex<Option<Calibration>>,
+}
+
+pub struct Context<'a> {
+    pub machine: &'a Machine,
+    pub task: &'a Task<'a>,
+    pub strategy: StrategySpec,
+    /// The subject's default configuration.
+    pub default: Option<Config>,
+    pub budget: TimeBudget,
+    pub faults: Faults<'a>,
+    /// Whether the user has heard that the reference fails above the workloads.
+    pub has_warned_of_reference: AtomicBool,
+    /// About how long one compilation takes.
+    pub compile_time: Mutex<Duration>,
+    /// The bytes of the largest case so far, and how long it took to make them, send them and look through their right
+    /// output. That differs tenfold between an unoptimised build script and `cargo tune`.
+    data_speed: Mutex<(u64, Duration)>,
+    cases: Mutex<Vec<Arc<CaseState>>>,
+    next_id: AtomicUsize,
+    events: &'a (dyn Fn(Event) + Sync),
+}
+
+impl<'a> Context<'a> {
+    pub fn new(machine: &'a Machine, task: &'a Task<'a>, events: &'a (dyn Fn(Event) + Sync)) -> Result<Self, Cause> {
+        if !machine.device.info().has_f64 && task.problem.uses_f64() {
+            return Err(Cause::NoF64);
+        }
+        if task.problem.uses_images() && !machine.device.adapter().has_images() {
+            return Err(Cause::NoImages);
+        }
+        if !machine.device.info().has_f16 && task.problem.computes_f16() {
+            return Err(Cause::NoF16);
+        }
+        machine.device.adapter().find_compiler().map_err(Cause::NoCompiler)?;
+        let strategy = task.search.strategy.as_deref().map(str::parse).transpose().map_err(Cause::Strategy)?;
+        Ok(Self {
+            machine,
+            task,
+            strategy: strategy.unwrap_or_default(),
+            default: task.problem.subject().default_config(),
+            budget: TimeBudget::start(task.search.seconds, &machine.settings.stop, &machine.clock),
+            faults: Faults::new(task),
+            has_warned_of_reference: AtomicBool::new(false),
+            compile_time: Mutex::default(),
+            data_speed: Mutex::default(),
+            cases: Mutex::default(),
+            next_id: AtomicUsize::new(0),
+            events,
+        })
+    }
+
+    pub fn subject(&self) -> &'a dyn Implementation {
+        self.task.problem.subject()
+    }
+
+    pub fn implementation(&self, role: Role) -> &'a dyn Implementation {
+        self.task.problem.reference().filter(|_| role == Role::Reference).unwrap_or(self.subject())
+    }
+
+    /// What gives the right output.
+    pub fn reference_kind(&self) -> Author {
+        self.task.problem.reference().map_or(Author::Default, |reference| Author::Reference(reference.name().into()))
+    }
+
+    /// The text of one of the subject's configurations.
+    pub fn text(&self, config: &Config) -> String {
+        config.text(self.subject().params())
+    }
+
+    /// Whether a configuration is this task's to measure, and not another shard's.
+    pub fn owns(&self, config: &Config) -> bool {
+        !matches!(self.task.part, Part::Shard(shard) if !shard.owns(&config.0))
+    }
+
+    /// Whether a configuration is known to have worked on this device.
+    pub fn is_trusted(&self, config: &Config) -> bool {
+        let mut trusted = self.task.workloads.iter().filter(|workload| workload.is_incumbent_trusted);
+        trusted.any(|workload| self.is_incumbent_of(workload, config))
+    }
+
+    /// Whether a configuration is a workload's winner so far, or one of its range's.
+    pub fn is_incumbent_of(&self, workload: &Workload, config: &Config) -> bool {
+        let mut range = workload.sample.iter().map(|sample| &self.task.ranges[sample.range]);
+        workload.incumbent.as_ref() == Some(config) || range.any(|range| range.has_as_incumbent(config))
+    }
+
+    /// Whether a configuration's time on a workload is wanted however long it is. On a sample, only the default's is:
+    /// a winner for small sizes may take very long at large ones.
+    pub fn is_always_timed(&self, workload: &Workload, config: &Config) -> bool {
+        if workload.sample.is_some() {
+            return self.default.as_ref() == Some(config);
+        }
+        let of_workloads =
+            self.task.workloads.iter().flat_map(|given| given.incumbent.iter().chain(&given.always_verified));
+        self.default.iter().chain(&self.task.always_timed).chain(of_workloads).any(|timed| timed == config)
+    }
+
+    /// Whether a configuration is given memory that it must write before it reads.
+    pub fn has_unwritten_memory(&self, state: &CaseState, config: &Config) -> bool {
+        state.layouts.iter().flatten().any(|layout| layout.access == Access::Out)
+            || self.subject().call(config, &state.case).is_ok_and(|call| !call.scratch.is_empty())
+    }
+
+    /// Whether a time-out under a limit of `limit_ms` would be one in this run too.
+    pub fn would_time_out_again(&self, limit_ms: Option<u64>) -> bool {
+        limit_ms.is_some_and(|limit| {
+            u128::from(limit) >= self.machine.settings.timeout.unwrap_or(policy::TIMEOUT_SLACK).as_millis()
+        })
+    }
+
+    /// A rejection that says in which call it was seen, unless it says so already or that is a plain workload.
+    pub fn seen_in(&self, call: &Case, mut rejection: Rejection) -> SeenFault {
+        let is_plain = self.task.workloads.iter().any(|given| given.sample.is_none() && given.case == *call);
+        if !is_plain && rejection.arguments.is_empty() {
+            rejection.detail = format!("with {}, {}", self.task.problem.describe(call), rejection.detail);
+            (rejection.arguments, rejection.is_at_probe) = (call.arguments.clone(), call.workload.is_none());
+        }
+        SeenFault { call: SeenFault::call(&rejection, call), rejection }
+    }
+
+    /// What a step that failed in `call` says of its configuration.
+    pub fn verdict(&self, call: &Case, error: StepError) -> Verdict {
+        match error {
+            StepError::Rejected(harm) if harm.fault.is_harmful() => Verdict::Wrong(self.seen_in(call, harm)),
+            StepError::Rejected(refusal) => Verdict::Refused(refusal),
+            StepError::Disturbed(cause) => Verdict::Unchecked(Cause::Disturbed(cause).into()),
+            StepError::Fatal(error) => Verdict::Unchecked(error),
+        }
+    }
+
+    /// Notes the fault of a configuration that failed while it served as the reference.
+    pub fn blame_reference(&self, state: &CaseState, rejection: &Rejection) {
+        if let Some(config) = state.config_to_blame(rejection) {
+            self.faults.add(&config, self.seen_in(&state.case, rejection.clone()));
+        }
+    }
+
+    pub fn emit(&self, event: Event) {
+        (self.events)(event);
+    }
+
+    /// The one state of a case.
+    pub fn state(&self, case: &Case) -> Arc<CaseState> {
+        let mut cases = locked(&self.cases);
+        if let Some(known) = cases.iter().find(|known| known.case == *case) {
+            return Arc::clone(known);
+        }
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let state = Arc::new(CaseState::new(id, case.clone(), self.task.problem.buffers(case)));
+        cases.push(Arc::clone(&state));
+        state
+    }
+
+    /// Takes out the state of a case, unless it is a workload's.
+    pub fn forget(&self, case: &Case) -> Option<Arc<CaseState>> {
+        let mut cases = locked(&self.cases);
+        let at = cases.iter().position(|known| known.case == *case)?;
+        self.task.workloads.iter().all(|given| given.case != *case).then(|| cases.remove(at))
+    }
+
+    /// Takes in that the data of a case of this many `bytes` took `time`.
+    pub fn add_data_time(&self, bytes: u64, time: Duration) {
+        let (bytes, known) = (bytes.max(policy::TELLING_BYTES), &mut *locked(&self.data_speed));
+        // The largest case has the least share of fixed costs, and a disturbance only ever makes it slower.
+        if bytes > known.0 || bytes == known.0 && time < known.1 {
+            *known = (bytes, time);
+        }
+    }
+
+    /// The seconds that making, sending and comparing this many `bytes` of data are expected to take.
+    pub fn seconds_for_data(&self, bytes: u64) -> f64 {
+        let (known_bytes, time) = *locked(&self.data_speed);
+        time.as_secs_f64() * bytes as f64 / known_bytes.max(1) as f64
+    }
+
+    /// Checks the device's limits, which needs no compiling.
+    pub fn fits_device(
+        &self,
+        implementation: &dyn Implementation,
+        config: &Config,
+        case: &Case,
+    ) -> Result<(), Rejection> {
+        implementation.call(config, case)?.check(self.machine.device.info(), None, implementation.kernels())
+    }
+
+    /// What `work` gives, and how long it took.
+    pub fn clocked<T>(&self, work: impl FnOnce() -> T) -> (T, Duration) {
+        let started = self.budget.elapsed();
+        (work(), self.budget.elapsed() - started)
+    }
+
+    /// How long a host function may take. A probe's is judged by what the others took.
+    pub fn host_timeout(&self, state: &CaseState) -> Duration {
+        let longest = locked(&self.cases).iter().map(|state| *locked(&state.host_time)).max().unwrap_or_default();
+        let scaled = if state.case.workload.is_some() {
+            policy::FIRST_TIMEOUT
+        } else {
+            longest * policy::TIMEOUT_FACTOR + policy::TIMEOUT_SLACK
+        };
+        self.machine.settings.timeout.unwrap_or(scaled)
+    }
+
+    /// Whether the right output comes from something other than the subject's default configuration.
+    pub fn has_reference(&self) -> bool {
+        self.task.problem.reference().is_some() || self.task.problem.host_function(HostRole::Reference).is_some()
+    }
+
+    /// How long one compilation or run may take.
+    pub fn timeout(&self, state: &CaseState) -> Duration {
+        // Nothing is known of a workload before its first run. A probe is chosen to fit in the time.
+        let is_unknown = state.case.workload.is_some() && state.baseline.get().is_none();
+        let longest = locked(&self.cases).iter().filter_map(|state| state.baseline.get().copied()).max();
+        let scaled = longest
+            .filter(|_| !is_unknown)
+            .map_or(policy::FIRST_TIMEOUT, |longest| longest * policy::TIMEOUT_FACTOR + policy::TIMEOUT_SLACK);
+        self.machine.settings.timeout.unwrap_or(scaled)
+    }
+}

@@ -1,0 +1,137 @@
+//! Runs a problem's host functions: the setup that makes a case's inputs, and the reference that gives its right output.
+
+use super::case::{CaseState, ReferenceRun};
+use super::context::Context;
+use super::threads::locked;
+use crate::bytes::Bytes;
+use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, with_zeroed_outputs};
+use crate::poison::Poison;
+use crate::problem::{BufferLayout, Contents};
+use crate::tuner::interface::{Cause, Error, StepError};
+use crate::tuner::policy;
+use std::iter::zip;
+use std::sync::Arc;
+use std::time::Duration;
+use tune_core::tuning::Access;
+
+/// One case, as its host functions see it.
+pub struct OnHost<'a> {
+    pub context: &'a Context<'a>,
+    pub state: &'a CaseState,
+    pub should_stop: &'a dyn Fn() -> bool,
+}
+
+impl OnHost<'_> {
+    /// What the case's buffers hold before a run.
+    pub fn contents(&self) -> Result<Vec<Contents>, StepError> {
+        let (problem, case) = (self.context.task.problem, &self.state.case);
+        let _busy = self.context.machine.gate.on_host();
+        let (contents, making) = self.context.clocked(|| problem.contents(case, self.should_stop));
+        locked(&self.state.wall_times).making = making;
+        let mut contents = contents?;
+        if let Some(setup) = problem.host_function(HostRole::Setup) {
+            let time = self.host().set_up(setup, case, self.layouts(), &mut contents);
+            *locked(&self.state.host_time) += time.map_err(|error| self.failure(HostRole::Setup, setup, error))?;
+        }
+        Ok(contents)
+    }
+
+    /// What `reference` leaves in the written buffers. Like a kernel it finds the poison in those that are only written,
+    /// so that what it leaves alone is what a candidate must leave alone.
+    pub fn reference(&self, reference: &dyn HostFunction, contents: &[Contents]) -> Result<ReferenceRun, StepError> {
+        let _busy = self.context.machine.gate.on_host();
+        let before = |(layout, contents): (&BufferLayout, &Contents)| match layout.access {
+            Access::Out => Arc::new(self.poisoned(layout)),
+            Access::In | Access::InOut => Arc::clone(&contents.initial),
+        };
+        let HostRun { buffers, time } =
+            self.run(reference, &Vec::from_iter(zip(self.layouts(), contents).map(before)))?;
+        *locked(&self.state.host_time) += time;
+        if time < policy::SLOW_REFERENCE {
+            self.check_reads(reference, contents, &buffers)?;
+        }
+        let written = zip(self.layouts(), buffers).filter(|(layout, _)| layout.is_written());
+        Ok(ReferenceRun { program: None, outputs: written.map(|(_, buffer)| buffer).collect(), time: Duration::ZERO })
+    }
+
+    /// Finds a reference that adds to integers that it never set, whose output would otherwise reject every candidate.
+    /// Among floats the poison gives NaN, which is found anyway.
+    fn check_reads(
+        &self,
+        reference: &dyn HostFunction,
+        contents: &[Contents],
+        from_poison: &[Arc<Bytes>],
+    ) -> Result<(), StepError> {
+        let is_compared_output = |(buffer, layout): &(usize, &BufferLayout)| {
+            let said = self.context.task.problem.compare(*buffer);
+            layout.access == Access::Out && !said.skip && !said.unordered
+        };
+        let outputs = self.layouts().iter().enumerate().filter(is_compared_output);
+        let planes = outputs.flat_map(|(buffer, layout)| layout.planes().into_iter().map(move |plane| (buffer, plane)));
+        let at_risk: Vec<_> = planes.filter(|(_, plane)| !plane.number().is_float()).collect();
+        if at_risk.is_empty() {
+            return Ok(());
+        }
+        let from_zeros = self.run(reference, &with_zeroed_outputs(self.layouts(), contents))?.buffers;
+        for (buffer, plane) in at_risk {
+            let [first, second] = [from_poison, &from_zeros].map(|buffers| plane.read(&buffers[buffer]));
+            let poison = Poison::Usual.bits(plane.number(), self.is_probe());
+            if let Some(at) = first_difference(first.bytes(), second.bytes(), poison.as_bytes()) {
+                let detail = format!(
+                    "reads `{}` before it writes it, or does not repeat itself: {} differs from one run to the next\n\
+                     help: a buffer that is only written does not start as zeros, so set it before adding to it",
+                    self.layouts()[buffer].name,
+                    plane.name_of(at as i64)
+                );
+                return Err(self.failure(
+                    HostRole::Reference,
+                    reference,
+                    HostError { fault: HostFault::Failed, detail },
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&self, reference: &dyn HostFunction, buffers: &[Arc<Bytes>]) -> Result<HostRun, StepError> {
+        let run = reference.run(&self.state.case, buffers, self.host());
+        run.map_err(|error| self.failure(HostRole::Reference, reference, error))
+    }
+
+    fn poisoned(&self, layout: &BufferLayout) -> Bytes {
+        Poison::Usual.contents(layout, self.is_probe())
+    }
+
+    fn is_probe(&self) -> bool {
+        self.state.case.workload.is_none()
+    }
+
+    fn layouts(&self) -> &[BufferLayout] {
+        self.state.layouts.as_deref().unwrap_or_default()
+    }
+
+    fn host(&self) -> Host<'_> {
+        let (home, limit) = (&self.context.machine.settings.home, self.context.host_timeout(self.state));
+        Host { home, limit, should_stop: self.should_stop }
+    }
+
+    fn failure(&self, role: HostRole, function: &dyn HostFunction, error: HostError) -> StepError {
+        // If it is the budget that ran out, the user should hear where the time went.
+        if error.fault == HostFault::Stopped && (self.context.budget.is_interrupted() || self.is_probe()) {
+            return StepError::Fatal(Error::Stopped);
+        }
+        let case = &self.state.case;
+        let probe = case.workload.is_none().then(|| Box::new(case.clone()));
+        let arguments = probe.as_ref().map(|probe| self.context.task.problem.describe(probe));
+        Cause::Host { role, title: function.title(), error, probe, arguments }.into()
+    }
+}
+
+/// The first number in which two runs differ, apart from those that the first left poisoned.
+fn first_difference(first: &[u8], second: &[u8], poison: &[u8]) -> Option<usize> {
+    if first == second {
+        return None;
+    }
+    let mut numbers = zip(first.chunks(poison.len()), second.chunks(poison.len()));
+    numbers.position(|(first, second)| first != second && first != poison)
+}

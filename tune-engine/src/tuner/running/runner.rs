@@ -1,0 +1,326 @@
+//! Has one worker run, verify and time configurations. It starts the worker and gives it data as needed, and takes
+//! the gate for each step.
+
+use super::case::{CaseState, RightOutput};
+use super::context::Context;
+use super::on_host::OnHost;
+use super::threads::locked;
+use crate::bytes::Bytes;
+use crate::poison::Poison;
+use crate::pool::{Client, Compared, Output, Patience, ProgramKey, Trouble};
+use crate::problem::{Case, Contents};
+use crate::protocol::Target;
+use crate::tuner::interface::{Error, StepError};
+use crate::tuner::policy;
+use std::sync::Arc;
+use std::time::Duration;
+use tune_core::tuning::{Config, Fault, Timer};
+
+/// What some launches of one configuration took.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// The nanoseconds of one launch, which are never zero.
+    pub time: f64,
+    /// The nanoseconds that they all took on the host, with any flushing and restoring.
+    pub wall: f64,
+}
+
+/// For how long a runner works. After that, each step ends in [`Error::Stopped`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// A long step is given up as soon as the search is over.
+    SearchEnds,
+    /// No step begins after this time since the task began. One that is under way is finished.
+    Time(Duration),
+}
+
+/// Times some launches of a configuration.
+pub type Stopwatch<'a> = dyn FnMut(&Config, u32) -> Result<Timing, StepError> + 'a;
+
+/// Who else may use the device during a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    Alone,
+    Others,
+}
+
+/// How long a run is worth waiting for. The time-out holds in any case.
+pub enum Wait {
+    ToTheEnd,
+    AtMost(Duration),
+    NotAtAll,
+}
+
+/// The run that verifies a candidate.
+pub struct FirstRun {
+    pub compared: Compared,
+    /// The least that it would have taken alone. `None` if it is wrong, or the clock may have counted compiling.
+    pub least_time: Option<Duration>,
+    /// What it took beyond the device's time: in restoring, comparing and a driver's late compiling.
+    pub overhead: Duration,
+}
+
+pub struct Runner<'a> {
+    pub context: &'a Context<'a>,
+    client: &'a mut Client,
+    pub until: Until,
+    /// Whether its worker could not start or take the data, so that the task goes on without it.
+    pub is_retired: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(context: &'a Context<'a>, client: &'a mut Client) -> Self {
+        client.begin_problem();
+        Self { context, client, until: Until::SearchEnds, is_retired: false }
+    }
+
+    /// Ends its worker, which frees all that worker's memory.
+    pub fn end(self) {
+        self.client.end();
+    }
+
+    /// Whether its worker holds a case's data.
+    pub fn has_data(&self, state: &CaseState) -> bool {
+        self.client.has_case(state.id)
+    }
+
+    /// Frees the memory of a case that is done with. A worker that fails in this is gone, and its memory with it.
+    pub fn forget(&mut self, case: &Case) {
+        if let Some(state) = self.context.forget(case) {
+            let _ = self.set_up(|client, patience| client.forget(state.id, patience));
+        }
+    }
+
+    /// Tells whether to give a step up.
+    pub fn should_stop(&self) -> impl Fn() -> bool + use<'a> {
+        let (context, is_searching) = (self.context, self.until == Until::SearchEnds);
+        move || is_searching && context.budget.is_search_over()
+    }
+
+    /// Every step that may take long begins here, which is what holds a task to its time limit.
+    fn check_time(&self) -> Result<(), StepError> {
+        let budget = &self.context.budget;
+        let is_over = match self.until {
+            Until::SearchEnds => budget.elapsed() > budget.limit_times(1.0) && budget.is_search_over(),
+            Until::Time(end) => budget.elapsed() > end,
+        };
+        if is_over { Err(StepError::Fatal(Error::Stopped)) } else { Ok(()) }
+    }
+
+    fn ask<T>(
+        &mut self,
+        limit: Duration,
+        request: impl FnOnce(&mut Client, Patience) -> Result<T, Trouble>,
+    ) -> Result<T, StepError> {
+        self.check_time()?;
+        let give_up = self.should_stop();
+        Ok(request(self.client, Patience { limit, give_up: &give_up })?)
+    }
+
+    /// A request that runs no kernel. It is never refused, so that no worker is left half set up.
+    fn set_up(&mut self, request: impl FnOnce(&mut Client, Patience) -> Result<(), Trouble>) -> Result<(), StepError> {
+        let (_running, give_up) = (self.context.machine.gate.running(), self.should_stop());
+        Ok(request(self.client, Patience { limit: policy::SETUP_TIMEOUT, give_up: &give_up })?)
+    }
+
+    /// Has a worker running, with a case's buffers.
+    fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
+        let machine = self.context.machine;
+        if self.client.start(&*machine.workers, &machine.gate)? {
+            self.set_up(|client, patience| client.open(&machine.device, patience))?;
+            self.set_up(|client, patience| client.calibrate(&mut locked(&machine.calibration), patience))?;
+        }
+        let layouts = state.layouts.as_ref().map_err(Clone::clone)?;
+        self.set_up(|client, patience| client.allocate(state.id, layouts, state.case.workload.is_none(), patience))
+    }
+
+    /// Has a worker ready with a case's data, and gives that data.
+    pub fn prepare<'s>(&mut self, state: &'s CaseState) -> Result<&'s [Contents], StepError> {
+        self.check_time()?;
+        let is_loaded = self.client.has_case(state.id);
+        // The device's memory comes first: a case that is too large for it is refused before the host fills up.
+        if !is_loaded {
+            self.allocate(state)?;
+        }
+        let make_contents = || OnHost { context: self.context, state, should_stop: &self.should_stop() }.contents();
+        let contents = state.contents.get_or_init(make_contents).as_ref().map_err(Clone::clone)?;
+        if !is_loaded {
+            let context = self.context;
+            self.set_up(|client, patience| {
+                let (loaded, loading) = context.clocked(|| client.load(state.id, contents, patience));
+                locked(&state.wall_times).loading = loading;
+                loaded
+            })?;
+        }
+        Ok(contents)
+    }
+
+    /// Runs `steps`, and once more in a fresh worker if that one was lost: an earlier candidate may have left damage, or
+    /// the machine may have stalled.
+    pub fn with_retry<T>(&mut self, mut steps: impl FnMut(&mut Self) -> Result<T, StepError>) -> Result<T, StepError> {
+        if self.until == Until::SearchEnds && self.client.compilations() >= policy::COMPILATIONS_PER_WORKER {
+            self.client.end();
+        }
+        match steps(self) {
+            Err(error) if error.is_worth_a_retry() => steps(self),
+            result => result,
+        }
+    }
+
+    /// Has a program compiled and within every limit for a case. The caller holds the gate.
+    fn target(&mut self, state: &CaseState, program: &ProgramKey) -> Result<Target, StepError> {
+        let implementation = self.context.implementation(program.role);
+        let variant = implementation.variant(&program.config, &state.case).map_err(StepError::Rejected)?;
+        let (context, compilations) = (self.context, self.client.compilations());
+        let (target, took) = context.clocked(|| {
+            self.ask(context.timeout(state), |client, patience| {
+                let target =
+                    Target { program: client.compile(program, variant, implementation, patience)?, case: state.id };
+                client.bind(target, || implementation.call(&program.config, &state.case), patience).map(|()| target)
+            })
+        });
+        if self.client.compilations() > compilations {
+            let known = &mut *locked(&context.compile_time);
+            *known = if known.is_zero() { took } else { (*known * 3 + took) / 4 };
+        }
+        target
+    }
+
+    /// Has a worker that is [prepared](Self::prepare) ready to run a program on the case.
+    pub fn compile(&mut self, state: &CaseState, program: &ProgramKey) -> Result<Target, StepError> {
+        let _compiling = self.context.machine.gate.compiling();
+        self.target(state, program)
+    }
+
+    /// Compiles and runs once, and notes how long that took if it is the first time for the case.
+    fn run_once<T>(
+        &mut self,
+        state: &CaseState,
+        program: &ProgramKey,
+        request: impl FnOnce(&mut Client, Target, Patience) -> Result<T, Trouble>,
+    ) -> Result<T, StepError> {
+        let context = self.context;
+        let started = context.budget.elapsed();
+        let target = self.compile(state, program)?;
+        let _running = context.machine.gate.running();
+        let run = || self.ask(context.timeout(state), |client, patience| request(client, target, patience));
+        let (result, wall) = context.clocked(run);
+        let result = result?;
+        let times = &mut *locked(&state.wall_times);
+        times.run = Some(times.run.map_or(wall, |least| least.min(wall)));
+        state.baseline.get_or_init(|| context.budget.elapsed() - started);
+        Ok(result)
+    }
+
+    /// What a program leaves in a case's written buffers.
+    pub fn output(&mut self, state: &CaseState, program: &ProgramKey) -> Result<Output, StepError> {
+        self.prepare(state)?;
+        self.run_once(state, program, Client::run)
+    }
+
+    /// What a program leaves in a case's written buffers when the buffers hold `contents` instead of the case's own.
+    pub fn output_from(
+        &mut self,
+        state: &CaseState,
+        program: &ProgramKey,
+        contents: &[Contents],
+    ) -> Result<Vec<Arc<Bytes>>, StepError> {
+        self.allocate(state)?;
+        self.set_up(|client, patience| client.load(state.id, contents, patience))?;
+        self.client.mark_unloaded(state.id);
+        Ok(self.run_once(state, program, Client::run)?.buffers)
+    }
+
+    /// Runs a program once, and compares its output with the right one.
+    pub fn check(
+        &mut self,
+        state: &CaseState,
+        right: &RightOutput,
+        program: &ProgramKey,
+        poison: Poison,
+    ) -> Result<Compared, StepError> {
+        self.prepare_to_compare(state, right)?;
+        self.run_once(state, program, |client, target, patience| client.verify(target, poison, patience))
+    }
+
+    fn prepare_to_compare(&mut self, state: &CaseState, right: &RightOutput) -> Result<(), StepError> {
+        self.prepare(state)?;
+        self.set_up(|client, patience| client.expect(state.id, &right.buffers, &right.comparisons, patience))?;
+        let Some(slack) = state.slack.get() else { return Ok(()) };
+        self.set_up(|client, patience| client.add_slack(state.id, slack, patience))
+    }
+
+    /// Runs a program once, and compares its output; `None` if the run is given up. `wait` is asked once the device is free.
+    pub fn first_run(
+        &mut self,
+        state: &CaseState,
+        right: &RightOutput,
+        program: &ProgramKey,
+        company: Company,
+        wait: impl FnOnce() -> Wait,
+    ) -> Result<Option<FirstRun>, StepError> {
+        self.prepare_to_compare(state, right)?;
+        let (context, gate) = (self.context, &self.context.machine.gate);
+        let before_compiling = context.budget.elapsed();
+        let target = self.compile(state, program)?;
+        let compiling = context.budget.elapsed() - before_compiling;
+        let _turn = match company {
+            Company::Alone => (Some(gate.quiet(self.client.id())), None),
+            Company::Others => (None, gate.running()),
+        };
+        let timeout = context.timeout(state);
+        let limit = match wait() {
+            Wait::ToTheEnd => timeout,
+            Wait::AtMost(limit) => limit.min(timeout),
+            Wait::NotAtAll => return Ok(None),
+        };
+        let (started, paused_before) = (context.budget.elapsed(), gate.time_paused());
+        let compared = match self.ask(limit, |client, patience| client.verify(target, Poison::Usual, patience)) {
+            Err(StepError::Rejected(late)) if late.fault == Fault::Timeout && limit < timeout => return Ok(None),
+            compared => compared?,
+        };
+        let (wall, paused) = (context.budget.elapsed() - started, gate.time_paused() - paused_before);
+        state.baseline.get_or_init(|| compiling + wall);
+        let Compared::Right(time) = compared else {
+            return Ok(Some(FirstRun { compared, least_time: None, overhead: Duration::ZERO }));
+        };
+        let overhead = wall.saturating_sub(time.max(paused));
+        let sharers = if company == Company::Alone { 1 } else { context.machine.jobs as u32 };
+        let has_events = locked(&context.machine.calibration).is_none_or(|known| known.timer() != Timer::Host);
+        Ok(Some(FirstRun { compared, least_time: has_events.then(|| time.saturating_sub(paused) / sharers), overhead }))
+    }
+
+    /// Gives `timing` the device to itself, and a stopwatch for a case on which this worker has just verified.
+    pub fn timed<T>(&mut self, state: &CaseState, timing: impl FnOnce(&mut Stopwatch) -> T) -> T {
+        let context = self.context;
+        let _quiet = context.machine.gate.quiet(self.client.id());
+        timing(&mut |config, launches| {
+            let target = self.target(state, &ProgramKey::subject(config))?;
+            let started = context.budget.elapsed();
+            let clock =
+                |launches| self.ask(context.timeout(state), |client, patience| client.time(target, launches, patience));
+            let no_time = || StepError::Disturbed("the device's clock gave no time for its launches".into());
+            let time = nonzero_time(clock, launches)?.ok_or_else(no_time)?;
+            Ok(Timing { time, wall: (context.budget.elapsed() - started).as_nanos() as f64 })
+        })
+    }
+}
+
+/// The time of one launch, from a `clock` that makes some and gives their mean. A zero is a glitch or too fine for the
+/// clock, never a time, so it is taken again with more launches. `None` if it stays zero.
+fn nonzero_time<E>(mut clock: impl FnMut(u32) -> Result<f64, E>, launches: u32) -> Result<Option<f64>, E> {
+    for launches in [launches, (launches * 4).min(policy::MOST_LAUNCHES), policy::MOST_LAUNCHES] {
+        let time = clock(launches)?;
+        if time > 0.0 {
+            return Ok(Some(time));
+        }
+    }
+    Ok(None)
+}
+
+#[test]
+fn a_zero_is_measured_again_and_never_becomes_a_time() {
+    let visible_from = |least| move |launches| Ok::<_, ()>(if launches >= least { 50.0 } else { 0.0 });
+    assert_eq!(nonzero_time(visible_from(policy::MOST_LAUNCHES), 1), Ok(Some(50.0)));
+    assert_eq!(nonzero_time(visible_from(u32::MAX), 1), Ok(None));
+}

@@ -1,0 +1,99 @@
+//! Verifies configurations that were chosen earlier, at every workload and probe that each allows.
+
+use super::comparing::verify_config;
+use super::limits::{find_limit, is_failure_above};
+use super::probes::{Probed, run_probes};
+use super::reference::SolvedWorkload;
+use crate::pool::ProgramKey;
+use crate::tuner::interface::{Cause, Verdict};
+use crate::tuner::running::{Context, Runner, locked, on_each};
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::Mutex;
+use tune_core::tuning::{Config, Fault};
+
+/// One verdict for each of `configs`. If they all fail above the workloads, that is the kernel's limit and no fault of
+/// theirs, though each is reported as wrong.
+pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<Verdict> {
+    let faults = &runners[0].context.faults;
+    let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
+    loop {
+        let (mut above, mut has_right, mut has_unchecked) = (Vec::new(), false, false);
+        for (config, probed) in audit_each(runners, workloads, &pending) {
+            has_right |= probed.verdict.is_right();
+            has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
+            verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
+            match probed.verdict {
+                _ if is_failure_above(runners[0].context, workloads, &probed) => above.push((config, probed)),
+                Verdict::Wrong(seen) => faults.add(&config, seen),
+                Verdict::Right | Verdict::IsReference => faults.clear(&config),
+                Verdict::Refused(_) | Verdict::Unchecked(_) => {}
+            }
+        }
+        if !has_right && find_limit(&mut runners[0], workloads, &above) {
+            pending = above.into_iter().map(|(config, _)| config).collect();
+            continue;
+        }
+        for (config, probed) in above {
+            if let Verdict::Wrong(seen) = probed.verdict {
+                faults.add(&config, seen);
+            }
+        }
+        if has_right && !has_unchecked {
+            faults.lift_limits();
+        }
+        return configs.iter().map(|config| verdicts[config].clone()).collect();
+    }
+}
+
+/// Shares the configurations among the runners.
+fn audit_each(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<(Config, Probed)> {
+    let (queue, results) = (Mutex::new(configs.iter().enumerate()), Mutex::new(BTreeMap::new()));
+    let next = || locked(&queue).next();
+    let Ok(()) = on_each::<_, Infallible>(runners, |runner| {
+        while let Some((position, config)) = next() {
+            let probed =
+                audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict });
+            locked(&results).insert(position, (config.clone(), probed));
+        }
+        Ok(())
+    });
+    std::mem::take(&mut *locked(&results)).into_values().collect()
+}
+
+/// The `Err` is the verdict of one that did not get as far as the probes.
+fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config) -> Result<Probed, Verdict> {
+    let context = runner.context;
+    if let Some(known) = context.faults.exclusion(config) {
+        return Err(Verdict::Wrong(known));
+    }
+    let (mut times, mut refusal) = (vec![None; workloads.len()], None);
+    for (workload, time) in workloads.iter().zip(&mut times) {
+        let verified = verify_config(runner, &workload.state, &workload.right, config);
+        match verified.map_err(|error| context.verdict(&workload.given.case, error)) {
+            Ok(took) => *time = Some(took.as_nanos() as f64),
+            Err(Verdict::Refused(why)) if why.fault == Fault::Limit => refusal = refusal.or(Some(why)),
+            Err(verdict) => return Err(verdict),
+        }
+    }
+    let Probed { passed, verdict } = run_probes(runner, workloads, config, &times);
+    let program = Some(ProgramKey::subject(config));
+    let verdict = match refusal {
+        _ if !verdict.is_right() => verdict,
+        _ if has_unsolved_workload(context, workloads, config) => {
+            let cause = Cause::Disturbed("one of its workloads has no right output on this machine".into());
+            Verdict::Unchecked(cause.into())
+        }
+        Some(refusal) if passed.is_empty() && times.iter().all(Option::is_none) => Verdict::Refused(refusal),
+        _ if workloads.iter().all(|workload| workload.right.program == program) => Verdict::IsReference,
+        _ => Verdict::Right,
+    };
+    Ok(Probed { passed, verdict })
+}
+
+/// Whether a configuration could be launched for a workload that was left out.
+fn has_unsolved_workload(context: &Context, solved: &[SolvedWorkload], config: &Config) -> bool {
+    let unsolved = context.task.workloads.iter().filter(|given| solved.iter().all(|it| it.given.case != given.case));
+    let mut launchable = unsolved.filter(|given| context.faults.limit_reached_by(&given.case).is_none());
+    launchable.any(|given| context.fits_device(context.subject(), config, &given.case).is_ok())
+}

@@ -1,0 +1,164 @@
+//! Finds a kernel's *limit*: the smallest call from which all its configurations fail, as past a 16-bit index.
+//!
+//! A launch refuses each call that is as large as the limit in every size. Wherever the search for it stops short, the
+//! limit is put just past what was seen to be right, so that a launch refuses too much rather than too little.
+
+use super::one_call::check_larger;
+use super::probes::Probed;
+use super::reference::SolvedWorkload;
+use crate::problem::Case;
+use crate::tuner::interface::{Event, RejectedConfig, SeenFault, Verdict, Warning};
+use crate::tuner::policy;
+use crate::tuner::running::{Context, Runner, is_as_large};
+use std::iter::zip;
+use std::time::Duration;
+use tune_core::tuning::Config;
+
+/// Whether a configuration failed in a call that no workload is as large as in every size.
+pub fn is_failure_above(context: &Context, workloads: &[SolvedWorkload], probed: &Probed) -> bool {
+    let Verdict::Wrong(SeenFault { call: Some(call), rejection }) = &probed.verdict else { return false };
+    let sizes = context.faults.sizes(call);
+    let is_covered = workloads.iter().any(|workload| is_as_large(&context.faults.sizes(&workload.given.case), &sizes));
+    !is_covered && !sizes.is_empty() && !rejection.is_known
+}
+
+/// Finds and records the limit that explains `failures`, each of which is [above the workloads](is_failure_above). Gives
+/// whether it did.
+pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &[(Config, Probed)]) -> bool {
+    let (context, failures) = (runner.context, &failures[..failures.len().min(policy::LIMIT_CONFIGS)]);
+    let faults = &context.faults;
+    let seen = failures.iter().filter_map(|(config, probed)| match &probed.verdict {
+        Verdict::Wrong(seen @ SeenFault { call: Some(call), .. }) => Some((config, seen, call)),
+        _ => None,
+    });
+    let smallest = seen.min_by_key(|(.., call)| context.state(call).bytes());
+    let Some((config, seen, call)) = smallest.filter(|_| faults.limits().len() < policy::MOST_LIMITS) else {
+        return false;
+    };
+    let passed = failures.iter().flat_map(|(_, probed)| &probed.passed);
+    let right = workloads.iter().map(|workload| &workload.given.case).chain(passed).map(|case| faults.sizes(case));
+    let failing = faults.sizes(call);
+    let now = context.budget.elapsed();
+    let left = if context.budget.is_interrupted() {
+        Duration::ZERO
+    } else {
+        context.budget.limit_times(1.0).saturating_sub(now)
+    };
+    let mut search = Bisection {
+        runner,
+        workloads,
+        configs: failures.iter().map(|(config, _)| config).collect(),
+        call,
+        right: right.filter(|sizes| !is_as_large(sizes, &failing)).collect(),
+        failing,
+        example: (config, seen.clone()),
+        steps: 0,
+        deadline: now + left.clamp(*policy::LIMIT_TIME.start(), *policy::LIMIT_TIME.end()),
+    };
+    let limit = faults.resized(call, &search.limit());
+    let (config, SeenFault { rejection, .. }) = search.example;
+    let example = RejectedConfig::new(context.text(config), rejection.clone());
+    let arguments = context.task.problem.describe(&limit);
+    context.emit(Event::Warning(Warning::Limit { call: limit.clone(), arguments, example }));
+    faults.add_limit(SeenFault { rejection, call: Some(limit) });
+    true
+}
+
+struct Bisection<'s, 'a> {
+    runner: &'s mut Runner<'a>,
+    workloads: &'s [SolvedWorkload<'s>],
+    configs: Vec<&'s Config>,
+    /// What gives the arguments that are not sizes.
+    call: &'s Case,
+    /// The sizes of the calls that were seen to be right.
+    right: Vec<Vec<i64>>,
+    /// The smallest sizes at which any of the configurations was seen to fail, and what happened there.
+    failing: Vec<i64>,
+    example: (&'s Config, SeenFault),
+    steps: usize,
+    deadline: Duration,
+}
+
+impl Bisection<'_, '_> {
+    /// Bisects all sizes together, and then each on its own.
+    fn limit(&mut self) -> Vec<i64> {
+        let clipped = |sizes: &Vec<i64>| Vec::from_iter(zip(sizes, &self.failing).map(|(a, b)| *a.min(b)));
+        let volume = |sizes: &Vec<i64>| sizes.iter().fold(1, |all: i64, size| all.saturating_mul(*size.max(&1)));
+        if let Some(nearest) = self.right.iter().map(clipped).max_by_key(volume) {
+            self.narrow(nearest);
+        }
+        let mut limit = self.failing.clone();
+        for axis in 0..limit.len() {
+            let mut low = self.failing.clone();
+            low[axis] = self.largest_right(&limit, axis).min(low[axis]);
+            self.narrow(low);
+            limit[axis] = self.failing[axis].min(self.largest_right(&limit, axis) + 1);
+        }
+        limit
+    }
+
+    /// The largest size on one axis among the right calls that reach `limit` on all the others; 0 if there are none.
+    fn largest_right(&self, limit: &[i64], axis: usize) -> i64 {
+        let reaches = |sizes: &&Vec<i64>| (0..limit.len()).all(|other| other == axis || sizes[other] >= limit[other]);
+        self.right.iter().filter(reaches).map(|sizes| sizes[axis]).max().unwrap_or(0)
+    }
+
+    /// Moves `failing` towards `low` for as long as there is a call between them, and time to try it.
+    fn narrow(&mut self, mut low: Vec<i64>) {
+        let context = self.runner.context;
+        while self.steps < policy::LIMIT_STEPS && context.budget.elapsed() < self.deadline {
+            let is_allowed = |sizes: &Vec<i64>| {
+                let probe = context.faults.resized(self.call, sizes);
+                self.configs.iter().any(|config| context.task.problem.allows(&probe, config))
+            };
+            let Some(middle) = between(&low, &self.failing).find(is_allowed) else { return };
+            self.steps += 1;
+            match self.fails_at(&context.faults.resized(self.call, &middle)) {
+                Some(true) => self.failing = middle,
+                Some(false) => {
+                    self.right.push(middle.clone());
+                    low = middle;
+                }
+                None => return,
+            }
+        }
+    }
+
+    /// Whether any of the configurations fails in a call; `None` if that could not be found out.
+    fn fails_at(&mut self, probe: &Case) -> Option<bool> {
+        let (context, mut fails) = (self.runner.context, None);
+        for &config in self.configs.iter().filter(|config| context.task.problem.allows(probe, config)) {
+            fails = match check_larger(self.runner, &self.workloads[0], config, probe) {
+                Ok(_) => Some(false),
+                Err(Verdict::Refused(_)) => continue,
+                Err(Verdict::Wrong(seen)) => {
+                    self.example = (config, seen);
+                    Some(true)
+                }
+                Err(_) => None,
+            };
+            if fails != Some(false) {
+                break;
+            }
+        }
+        self.runner.forget(probe);
+        fails
+    }
+}
+
+/// Sizes about halfway from `low` to `high`, in ever coarser steps, and last twice `low`.
+fn between<'s>(low: &'s [i64], high: &'s [i64]) -> impl Iterator<Item = Vec<i64>> + 's {
+    // Both ends are allowed, so whatever a size must be a multiple of divides both.
+    let divides = move |grain: i64, axis: usize| low[axis] % grain == 0 && high[axis] % grain == 0;
+    let grains = (1..=policy::MOST_GRAIN)
+        .filter(move |grain| (0..low.len()).any(|axis| low[axis] < high[axis] && divides(*grain, axis)));
+    let halfway = grains.map(move |grain| {
+        let middle = |axis: usize| {
+            let step = (1..=grain).rev().find(|step| grain % step == 0 && divides(*step, axis)).unwrap_or(1);
+            low[axis] + (high[axis] - low[axis]) / 2 / step * step
+        };
+        (0..low.len()).map(middle).collect::<Vec<_>>()
+    });
+    let doubled = zip(low, high).map(|(low, high)| low.saturating_mul(2).clamp(*low, *high)).collect();
+    halfway.chain([doubled]).filter(move |sizes| sizes != low && sizes != high)
+}

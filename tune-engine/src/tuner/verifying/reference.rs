@@ -1,0 +1,83 @@
+//! Finds the right output for a case: from what the problem expects, its reference, or the default configuration.
+
+use super::comparing::verify_program;
+use super::kept_output::KeptOutput;
+use super::reference_run::run_reference;
+use super::right_output::right_output_of;
+use crate::host::HostRole;
+use crate::poison::Poison;
+use crate::space::Space;
+use crate::tuner::interface::{Error, StepError, Workload};
+use crate::tuner::policy;
+use crate::tuner::running::{CaseState, OnHost, RightOutput, Runner, WallTimes, locked};
+use std::iter::zip;
+use std::sync::Arc;
+
+/// A workload that this device can run, with its right output.
+pub struct SolvedWorkload<'a> {
+    /// Its position in the task.
+    pub position: usize,
+    pub given: &'a Workload,
+    pub state: Arc<CaseState>,
+    pub right: Arc<RightOutput>,
+    pub space: Arc<Space>,
+}
+
+/// A case's right output, which this runner finds if no other has. A rejection is that of the reference.
+pub fn right_output(runner: &mut Runner, state: &CaseState) -> Result<Arc<RightOutput>, StepError> {
+    let mut known = locked(&state.right_output);
+    let result = known.clone().unwrap_or_else(|| solve(runner, state).map(Arc::new));
+    let is_passing = match &result {
+        Err(StepError::Disturbed(_) | StepError::Fatal(Error::Stopped)) => true,
+        Err(StepError::Fatal(error)) => error.is_worker_failure(),
+        Ok(_) | Err(StepError::Rejected(_)) => false,
+    };
+    *known = (!is_passing).then(|| result.clone());
+    result
+}
+
+fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepError> {
+    let (context, problem) = (runner.context, runner.context.task.problem);
+    let contents = runner.with_retry(|runner| runner.prepare(state))?;
+    let layouts = state.layouts.as_deref().unwrap_or_default();
+    let mut written = zip(layouts, contents).filter(|(layout, _)| layout.is_written()).peekable();
+    let is_all_given = written.peek().is_some() && written.all(|(_, contents)| contents.expected.is_some());
+    let place = KeptOutput::of(context, state, contents).filter(|_| !is_all_given);
+    let kept = place.as_ref().and_then(|place| {
+        let _computing = context.machine.gate.computing();
+        place.read()
+    });
+    let is_new = kept.is_none();
+    let run = match problem.host_function(HostRole::Reference) {
+        _ if is_all_given || !is_new => kept,
+        Some(reference) => {
+            Some(OnHost { context, state, should_stop: &runner.should_stop() }.reference(reference, contents)?)
+        }
+        None => Some(run_reference(runner, state)?),
+    };
+    let mut right = {
+        let _computing = context.machine.gate.computing();
+        let (right, surveying) =
+            context.clocked(|| right_output_of(problem, &state.case, layouts, contents, run.clone()));
+        let WallTimes { making, loading, .. } = *locked(&state.wall_times);
+        context.add_data_time(state.bytes(), making + loading + surveying);
+        right?
+    };
+    // A reference that disagrees with itself would reject candidates at random.
+    let has_probes =
+        || context.default.as_ref().is_some_and(|default| !problem.probes(&state.case, default).is_empty());
+    if let Some(reference) = &right.program
+        && is_new
+        && (right.reference_time < policy::SLOW_REFERENCE || state.case.workload.is_none() || !has_probes())
+    {
+        let time = runner.with_retry(|runner| verify_program(runner, state, &right, reference, Poison::Usual))?;
+        right.reference_time = right.reference_time.min(time);
+    }
+    if let Some((place, run)) = place.zip(run).filter(|_| is_new)
+        && right.reference_time + *locked(&state.host_time) >= policy::SLOW_REFERENCE
+    {
+        let _computing = context.machine.gate.computing();
+        place.write(&run);
+    }
+    Ok(right)
+}
