@@ -122,7 +122,7 @@ fn items(text: &str, settings: Settings) -> Vec<Item> {
             }
             let tokens = std::mem::take(&mut tokens);
             match (definition(&tokens), brace) {
-                _ if is_off(&tokens, settings) => {}
+                _ if tokens.windows(2).any(|pair| is_mark(&pair[0], '#') && turns_off(&pair[1], settings)) => {}
                 (Some((name, is_type)), _) => {
                     found.push(Item { name, is_type, inside: inside.clone(), text: without_docs(&tokens) })
                 }
@@ -134,7 +134,8 @@ fn items(text: &str, settings: Settings) -> Vec<Item> {
     found
 }
 
-fn is_mark(token: &TokenTree, mark: char) -> bool {
+/// Whether `token` is this punctuation.
+pub fn is_mark(token: &TokenTree, mark: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == mark)
 }
 
@@ -148,18 +149,20 @@ fn definition(item: &[TokenTree]) -> Option<(String, bool)> {
     (is_type || is_constant).then(|| (name.trim_start_matches("r#").to_owned(), is_type))
 }
 
-/// The first word in an attribute's brackets, and the token after it.
-fn attribute(token: &TokenTree) -> Option<(String, Option<TokenTree>)> {
+/// The last name in an attribute's path, and what follows it. `None` unless `token` is in square brackets.
+pub fn attribute(token: &TokenTree) -> Option<(String, Vec<TokenTree>)> {
     let TokenTree::Group(group) = token else { return None };
-    let mut inside = group.stream().into_iter();
-    (group.delimiter() == Delimiter::Bracket).then_some((inside.next()?.to_string(), inside.next()))
+    let mut path: Vec<TokenTree> =
+        (group.delimiter() == Delimiter::Bracket).then(|| group.stream().into_iter().collect())?;
+    let is_in_path = |token: &&TokenTree| matches!(token, TokenTree::Ident(_)) || is_mark(token, ':');
+    let rest = path.split_off(path.iter().take_while(is_in_path).count());
+    Some((path.last()?.to_string(), rest))
 }
 
-fn is_off(item: &[TokenTree], settings: Settings) -> bool {
-    item.windows(2).any(|pair| match attribute(&pair[1]) {
-        Some((name, Some(TokenTree::Group(predicate)))) if name == "cfg" && is_mark(&pair[0], '#') => {
-            cfg::evaluate(predicate.stream(), settings) == Some(false)
-        }
+/// Whether an attribute's brackets hold a `cfg` that is surely false.
+pub fn turns_off(token: &TokenTree, settings: Settings) -> bool {
+    attribute(token).is_some_and(|(name, rest)| match &rest[..] {
+        [TokenTree::Group(predicate)] if name == "cfg" => cfg::evaluate(predicate.stream(), settings) == Some(false),
         _ => false,
     })
 }

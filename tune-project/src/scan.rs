@@ -3,11 +3,11 @@
 //! It works on tokens, so syntax newer than the parser knows does no harm. A build passes over a mistake in
 //! silence, since the compiler or the macro reports it at the right place.
 
-use crate::definitions::{self, Definitions};
+use crate::definitions::{self, Definitions, attribute, is_mark, turns_off};
 use proc_macro2::{Delimiter, Ident, LexError, TokenStream, TokenTree};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use tune_spec::cfg::{self, Settings};
+use tune_spec::cfg::Settings;
 use tune_spec::items::{self, Answers};
 use tune_spec::parse::{Parsed, parse_in_package};
 
@@ -136,16 +136,6 @@ fn target_paths(root: &Path) -> Vec<PathBuf> {
     targets.filter_map(|target| Some(root.join(target.get_ref().get("path")?.get_ref().as_str()?))).collect()
 }
 
-/// An attribute's last name, and what follows it.
-fn attribute(tokens: TokenStream) -> (String, Vec<TokenTree>) {
-    let mut tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let is_path = |token: &TokenTree| {
-        matches!(token, TokenTree::Ident(_)) || matches!(token, TokenTree::Punct(colon) if colon.as_char() == ':')
-    };
-    let rest = tokens.split_off(tokens.iter().take_while(|token| is_path(token)).count());
-    (tokens.last().map(ToString::to_string).unwrap_or_default(), rest)
-}
-
 /// The name after the first `fn`.
 fn function_name(item: TokenStream) -> Option<Ident> {
     let words = item.into_iter().filter_map(|token| if let TokenTree::Ident(word) = token { Some(word) } else { None });
@@ -164,29 +154,22 @@ fn contents(text: &str, settings: Settings) -> Result<Contents, LexError> {
             if let Some((_, item)) = &mut tunable {
                 item.extend([token.clone()]);
             }
-            let is_attribute =
-                std::mem::replace(&mut after_hash, matches!(&token, TokenTree::Punct(hash) if hash.as_char() == '#'));
+            let is_attribute = std::mem::replace(&mut after_hash, is_mark(&token, '#'));
             match token {
-                TokenTree::Group(group) if is_attribute => match attribute(group.stream()) {
-                    (name, rest) if name == "tunable" => {
-                        let options = if let [TokenTree::Group(options)] = &rest[..] {
-                            options.stream()
-                        } else {
-                            TokenStream::new()
-                        };
-                        tunable = Some((options, TokenStream::new()));
-                    }
-                    (name, rest) => match (name.as_str(), &rest[..]) {
-                        ("cfg", [TokenTree::Group(predicate)]) => {
-                            is_off |= cfg::evaluate(predicate.stream(), settings) == Some(false)
+                TokenTree::Group(_) if is_attribute => {
+                    let (name, rest) = attribute(&token).unwrap_or_default();
+                    match (name.as_str(), &rest[..]) {
+                        ("tunable", [TokenTree::Group(options)]) => {
+                            tunable = Some((options.stream(), TokenStream::new()))
                         }
+                        ("tunable", _) => tunable = Some(Default::default()),
                         ("path", [_, path]) => {
                             let path = syn::parse2::<syn::LitStr>(path.clone().into());
                             found.modules.extend(path.map(|path| path.value()));
                         }
-                        _ => {}
-                    },
-                },
+                        _ => is_off |= turns_off(&token, settings),
+                    }
+                }
                 TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
                     match tunable.take() {
                         Some((options, item)) => {
