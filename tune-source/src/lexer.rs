@@ -43,7 +43,7 @@ impl<'a> Lexer<'a> {
     /// The end of the name or digits at `start`, and of the raw string if they are the prefix of one.
     fn word_end(&mut self, start: usize) -> usize {
         let (bytes, mut end) = (self.rest.as_bytes(), start);
-        let (len, has_separators) = (bytes.len(), self.is_cpp && matches!(bytes[start], b'0'..=b'9'));
+        let (len, has_separators) = (bytes.len(), self.is_cpp && bytes[start].is_ascii_digit());
         while end < len && (is_in_word(bytes[end]) || has_separators && bytes[end] == b'\'') {
             end += 1;
         }
