@@ -22,6 +22,14 @@ fn a_package_that_was_set_up_builds_and_runs() {
 }
 
 #[test]
+fn an_empty_manifest_does_not_stand_for_the_package_above_it() {
+    let manifest = format!("{PACKAGE}[workspace]\n");
+    let project = bare(Project::new("init-empty"), &manifest);
+    project.write("inner/Cargo.toml", "").tune("init --manifest-path inner/Cargo.toml").fails().says("no [package]");
+    assert_eq!(project.read("Cargo.toml"), manifest);
+}
+
+#[test]
 fn what_is_there_stays_as_it_was_saved() {
     let before = format!(
         "\u{feff}# ours\n{PACKAGE}build = 'make.rs'\ninclude = ['src']\n\n[dependencies]\nlog   = '0.4' # why\n"

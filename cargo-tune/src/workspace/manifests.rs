@@ -59,7 +59,10 @@ pub(crate) fn package_name(folder: &Path) -> Option<String> {
 }
 
 fn workspace_of(here: &Path) -> Result<(PathBuf, WorkspaceTable)> {
-    let named = read(here)?.package.and_then(|package| std::fs::canonicalize(here.join(package.workspace?)).ok());
+    let manifest = read(here)?;
+    // Only a package can be a member of a workspace above it.
+    let Some(package) = manifest.package else { return Ok((here.to_owned(), manifest.workspace.unwrap_or_default())) };
+    let named = package.workspace.and_then(|root| std::fs::canonicalize(here.join(root)).ok());
     for root in named.as_deref().unwrap_or(here).ancestors().filter(|folder| folder.join(MANIFEST).is_file()) {
         if let Some(workspace) = read(root)?.workspace.filter(|workspace| !workspace.excludes(root, here)) {
             return Ok((root.to_owned(), workspace));
