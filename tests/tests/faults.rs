@@ -151,3 +151,19 @@ fn a_body_past_the_limit_of_trips_is_refused() {
     project.edit("src/lib.rs", "unsafe {", "for _ in 0..1 << 60 {} unsafe {");
     project.tune("").fails().says("limit of 65536 trips");
 }
+
+#[test]
+fn a_driver_with_no_room_for_its_files_is_the_machines_trouble() {
+    let project = planted("driver-without-room", "params(PLANT = [0, 11, 20]), default(PLANT = 0)");
+    // Cargo writes its lock file first, while it can.
+    project.tune("show").ok();
+    // PoCL fails to compile where it cannot write a source, and crashes where it cannot write that with its headers.
+    for blocks in [1, 200] {
+        let mut command = project.command("sh");
+        command.args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\"")]).arg(tune_tests::cargo_tune());
+        command.env("POCL_CACHE_DIR", project.home().join("driver")).fails().says("even an empty one");
+        assert!(project.journal().is_empty() && !project.root().join("tuning").exists());
+    }
+    project.tune("").ok();
+    assert_eq!(Vec::from_iter(rejections(&project).into_keys()), ["PLANT=11"]);
+}

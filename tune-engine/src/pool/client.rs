@@ -1,6 +1,7 @@
 //! Talks to one worker, and remembers what it has been given, so that nothing is sent or compiled twice.
 
 use super::connection::{Connection, Lost, WorkerFactory};
+use super::empty_kernel;
 use super::gate::Gate;
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
@@ -15,9 +16,9 @@ use tune_core::tuning::{Config, Fault};
 use tune_runtime::Device;
 use tune_runtime::driver::Calibration;
 
-/// Compiled configurations that a worker keeps: enough for the leaders, few enough for memory to stay flat.
+/// Compiled configurations that a worker keeps: enough for a race, few enough for memory to stay flat.
 const PROGRAMS: usize = 26;
-/// The same where configurations share sources, so that a search may come back to any of them.
+/// The programs that a worker keeps where configurations share sources, so that a search may come back to any of them.
 const SHARED_PROGRAMS: usize = 200;
 
 /// Which of a problem's implementations is meant.
@@ -81,15 +82,20 @@ pub struct Client {
     programs: VecDeque<Program>,
     /// The shared sources that do not compile, by their hashes.
     failed: BTreeMap<String, Rejection>,
-    allocated: BTreeSet<usize>,
-    loaded: BTreeSet<usize>,
-    /// The cases whose right output the worker has.
-    informed: BTreeSet<usize>,
-    has_slack: BTreeSet<usize>,
+    /// The cases whose buffers the worker has made, and what else it has of each.
+    cases: BTreeMap<usize, Given>,
     /// Whether what the worker holds is another problem's.
     is_outdated: bool,
     compilations: u32,
     has_run_kernels: bool,
+}
+
+/// What a worker has been given of a case.
+#[derive(Clone, Copy, Default)]
+struct Given {
+    data: bool,
+    right_output: bool,
+    slack: bool,
 }
 
 struct Program {
@@ -138,9 +144,7 @@ impl Client {
         self.is_outdated = self.connection.is_some();
         self.programs.clear();
         self.failed.clear();
-        [&mut self.allocated, &mut self.loaded, &mut self.informed, &mut self.has_slack]
-            .into_iter()
-            .for_each(BTreeSet::clear);
+        self.cases.clear();
     }
 
     /// The number by which the gate knows the worker.
@@ -155,7 +159,11 @@ impl Client {
 
     /// Whether the worker has a case's data.
     pub fn has_case(&self, case: usize) -> bool {
-        self.loaded.contains(&case)
+        self.given(case).data
+    }
+
+    fn given(&self, case: usize) -> Given {
+        self.cases.get(&case).copied().unwrap_or_default()
     }
 
     /// Has the worker make a case's buffers.
@@ -166,9 +174,9 @@ impl Client {
         is_probe: bool,
         patience: Patience,
     ) -> Result<(), Trouble> {
-        if !self.allocated.contains(&case) {
+        if !self.cases.contains_key(&case) {
             self.set_up(Request::Allocate { case, buffers: buffers.to_vec(), is_probe }.into(), patience)?;
-            self.allocated.insert(case);
+            self.cases.insert(case, Given::default());
         }
         Ok(())
     }
@@ -177,7 +185,7 @@ impl Client {
     pub fn load(&mut self, case: usize, contents: &[Contents], patience: Patience) -> Result<(), Trouble> {
         let blobs = contents.iter().map(|contents| Arc::clone(&contents.initial)).collect();
         self.set_up(Message { body: Request::Load { case }, blobs }, patience)?;
-        self.loaded.insert(case);
+        self.cases.entry(case).or_default().data = true;
         Ok(())
     }
 
@@ -189,34 +197,31 @@ impl Client {
         comparisons: &[Comparison],
         patience: Patience,
     ) -> Result<(), Trouble> {
-        if !self.informed.contains(&case) {
+        if !self.given(case).right_output {
             let body = Request::Expect { case, comparisons: comparisons.to_vec() };
             self.set_up(Message { body, blobs: outputs.to_vec() }, patience)?;
-            self.informed.insert(case);
+            self.cases.entry(case).or_default().right_output = true;
         }
         Ok(())
     }
 
     /// Gives the worker the slack of a case's numbers, unless it has it.
     pub fn add_slack(&mut self, case: usize, slack: &[Arc<Bytes>], patience: Patience) -> Result<(), Trouble> {
-        if !self.has_slack.contains(&case) {
+        if !self.given(case).slack {
             self.set_up(Message { body: Request::Slack { case }, blobs: slack.to_vec() }, patience)?;
-            self.has_slack.insert(case);
+            self.cases.entry(case).or_default().slack = true;
         }
         Ok(())
     }
 
     /// Has the worker free a case's buffers, if it has them.
     pub fn forget(&mut self, case: usize, patience: Patience) -> Result<(), Trouble> {
-        [&mut self.loaded, &mut self.informed, &mut self.has_slack]
-            .into_iter()
-            .for_each(|cases| _ = cases.remove(&case));
-        if self.allocated.remove(&case) { self.set_up(Request::Forget { case }.into(), patience) } else { Ok(()) }
+        self.cases.remove(&case).map_or(Ok(()), |_| self.set_up(Request::Forget { case }.into(), patience))
     }
 
     /// Notes that what the worker was last given for a case is not the case's own data.
     pub fn mark_unloaded(&mut self, case: usize) {
-        self.loaded.remove(&case);
+        self.cases.entry(case).and_modify(|given| given.data = false);
     }
 
     /// Has the worker compile a variant of a configuration, unless it holds it. Gives the program's number.
@@ -262,12 +267,28 @@ impl Client {
         let body = Request::Compile { program: number, options, kernels: from.kernels().to_vec() };
         self.compilations += 1;
         let compiled = self.ask(Message { body, blobs: vec![Arc::new(Bytes::copied(text.as_bytes()))] }, patience);
-        if let (Err(Trouble::Rejected(rejection @ Rejection { fault: Fault::Compile, .. })), Some(source)) =
-            (&compiled, &source)
-        {
-            self.failed.insert(source.clone(), rejection.clone());
+        if let Err(Trouble::Rejected(rejection @ Rejection { fault: Fault::Compile, .. })) = &compiled {
+            self.check_driver(false, patience)?;
+            self.failed.extend(source.clone().map(|source| (source, rejection.clone())));
         }
         compiled.map(|_| Program { key, variant, source, number, bound })
+    }
+
+    /// Has the worker compile a kernel that cannot be at fault, and perhaps launch it too. If that fails, so would any
+    /// candidate, and the trouble is the machine's.
+    pub fn check_driver(&mut self, is_launched: bool, patience: Patience) -> Result<(), Trouble> {
+        let mut requests = empty_kernel::requests(is_launched).into_iter();
+        match requests.try_for_each(|request| self.ask(request, patience).map(drop)) {
+            Err(Trouble::Rejected(late)) if late.fault == Fault::Timeout => Err(Trouble::Disturbed(late.detail)),
+            Err(Trouble::Rejected(rejection)) => {
+                self.end();
+                Err(Trouble::Unable(format!(
+                    "this machine cannot compile and run kernels just now: even an empty one {rejection}\n\
+                     help: check that the disk with the driver's cache has room, and that its folder can be written"
+                )))
+            }
+            checked => checked,
+        }
     }
 
     /// Gives the worker the steps that a compiled program takes on a case, unless it has them.

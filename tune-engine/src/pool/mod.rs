@@ -2,6 +2,7 @@
 
 mod client;
 mod connection;
+mod empty_kernel;
 mod gate;
 mod process;
 #[cfg(unix)]

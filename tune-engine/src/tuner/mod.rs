@@ -6,7 +6,6 @@
 //! This module serves `tune-project` and `cargo tune`, which pin this crate's exact version. It may change in any
 //! release.
 
-mod adapters;
 mod binary;
 mod interface;
 mod measuring;
@@ -19,7 +18,6 @@ mod verifying;
 
 pub use crate::outcome::{Mismatch, Outcome, Rejection};
 pub use crate::search::shard::Shard;
-pub use adapters::{Audit, Benched};
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
 pub use interface::{
     Author, Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit,

@@ -37,7 +37,7 @@ pub const MOST_FOR_FINALS: f64 = 0.25;
 pub const LEAST_FOR_SEARCH: f64 = 0.25;
 /// No step of a race begins after this many times the limit, which leaves time to verify its winner.
 pub const RACING_ENDS: f64 = 1.1;
-/// No step begins after this many times the limit, plus the time that a first right configuration took. Users are
+/// No step begins after this many times the limit, plus the time that verifying a first configuration took. Users are
 /// promised 1.2, and the tuner's own work needs the rest.
 pub const VERIFYING_ENDS: f64 = 1.15;
 

@@ -1,7 +1,7 @@
 //! Answers the engine's questions about one instance of a function on one device.
 
 use super::call::{call, properties, variant};
-use super::probes::Sizes;
+use super::probes::ProbeSizes;
 use super::{fill, npy, npy_records, small, space};
 use crate::host::HostProgram;
 use crate::instance::{Instance, Unit};
@@ -69,9 +69,9 @@ impl<'a> FunctionProblem<'a> {
     }
 
     /// Sizes to probe with, unless the workload's data is from a file and so has one size only.
-    fn sizes<'s>(&'s self, workload: &'s Case, config: &Config) -> Option<Sizes<'s>> {
+    fn sizes<'s>(&'s self, workload: &'s Case, config: &Config) -> Option<ProbeSizes<'s>> {
         let has_files = !self.instance.function().workloads[workload.workload?].files.is_empty();
-        (!has_files).then(|| Sizes::new(self.instance, config, &workload.arguments, self.subject.device))
+        (!has_files).then(|| ProbeSizes::new(self.instance, config, &workload.arguments, self.subject.device))
     }
 
     fn read_file(&self, path: &str, layout: &BufferLayout) -> Result<Arc<Bytes>, DataError> {
@@ -164,7 +164,7 @@ impl Problem for FunctionProblem<'_> {
     }
 
     fn larger_probes(&self, workload: &Case, config: &Config) -> Vec<Vec<Case>> {
-        self.sizes(workload, config).iter().flat_map(Sizes::larger).map(as_probes).collect()
+        self.sizes(workload, config).iter().flat_map(ProbeSizes::larger).map(as_probes).collect()
     }
 
     fn size_arguments(&self) -> Vec<usize> {
@@ -172,7 +172,7 @@ impl Problem for FunctionProblem<'_> {
     }
 
     fn allows(&self, probe: &Case, config: &Config) -> bool {
-        let sizes = Sizes::new(self.instance, config, &probe.arguments, self.subject.device);
+        let sizes = ProbeSizes::new(self.instance, config, &probe.arguments, self.subject.device);
         sizes.fits_types(&probe.arguments) && sizes.is_allowed(&probe.arguments)
     }
 

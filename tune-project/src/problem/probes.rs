@@ -33,7 +33,7 @@ const IMAGE_SIDE: usize = 8192;
 const SMALL_DEFINE: u64 = 64;
 
 /// Arguments like a workload's, but with other sizes that `require` allows for one configuration.
-pub struct Sizes<'a> {
+pub struct ProbeSizes<'a> {
     instance: &'a Instance,
     config: Config,
     constants: Vec<i64>,
@@ -66,7 +66,7 @@ impl Size {
     }
 }
 
-impl<'a> Sizes<'a> {
+impl<'a> ProbeSizes<'a> {
     pub fn new(instance: &'a Instance, config: &Config, base: &'a [Value], device: &Device) -> Self {
         let (function, info) = (instance.function(), device.info());
         let is_slice = |operand: &Operand| matches!(operand, Operand::Slice { .. });

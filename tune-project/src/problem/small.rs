@@ -1,7 +1,7 @@
 //! Chooses the sizes at which a configuration runs under a sanitizer, which is far slower than a device.
 
 use super::call::call;
-use super::probes::Sizes;
+use super::probes::ProbeSizes;
 use crate::instance::Instance;
 use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
@@ -21,7 +21,7 @@ const MOST_ELEMENTS: u64 = 1 << 16;
 /// 3. the powers of two below those, since kernels often have a path of their own for whole vectors and tiles;
 /// 4. few work-groups with long loops. If it `is_quick`, that is only for a call whose second case has no more groups.
 pub fn sizes(instance: &Instance, config: &Config, base: &[Value], device: &Device, is_quick: bool) -> Vec<Vec<Value>> {
-    let sizes = Sizes::new(instance, config, base, device);
+    let sizes = ProbeSizes::new(instance, config, base, device);
     let shrinker = Shrinker { instance, config, device, tuned: sizes.shrinkable(), sizes };
     let start: Vec<i64> = START.into_iter().cycle().take(shrinker.tuned.len()).collect();
     let grown: Vec<Option<i64>> = (0..start.len()).map(|size| shrinker.for_more_groups(&start, size)).collect();
@@ -47,7 +47,7 @@ struct Shrinker<'a> {
     instance: &'a Instance,
     config: &'a Config,
     device: &'a Device,
-    sizes: Sizes<'a>,
+    sizes: ProbeSizes<'a>,
     /// Each size's value in the workload.
     tuned: Vec<i64>,
 }

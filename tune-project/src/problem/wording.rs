@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Author, Cause, Failure, RejectedConfig, Rejection, SeenFault, Shortage, Warning};
+use tune_engine::tuner::{Author, Cause, Failure, Rejection, SeenFault, Shortage, Warning};
 use tune_spec::function::{Function, Site};
 
 const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
@@ -34,7 +34,7 @@ impl Wording<'_> {
                 format!("{warning}\nhelp: end the range sooner, or tune where the host and the device have more")
             }
             Warning::WorkloadLeftOut(failure) => format!("a workload is left out: {}", self.message(failure)),
-            Warning::DefaultRejected(example) => format!("{warning}{}", self.cure(example)),
+            Warning::DefaultRejected(example) => format!("{warning}{}", self.cure(&example.rejection)),
             Warning::Limit { call, .. } => format!(
                 "{warning}\nhelp: make the kernel right at every size, or state its limit with `require({})`",
                 self.below(call)
@@ -72,9 +72,9 @@ impl Wording<'_> {
             Cause::Unaffordable(_) => {
                 "narrow it, or bound it as in `within(m * n <= 1 << 24)`; larger calls use its nearest region"
             }
-            Cause::NothingPassed { example, known: 0, .. } => return self.cure(example),
+            Cause::NothingPassed { example, known: 0, .. } => return self.cure(&example.rejection),
             Cause::NothingPassed { example, .. } if !example.rejection.is_known => {
-                return format!("{}\nhelp: {TRY_AGAIN}", self.cure(example));
+                return format!("{}\nhelp: {TRY_AGAIN}", self.cure(&example.rejection));
             }
             Cause::NothingPassed { .. } => TRY_AGAIN,
             Cause::AuthorRejected { rejection, .. } if rejection.is_known => TRY_AGAIN,
@@ -113,15 +113,10 @@ impl Wording<'_> {
     }
 
     /// What a configuration did wrong, where, and the cure.
-    #[allow(dead_code)]
     pub fn fault(&self, SeenFault { rejection, call }: &SeenFault) -> String {
         let (function, workload) = (self.function(), call.as_ref().and_then(|call| call.workload));
         let place = workload.map(|workload| format!("in {}, ", function.show_workload(&function.workloads[workload])));
-        format!("{}it {rejection}{}", place.unwrap_or_default(), self.cure_of(rejection))
-    }
-
-    pub fn cure(&self, rejected: &RejectedConfig) -> String {
-        self.cure_of(&rejected.rejection)
+        format!("{}it {rejection}{}", place.unwrap_or_default(), self.cure(rejection))
     }
 
     /// The condition that keeps a call below a limit. A size that is 1 or less there has no part in it.
@@ -134,7 +129,7 @@ impl Wording<'_> {
         function.size_args().into_iter().filter_map(test).collect::<Vec<_>>().join(" || ")
     }
 
-    fn cure_of(&self, rejection: &Rejection) -> String {
+    fn cure(&self, rejection: &Rejection) -> String {
         let probe = Case { workload: None, arguments: rejection.arguments.clone() };
         match rejection.fault {
             _ if rejection.is_known => format!("\nhelp: {TRY_AGAIN}"),

@@ -95,19 +95,6 @@ pub struct RejectedConfig {
     pub config: String,
     /// Why it was rejected.
     pub rejection: Rejection,
-    /// The probe that it failed, if it was one.
-    pub failed_probe: Option<Case>,
-}
-
-impl RejectedConfig {
-    pub(crate) fn new(config: String, rejection: Rejection) -> Self {
-        let probe = Case { workload: None, arguments: rejection.arguments.clone() };
-        Self {
-            config,
-            failed_probe: (rejection.is_at_probe && !probe.arguments.is_empty()).then_some(probe),
-            rejection,
-        }
-    }
 }
 
 impl Cause {

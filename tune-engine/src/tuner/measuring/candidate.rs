@@ -183,6 +183,10 @@ fn small_case(runner: &mut Runner, candidate: Candidate) -> Result<Option<Small>
     match right_output(runner, &state) {
         Ok(right) if right.is_complete || !candidate.workload.right.is_complete => Ok(Some(Small { state, right })),
         Err(stopped @ StepError::Fatal(Error::Stopped)) => Err(stopped),
+        Err(StepError::Rejected(rejection)) => {
+            runner.context.blame_reference(&state, &rejection);
+            Ok(None)
+        }
         _ => Ok(None),
     }
 }

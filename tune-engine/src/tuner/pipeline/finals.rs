@@ -4,9 +4,9 @@ use super::records::{Origin, Records};
 use super::schedule::{Deadlines, last_deadline};
 use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
-use crate::tuner::interface::{Cause, Error, Event, FinalStep, RejectedConfig, StepError, Verdict};
+use crate::tuner::interface::{Cause, Error, Event, FinalStep, StepError, Verdict};
 use crate::tuner::measuring::{Standing, measure_candidate, run_race};
-use crate::tuner::running::{CaseState, Context, RightOutput, Runner, Until};
+use crate::tuner::running::{CaseState, Context, RightOutput, Runner, Until, locked};
 use crate::tuner::verifying::{find_limit, is_failure_above, run_probes, verify_config};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -98,12 +98,9 @@ impl<'a, 'r> Finals<'a, 'r> {
         workload: usize,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
-        let (can_stop, started) = (self.has_right_config(workload), self.context.budget.elapsed());
+        let can_stop = self.has_right_config(workload);
         self.runner.until = Until::Time(if can_stop { last_deadline(self.records) } else { Duration::MAX });
         let result = work(self);
-        if !can_stop {
-            self.records.time_to_first_right += self.context.budget.elapsed() - started;
-        }
         if can_stop && matches!(result, Err(Error::Stopped)) {
             (self.is_out_of_time, self.is_cut_short) = (true, true);
             return Ok(None);
@@ -156,6 +153,7 @@ impl<'a, 'r> Finals<'a, 'r> {
         let (probed, took) = context.clocked(|| run_probes(self.runner, workloads, config, &times));
         if probed.verdict.is_right() {
             self.records.verifying_time = took;
+            self.records.first_verifying_time.get_or_insert(took + *locked(&context.compile_time));
             context.faults.clear(config);
             self.records.passed.insert(config.clone(), probed.passed);
             return Ok(true);
@@ -186,12 +184,10 @@ impl<'a, 'r> Finals<'a, 'r> {
             let chosen = choose(self)?;
             let failures = std::mem::take(&mut self.records.failed_above);
             self.runner.until = Until::Time(Duration::MAX);
-            let started = self.context.budget.elapsed();
             if !(self.records.passed.is_empty() && find_limit(self.runner, self.records.workloads, &failures)) {
                 failures.into_iter().try_for_each(|(config, probed)| self.reject(workload, &config, probed.verdict))?;
                 return Ok(chosen);
             }
-            self.records.time_to_first_right += self.context.budget.elapsed() - started;
         }
     }
 
@@ -312,7 +308,7 @@ impl<'a, 'r> Finals<'a, 'r> {
         let cause = Cause::NothingPassed {
             counts,
             known: rejected.values().filter(|rejection| rejection.is_known).count(),
-            example: Box::new(RejectedConfig::new(context.text(config), (*rejection).clone())),
+            example: Box::new(context.rejected(config, rejection)),
             is_default: is_default(config),
         };
         Error::Failed(cause.at(self.records.workloads[workload].given.case.workload))

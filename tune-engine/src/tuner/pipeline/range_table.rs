@@ -5,7 +5,7 @@ use super::finals::{Finals, Race, Raced};
 use super::records::{least_of_nearest, point_of};
 use crate::problem::Case;
 use crate::range::{Time, TimesAtSize, choose_shortlist, distance};
-use crate::tuner::interface::{Error, FinalStep, Range};
+use crate::tuner::interface::{Error, FinalStep, Range, StepError};
 use crate::tuner::policy;
 use crate::tuner::running::Until;
 use crate::tuner::verifying::right_output;
@@ -66,8 +66,13 @@ impl<'a> RangeTable<'a> {
                 let most_time = policy::RACE_AT_ONE_SIZE;
                 finals.race(Race { workload, state, right, configs, most_time, search_ns: 0.0, shows_rounds: false })?
             }
-            // If the reference is at fault, the edges of the regions report that.
-            Err(_) => Raced { dropped: self.shortlist.clone(), ..Raced::default() },
+            // If the reference is at fault, it is the edges of the regions that end the task.
+            Err(error) => {
+                if let StepError::Rejected(rejection) = &error {
+                    finals.context.blame_reference(state, rejection);
+                }
+                Raced { dropped: self.shortlist.clone(), ..Raced::default() }
+            }
         };
         finals.runner.forget(case);
         // The machine may have been faster or slower when the others were timed.

@@ -87,8 +87,8 @@ pub struct Records<'a> {
     pub failed_above: Vec<(Config, Probed)>,
     /// About how long one configuration's probes take.
     pub verifying_time: Duration,
-    /// The time that has gone into giving every final a first right configuration.
-    pub time_to_first_right: Duration,
+    /// How long the first right configuration took to compile and to pass its probes.
+    pub first_verifying_time: Option<Duration>,
     /// One for each workload. The search's threads use them without locking the rest.
     pub forecasts: Arc<[Mutex<Forecast>]>,
     is_tried: BTreeSet<Config>,
@@ -122,7 +122,7 @@ impl<'a> Records<'a> {
             passed: BTreeMap::new(),
             failed_above: Vec::new(),
             verifying_time: Duration::ZERO,
-            time_to_first_right: Duration::ZERO,
+            first_verifying_time: None,
             forecasts: workloads.iter().map(|_| Mutex::default()).collect(),
             is_tried: BTreeSet::new(),
             verified_now: BTreeSet::new(),

@@ -10,8 +10,8 @@ use crate::tuner::policy;
 use crate::tuner::running::locked;
 use std::time::Duration;
 
-/// When the search must end, if there is a limit.
-pub fn search_end(records: &Records) -> Option<Duration> {
+/// When a search that began at `started` must end, if there is a limit.
+pub fn search_end(records: &Records, started: Duration) -> Option<Duration> {
     let (context, limit) = (records.context, records.context.budget.limit()?);
     if let Part::Shard(_) = context.task.part {
         return Some(limit);
@@ -37,13 +37,17 @@ pub fn search_end(records: &Records) -> Option<Duration> {
         false => seconds,
     };
     let reserve = needed.max(wanted.min(seconds * policy::MOST_FOR_FINALS - verifying));
-    let earliest = records.time_to_first_right.as_secs_f64() + seconds * policy::LEAST_FOR_SEARCH;
+    let earliest = started.as_secs_f64() + seconds * policy::LEAST_FOR_SEARCH;
     Some(Duration::try_from_secs_f64((seconds - reserve).max(earliest)).map_or(limit, |end| end.min(limit)))
 }
 
-/// The time past which nothing more is verified.
+/// The time past which nothing more is verified. Where one configuration takes long, that leaves room for a second.
 pub fn last_deadline(records: &Records) -> Duration {
-    records.context.budget.limit_times(policy::VERIFYING_ENDS).saturating_add(records.time_to_first_right)
+    records
+        .context
+        .budget
+        .limit_times(policy::VERIFYING_ENDS)
+        .saturating_add(records.first_verifying_time.unwrap_or_default())
 }
 
 /// When the parts of one final should end, since the task began. Without a limit they are far off.

@@ -162,7 +162,7 @@ struct Dispatcher<'a, 'r> {
 impl<'a, 'r> Dispatcher<'a, 'r> {
     fn new(records: &'r mut Records<'a>, workers: usize) -> Self {
         let context = records.context;
-        context.budget.plan_search(search_end(records), false);
+        context.budget.plan_search(search_end(records, context.budget.elapsed()), false);
         let limits = EvalLimits::new(context, records);
         let planned = limits.planned(context.budget.search_time_left(), workers);
         let searched = if context.task.part == Part::Finals { 0 } else { records.workloads.len() };
@@ -296,7 +296,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
         let (budget, measurements) = (&self.context.budget, &self.records.measurements);
         let workloads = 0..self.records.workloads.len();
         let has_results = workloads.clone().all(|workload| measurements.best_time(workload).is_some());
-        budget.plan_search(search_end(self.records), has_results);
+        budget.plan_search(search_end(self.records, self.started), has_results);
         let done = workloads.map(|workload| measurements.outcomes(workload).len() as u64).max().unwrap_or(0);
         let evals_left = self.limits.evals.map(|evals| evals.saturating_sub(self.records.counted.len() as u64));
         let to_do = least([evals_left, self.limits.space_size.map(|size| size.saturating_sub(done))]);

@@ -5,9 +5,7 @@ use super::range_rule::find_rule;
 use super::records::Records;
 use super::search::explore;
 use super::winner::find_winner;
-use crate::tuner::interface::{
-    Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, RejectedConfig, Report, Verdict, Warning,
-};
+use crate::tuner::interface::{Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, Report, Verdict, Warning};
 use crate::tuner::running::{Runner, Until, locked};
 use crate::tuner::verifying::Solved;
 use std::collections::BTreeMap;
@@ -86,7 +84,6 @@ impl Decision {
 /// Gives each final one right configuration if it can, of those that it would verify in any case.
 fn verify_a_first_config(finals: &mut Finals) -> Result<(), Error> {
     let (context, workloads) = (finals.context, finals.records.workloads);
-    finals.records.time_to_first_right = context.budget.elapsed();
     for workload in finals.records.finals() {
         let fastest = finals.records.measurements.ranking(workload).into_iter().map(|(config, _)| config).next();
         let configs = [&workloads[workload].given.incumbent, &fastest, &context.default].into_iter().flatten();
@@ -95,7 +92,6 @@ fn verify_a_first_config(finals: &mut Finals) -> Result<(), Error> {
                 continue;
             }
             finals.runner.until = Until::SearchEnds;
-            let started = context.budget.elapsed();
             for at in (0..workloads.len()).filter(|at| context.is_always_timed(workloads[*at].given, &config)) {
                 if finals.records.admits(at, &config) {
                     match finals.measure_in_full(at, &config) {
@@ -104,7 +100,6 @@ fn verify_a_first_config(finals: &mut Finals) -> Result<(), Error> {
                     }
                 }
             }
-            finals.records.time_to_first_right += context.budget.elapsed() - started;
             if (0..workloads.len()).any(|at| finals.records.has_time(at, &config)) {
                 finals.verify(workload, &config)?;
             }
@@ -135,8 +130,7 @@ fn hold_finals(finals: &mut Finals) -> Result<BTreeMap<usize, Decision>, Error> 
     if let Some(default) = &context.default
         && let Some(rejection) = finals.records.measurements.banned().get(default)
     {
-        let rejected = RejectedConfig::new(context.text(default), rejection.clone());
-        context.emit(Event::Warning(Warning::DefaultRejected(rejected)));
+        context.emit(Event::Warning(Warning::DefaultRejected(context.rejected(default, rejection))));
     }
     Ok(decisions)
 }

@@ -9,7 +9,9 @@ use crate::host::HostRole;
 use crate::outcome::Rejection;
 use crate::pool::{Gate, Role, WorkerFactory};
 use crate::problem::{Case, Implementation};
-use crate::tuner::interface::{Author, Cause, Event, Part, SeenFault, Settings, StepError, Task, Verdict, Workload};
+use crate::tuner::interface::{
+    Author, Cause, Event, Part, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Workload,
+};
 use crate::tuner::policy;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -97,6 +99,11 @@ impl<'a> Context<'a> {
     /// The text of one of the subject's configurations.
     pub fn text(&self, config: &Config) -> String {
         config.text(self.subject().params())
+    }
+
+    /// One of the subject's configurations and why it was rejected, for a message.
+    pub fn rejected(&self, config: &Config, rejection: &Rejection) -> RejectedConfig {
+        RejectedConfig { config: self.text(config), rejection: rejection.clone() }
     }
 
     /// Whether a configuration is this task's to measure, and not another shard's.

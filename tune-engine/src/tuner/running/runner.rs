@@ -123,13 +123,19 @@ impl<'a> Runner<'a> {
         Ok(request(self.client, Patience { limit: policy::SETUP_TIMEOUT, give_up: &give_up })?)
     }
 
-    /// Has a worker running, with a case's buffers.
-    fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
+    /// Has a worker running, with the device open.
+    fn start(&mut self) -> Result<(), StepError> {
         let machine = self.context.machine;
         if self.client.start(&*machine.workers, &machine.gate)? {
             self.set_up(|client, patience| client.open(&machine.device, patience))?;
             self.set_up(|client, patience| client.calibrate(&mut locked(&machine.calibration), patience))?;
         }
+        Ok(())
+    }
+
+    /// Has a worker running, with a case's buffers.
+    fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
+        self.start()?;
         let layouts = state.layouts.as_ref().map_err(Clone::clone)?;
         self.set_up(|client, patience| client.allocate(state.id, layouts, state.case.workload.is_none(), patience))
     }
@@ -156,15 +162,21 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs `steps`, and once more in a fresh worker if that one was lost: an earlier candidate may have left damage, or
-    /// the machine may have stalled.
+    /// the machine may have stalled. A second crash counts only if the driver can still compile and run an empty kernel.
     pub fn with_retry<T>(&mut self, mut steps: impl FnMut(&mut Self) -> Result<T, StepError>) -> Result<T, StepError> {
         if self.until == Until::SearchEnds && self.client.compilations() >= policy::COMPILATIONS_PER_WORKER {
             self.client.end();
         }
-        match steps(self) {
+        let result = match steps(self) {
             Err(error) if error.is_worth_a_retry() => steps(self),
-            result => result,
+            result => return result,
+        };
+        if matches!(&result, Err(StepError::Rejected(rejection)) if rejection.fault == Fault::Crash) {
+            self.start()?;
+            let _running = self.context.machine.gate.running();
+            self.ask(policy::FIRST_TIMEOUT, |client, patience| client.check_driver(true, patience))?;
         }
+        result
     }
 
     /// Has a program compiled and within every limit for a case. The caller holds the gate.

@@ -40,7 +40,7 @@ fn always_timed_ones_and_what_the_device_rules_out_are_free() {
 }
 
 #[test]
-fn the_search_gets_three_quarters_of_the_time_and_the_finals_fit_in_the_rest() {
+fn the_search_gets_three_quarters_of_a_short_time_and_the_finals_fit_in_the_rest() {
     let (toy, machine) = (Toy::new(500), Scripted::new(|_| Answer::Takes(MS)));
     let started = machine.now();
     let report = machine.tune(&limited(toy.task(&[100]), None, Some(40.0))).unwrap();

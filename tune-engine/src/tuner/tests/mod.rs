@@ -9,5 +9,6 @@ mod resuming;
 mod retries;
 mod screening;
 mod script;
+mod time_limits;
 mod trouble;
 mod verifying;

@@ -36,7 +36,7 @@ impl Sizes for Lengths {
     }
 }
 
-fn ranged(toy: &Toy, incumbent: Vec<Region>) -> Task<'_> {
+pub fn ranged(toy: &Toy, incumbent: Vec<Region>) -> Task<'_> {
     sampled_at(toy, incumbent, &SAMPLES)
 }
 

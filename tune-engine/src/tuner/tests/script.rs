@@ -34,12 +34,14 @@ pub struct Toy {
     first: u32,
     /// Whether a workload has a small case, which is a tenth of its size.
     pub is_screened: bool,
+    /// Whether each size has a source of its own. There are then several small probes.
+    pub has_variants: bool,
 }
 
 impl Toy {
     pub fn new(values: i64) -> Self {
         let params = [Param { name: "X".into(), values: (0..values).collect(), kind: ParamKind::Int, default: None }];
-        Self { params, reference: None, first: 0, is_screened: false }
+        Self { params, reference: None, first: 0, is_screened: false, has_variants: false }
     }
 
     /// Adds a reference, which the script knows as the `X` [`REFERENCE`].
@@ -83,8 +85,16 @@ impl Implementation for Toy {
         Some(config(0))
     }
 
-    fn source(&self, config: &Config, _: &[i64]) -> Source {
-        Source { text: (self.first + config.0[0]).to_string(), options: String::new() }
+    fn source(&self, config: &Config, variant: &[i64]) -> Source {
+        Source { text: (self.first + config.0[0]).to_string(), options: format!("{variant:?}") }
+    }
+
+    fn has_variants(&self) -> bool {
+        self.has_variants
+    }
+
+    fn variant(&self, _: &Config, case: &Case) -> Result<Vec<i64>, Rejection> {
+        Ok(case.arguments.iter().filter(|_| self.has_variants).map(|size| size.as_float() as i64).collect())
     }
 
     fn call(&self, config: &Config, _: &Case) -> Result<Call, Rejection> {
@@ -128,7 +138,8 @@ impl Problem for Toy {
     }
 
     fn probes(&self, _: &Case, _: &Config) -> Vec<Case> {
-        vec![Case { workload: None, arguments: vec![Value::Int(PROBE)] }]
+        let least = if self.has_variants { 1 } else { PROBE };
+        (least..=PROBE).map(|size| Case { workload: None, arguments: vec![Value::Int(size)] }).collect()
     }
 
     fn size_arguments(&self) -> Vec<usize> {
@@ -154,6 +165,8 @@ pub enum Action {
     Run,
     Verify,
     Time,
+    /// To compile the empty kernel that shows whether the driver works.
+    CheckDriver,
 }
 
 /// One request. `x` is 0 for an allocation, and `size` is 0 for a compilation.
@@ -206,6 +219,7 @@ struct Shared {
     now: Mutex<Instant>,
     workers: AtomicUsize,
     delays: Mutex<Delays>,
+    compiling: Mutex<Duration>,
 }
 
 /// The nanoseconds that pass on the host for each byte of a case, unseen by the device's clock.
@@ -219,8 +233,14 @@ impl Scripted {
     /// Compiling takes a second, and each launch as long as `script` says.
     pub fn new(script: impl Fn(Asked) -> Answer + Send + Sync + 'static) -> Self {
         let (log, workers, delays) = Default::default();
-        let shared =
-            Arc::new(Shared { script: Box::new(script), log, now: Mutex::new(Instant::now()), workers, delays });
+        let shared = Arc::new(Shared {
+            script: Box::new(script),
+            log,
+            now: Mutex::new(Instant::now()),
+            workers,
+            delays,
+            compiling: Mutex::new(Duration::from_secs(1)),
+        });
         Self {
             shared,
             home: tempfile::tempdir().unwrap(),
@@ -236,6 +256,11 @@ impl Scripted {
 
     pub fn with_delays(self, delays: Delays) -> Self {
         *self.shared.delays.lock().unwrap() = delays;
+        self
+    }
+
+    pub fn compiling_in(self, time: Duration) -> Self {
+        *self.shared.compiling.lock().unwrap() = time;
         self
     }
 
@@ -345,6 +370,12 @@ impl Connection for Worker {
     ) -> Result<Message<Reply>, Lost> {
         let delays = *self.shared.delays.lock().unwrap();
         let (asked, launches) = match &request.body {
+            Request::Compile { program: usize::MAX, .. } => {
+                (Asked { action: Action::CheckDriver, x: 0, size: 0, repeat: 0 }, 0)
+            }
+            Request::Allocate { case: usize::MAX, .. }
+            | Request::Load { case: usize::MAX }
+            | Request::Run(Target { case: usize::MAX, .. }) => return Ok(Reply::Done.into()),
             Request::Load { case } => {
                 self.pass(Duration::from_nanos(delays.loading * self.sizes[case] as u64));
                 return Ok(Reply::Done.into());
@@ -355,7 +386,7 @@ impl Connection for Worker {
             }
             Request::Compile { program, .. } => {
                 self.programs.insert(*program, str::from_utf8(request.blobs[0].bytes()).unwrap().parse().unwrap());
-                self.pass(Duration::from_secs(1));
+                self.pass(*self.shared.compiling.lock().unwrap());
                 (Asked { action: Action::Compile, x: self.programs[program], size: 0, repeat: 0 }, 0)
             }
             Request::Run(target) => (self.about(Action::Run, target), 1),

@@ -110,3 +110,28 @@ fn workers_that_cannot_have_the_device_retire_and_the_rest_go_on() {
     let report = machine.tune(&Toy::new(20).task(&[100])).unwrap();
     assert_eq!((winner(&report, 0), report.measured, report.is_complete), (7, 20, true));
 }
+
+#[test]
+fn a_driver_that_stops_working_at_any_point_leaves_no_fault_behind() {
+    for (trouble, compilations) in
+        [Answer::Dies, Answer::Rejects(Fault::Compile)].into_iter().flat_map(|it| (0..6).map(move |n| (it, n)))
+    {
+        let room = Arc::new(AtomicUsize::new(compilations));
+        let left = Arc::clone(&room);
+        let machine = Scripted::new(move |asked| {
+            let take_room =
+                || left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+            let compiles = [Action::Compile, Action::CheckDriver].contains(&asked.action);
+            if compiles && !take_room() { trouble } else { valley(3, asked) }
+        });
+        let mut toy = Toy::new(4);
+        toy.has_variants = true;
+        let error = machine.tune(&toy.task(&[100])).unwrap_err();
+        assert!(error.to_string().contains("even an empty one"), "{error}");
+        assert!(!matches!(&error, Error::Failed(failure) if failure.cause.is_mistake()));
+        assert!(machine.evidence().faults.is_empty() && machine.evidence().limits.is_empty());
+        room.store(usize::MAX, Ordering::Relaxed);
+        let report = machine.tune(&toy.task(&[100])).unwrap();
+        assert_eq!((winner(&report, 0), report.measurements.rejections().len()), (3, 0));
+    }
+}

@@ -7,7 +7,7 @@ use super::one_call::check_larger;
 use super::probes::Probed;
 use super::reference::SolvedWorkload;
 use crate::problem::Case;
-use crate::tuner::interface::{Event, RejectedConfig, SeenFault, Verdict, Warning};
+use crate::tuner::interface::{Event, SeenFault, Verdict, Warning};
 use crate::tuner::policy;
 use crate::tuner::running::{Context, Runner, is_as_large};
 use std::iter::zip;
@@ -57,7 +57,7 @@ pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &
     };
     let limit = faults.resized(call, &search.limit());
     let (config, SeenFault { rejection, .. }) = search.example;
-    let example = RejectedConfig::new(context.text(config), rejection.clone());
+    let example = context.rejected(config, &rejection);
     let arguments = context.task.problem.describe(&limit);
     context.emit(Event::Warning(Warning::Limit { call: limit.clone(), arguments, example }));
     faults.add_limit(SeenFault { rejection, call: Some(limit) });
