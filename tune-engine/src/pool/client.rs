@@ -88,6 +88,8 @@ pub struct Client {
     is_outdated: bool,
     compilations: u32,
     has_run_kernels: bool,
+    /// The options of the last compilation, by this worker or the one before it.
+    options: String,
 }
 
 /// What a worker has been given of a case.
@@ -136,7 +138,7 @@ impl Client {
 
     /// Ends the worker.
     pub fn end(&mut self) {
-        *self = Self::default();
+        *self = Self { options: std::mem::take(&mut self.options), ..Self::default() };
     }
 
     /// Forgets the last problem's cases and programs. The worker is told with the next request.
@@ -264,6 +266,7 @@ impl Client {
         self.programs.truncate(if is_sharing { SHARED_PROGRAMS } else { PROGRAMS } - 1);
         let is_free = |number: &usize| self.programs.iter().all(|program| program.number != *number);
         let number = (0..SHARED_PROGRAMS).find(is_free).unwrap_or(0);
+        self.options.clone_from(&options);
         let body = Request::Compile { program: number, options, kernels: from.kernels().to_vec() };
         self.compilations += 1;
         let compiled = self.ask(Message { body, blobs: vec![Arc::new(Bytes::copied(text.as_bytes()))] }, patience);
@@ -277,8 +280,16 @@ impl Client {
     /// Has the worker compile a kernel that cannot be at fault, and perhaps launch it too. If that fails, so would any
     /// candidate, and the trouble is the machine's.
     pub fn check_driver(&mut self, is_launched: bool, patience: Patience) -> Result<(), Trouble> {
-        let mut requests = empty_kernel::requests(is_launched).into_iter();
-        match requests.try_for_each(|request| self.ask(request, patience).map(drop)) {
+        let options = self.options.clone();
+        let mut check = |options: &str| {
+            empty_kernel::requests(options, is_launched).into_iter().try_for_each(|it| self.ask(it, patience).map(drop))
+        };
+        // The candidate's options may be what is wrong with it, or what this device cannot do without.
+        let checked = match check("") {
+            Err(Trouble::Rejected(Rejection { fault: Fault::Compile, .. })) if !options.is_empty() => check(&options),
+            checked => checked,
+        };
+        match checked {
             Err(Trouble::Rejected(late)) if late.fault == Fault::Timeout => Err(Trouble::Disturbed(late.detail)),
             Err(Trouble::Rejected(rejection)) => {
                 self.end();

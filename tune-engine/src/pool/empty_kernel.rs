@@ -14,12 +14,12 @@ const PADDING: usize = 4 << 20;
 
 /// What has a worker compile the kernel, and if it `is_launched` run it. Each time it has a new name, so that no cache of
 /// the driver's holds it.
-pub fn requests(is_launched: bool) -> Vec<Message<Request>> {
+pub fn requests(options: &str, is_launched: bool) -> Vec<Message<Request>> {
     let name = format!("tune_empty_{:016x}", fastrand::u64(..) ^ u64::from(std::process::id()));
     let kernel =
         format!("\n#ifdef __CUDACC__\nextern \"C\" __global__\n#else\n__kernel\n#endif\nvoid {name}(void) {{}}\n");
     let source = Bytes::copied((" ".repeat(PADDING) + &kernel).as_bytes());
-    let compile = Request::Compile { program: TARGET.program, options: String::new(), kernels: vec![name] };
+    let compile = Request::Compile { program: TARGET.program, options: options.into(), kernels: vec![name] };
     let mut requests = vec![Message { body: compile, blobs: vec![Arc::new(source)] }];
     if is_launched {
         let launch = Launch { extent: vec![1], local: Some(vec![1]), ..Launch::default() };

@@ -3,9 +3,9 @@
 use super::rule::Rule;
 use super::table::{TimesAtSize, distance};
 
-/// A wrong choice in a gap must cost at least this regret,
+/// The least regret that a wrong choice in a gap must cost, for the gap to be looked at.
 const LEAST_RISK: f64 = 0.08;
-/// and that times the gap's width at least this. A risk of 10% thus leaves a gap of 35%, and one of 100% a gap of 4%.
+/// The least that a gap's risk times its width must be. A risk of 10% thus leaves a gap of 35%, and one of 100% a gap of 4%.
 const LEAST_DOUBT: f64 = 0.03;
 
 /// Sizes in the middle of the gaps, the most doubtful first.

@@ -105,7 +105,7 @@ impl Final<'_, '_, '_> {
         ranking
     }
 
-    /// That is the race's winner. Without one it is the cached winner, unless another is beyond its reach.
+    /// The favourite is the race's winner. Without one it is the cached winner, unless another is beyond its reach.
     fn put_favourite_first(&self, ranking: &mut Ranking) {
         ranking.sort_by(|(_, a), (_, b)| a.total_cmp(b));
         let is_winner = |(config, _): &(Config, f64)| self.raced.winner.as_ref() == Some(config);
@@ -172,51 +172,72 @@ impl Final<'_, '_, '_> {
     fn verified(&mut self) -> Result<Ranking, Error> {
         let (workload, mut ranking) = (self.workload, self.ranking());
         self.put_favourite_first(&mut ranking);
-        let always = Vec::from_iter(ranking.iter().filter(|(config, _)| self.is_always_verified(config)).cloned());
-        let shared =
-            Vec::from_iter(self.shared.iter().filter_map(|it| ranking.iter().find(|(config, _)| config == it)));
+        let (always, on_merit): (Vec<_>, Vec<_>) = ranking.iter().partition(|it| self.is_always_verified(&it.0));
+        let shared = Vec::from_iter(self.shared.iter().filter_map(|config| ranking.iter().find(|it| it.0 == *config)));
         self.finals.deciding_limits(workload, |finals| {
-            let (mut chosen, mut failures, Deadlines { planned, latest, .. }) = (Vec::new(), 0, finals.deadlines);
-            let is_interrupted = finals.context.budget.is_interrupted();
-            // Whether it is a finalist. It is not verified if that is not expected to end by the deadline.
-            let mut admit = |finals: &mut Finals, chosen: &mut Ranking, next: &(Config, f64), deadline| {
-                if chosen.contains(next) {
-                    return Ok(true);
-                }
-                let is_affordable = match finals.records.failed_above.len() {
-                    _ if finals.records.passed.contains_key(&next.0) => true,
-                    _ if failures >= policy::MOST_FAILURES && !always.contains(next) => false,
-                    // That is enough to suspect a limit, whose search needs the time that is left.
-                    2.. if chosen.is_empty() => {
-                        !is_interrupted && finals.can_verify_by(&next.0, finals.deadlines.planned_races)
-                    }
-                    _ => chosen.is_empty() || finals.can_verify_by(&next.0, deadline),
-                };
-                let is_right = is_affordable && finals.verify(workload, &next.0)?;
-                failures += usize::from(is_affordable && !is_right && !finals.is_out_of_time);
-                chosen.extend(is_right.then(|| next.clone()));
-                Ok::<_, Error>(is_right)
-            };
-            for next in &ranking {
-                if admit(finals, &mut chosen, next, latest)? {
-                    break;
-                }
-            }
-            always.iter().try_for_each(|next| admit(finals, &mut chosen, next, latest).map(drop))?;
-            let (optional, mut sharing, mut on_merit) = (if is_interrupted { Duration::ZERO } else { planned }, 0, 0);
-            for next in &shared {
-                if sharing < policy::SHARED_FINALISTS {
-                    sharing +=
-                        usize::from(admit(finals, &mut chosen, next, if sharing == 0 { latest } else { optional })?);
-                }
-            }
-            for next in ranking.iter().filter(|next| !always.contains(next)) {
-                if !chosen.is_empty() && is_finalist_on_merit(on_merit, next.1, best_time(&chosen)) {
-                    on_merit += usize::from(admit(finals, &mut chosen, next, optional)?);
-                }
-            }
-            Ok(chosen)
+            let Deadlines { planned, latest, .. } = finals.deadlines;
+            let if_convenient = if finals.context.budget.is_interrupted() { Duration::ZERO } else { planned };
+            let mut list = FinalistList { finals, workload, chosen: Vec::new(), failures: 0 };
+            list.add_while(&ranking, latest, |added, _| added == 0)?;
+            // These get their turn however many have failed.
+            let failures = std::mem::take(&mut list.failures);
+            list.add_while(always.iter().copied(), latest, |_, _| true)?;
+            list.failures = failures;
+            list.add_while(shared.iter().copied(), latest, |added, _| added == 0)?;
+            list.add_while(shared.iter().copied(), if_convenient, |added, _| added < policy::SHARED_FINALISTS)?;
+            let best = best_time(&list.chosen);
+            let is_wanted = |added, time| best.is_finite() && is_finalist_on_merit(added, time, best);
+            list.add_while(on_merit.iter().copied(), if_convenient, is_wanted)?;
+            Ok(list.chosen)
         })
+    }
+}
+
+/// A workload's finalists, while they are being verified.
+struct FinalistList<'f, 'a, 'r> {
+    finals: &'f mut Finals<'a, 'r>,
+    workload: usize,
+    chosen: Ranking,
+    failures: usize,
+}
+
+impl FinalistList<'_, '_, '_> {
+    /// Adds those of `configs` that are right, while `is_wanted` says so of the count so far and the next one's time.
+    fn add_while<'c>(
+        &mut self,
+        configs: impl IntoIterator<Item = &'c (Config, f64)>,
+        deadline: Duration,
+        is_wanted: impl Fn(usize, f64) -> bool,
+    ) -> Result<(), Error> {
+        let mut added = 0;
+        for next @ (config, time) in configs {
+            if !is_wanted(added, *time) {
+                break;
+            }
+            if !self.chosen.contains(next) && self.is_worth_verifying(config, deadline) {
+                match self.finals.verify(self.workload, config)? {
+                    true => self.chosen.push(next.clone()),
+                    false => self.failures += 1,
+                }
+            }
+            added += usize::from(self.chosen.contains(next));
+        }
+        Ok(())
+    }
+
+    /// Any but the first finalist must be expected to be verified by `deadline`.
+    fn is_worth_verifying(&self, config: &Config, deadline: Duration) -> bool {
+        let finals = &*self.finals;
+        match (self.chosen.len(), finals.records.failed_above.len()) {
+            _ if finals.records.passed.contains_key(config) => true,
+            _ if self.failures >= policy::MOST_FAILURES => false,
+            // That is enough to suspect a limit, and finding it needs the time that is left.
+            (0, 2..) if finals.records.passed.is_empty() => {
+                !finals.context.budget.is_past(finals.deadlines.planned_races)
+            }
+            (0, _) => true,
+            _ => finals.can_verify_by(config, deadline),
+        }
     }
 }
 
