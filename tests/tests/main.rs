@@ -30,6 +30,7 @@ mod plans;
 mod properties;
 mod ranges;
 mod releases;
+mod results;
 mod resume;
 mod sources;
 mod t1;

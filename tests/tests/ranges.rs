@@ -71,15 +71,15 @@ fn each_size_gets_its_own_best_from_every_reader_of_the_cache() {
     project.tune("clean").ok();
     project.tune("merge tuning").ok().says("3 configurations in 3 regions").says("KIND=2, else KIND=1");
     let file = &project.cache_files("twice")[0];
-    let mut before = project.read(file);
+    let before = project.read(file);
     assert!(before.contains("params = \"KIND=3\", fault = \"wrong\", call = \"n="), "{before}");
-    // Noise decides which sizes are added near a border, so a run may find one where the cached rule clearly loses.
-    let settles = (0..4).any(|_| {
-        before = project.read(file);
-        project.tune("").ok().says("3 configurations in 3 regions").stderr.contains("Unchanged")
-    });
-    assert!(settles, "every run rewrites the rule");
-    assert_eq!(project.read(file), before);
+    // The shards' search was another than this one, which may yet add to it.
+    project.tune("").ok().says("3 configurations in 3 regions");
+    let before = project.read(file);
+    for command in ["", "clean", ""] {
+        project.tune(command).ok();
+        assert_eq!(project.read(file), before);
+    }
     project.tune("check").ok().lacks("not measured");
     project.tune("verify").ok();
     assert_eq!(project.winners()[0]["regions"][0]["sizes"]["n"][0], 2);

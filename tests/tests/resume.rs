@@ -122,11 +122,10 @@ fn ctrl_c_keeps_the_best_so_far() {
 fn widening_a_range_measures_only_what_is_new() {
     let project = wide("widened", 3);
     project.tune("").ok().says("Measured 3 new");
-    let (file, before) = (&project.cache_files("scale")[0], project.winners());
+    let file = &project.cache_files("scale")[0];
     let text = project.read(file);
     project.tune("").ok().says("Measured 0 new");
-    // Noise may make a challenger win for real; with the same winner, the file stays byte for byte.
-    assert_eq!(project.winners()[0]["params"] == before[0]["params"], project.read(file) == text);
+    assert_eq!(project.read(file), text);
 
     project.edit("src/main.rs", "1..=3", "0..=4").tune("").ok().says("Measured 2 new");
     let journal = std::fs::read_dir(project.home().join("journal")).unwrap().next().unwrap().unwrap().path();

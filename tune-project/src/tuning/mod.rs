@@ -9,6 +9,8 @@ pub mod progress;
 pub mod schedule;
 mod spending;
 pub mod task;
+#[cfg(all(test, feature = "writer"))]
+mod tests;
 mod tuner;
 mod untuned;
 mod workloads;

@@ -1,0 +1,230 @@
+//! No fault is forgotten and no result lost, whatever the commands. `tune-project` tries random sequences of them.
+
+use std::process::Stdio;
+use tune_tests::{Outcome, Project, Run, processes};
+
+/// `BAD` names the mode that a driver's bug makes wrong. The higher modes are slower.
+const KERNEL: &str = "#ifndef BAD
+#define BAD -1
+#endif
+__kernel void twice(uint n, __global const float *x, __global float *y) {
+    size_t i = get_global_id(0);
+    for (volatile int wait = 0; wait < (MODE - 1) * 300; wait++) {}
+#ifdef HANG
+    while (MODE == 1 && *(volatile __global float *)x < 9) {}
+#endif
+    if (i < n) y[i] = (MODE == BAD ? 3 : 2) * x[i];
+}
+__kernel void plain(uint n, __global const float *x, __global float *y) {
+    if (get_global_id(0) < n) y[get_global_id(0)] = 2 * x[get_global_id(0)];
+}";
+
+const MAIN: &str = r#"use tune_runtime::{Buffer, Queue, Result, tunable};
+
+#[tunable(opencl = "k.cl", params(MODE = [1, 2, 3]), default(MODE = 3), workload(n = 1024), reference = plain)]
+fn twice(queue: &Queue, n: u32, #[len(n)] x: &Buffer<f32>, #[len(n)] #[out] y: &mut Buffer<f32>) -> Result<()> {
+    // SAFETY: the kernel takes these types and stays below n.
+    unsafe { launch!(twice(n, x, y), global = n, local = 16) }
+}
+
+#[tunable(opencl = "k.cl", define(MODE = 0))]
+fn plain(queue: &Queue, n: u32, #[len(n)] x: &Buffer<f32>, #[len(n)] #[out] y: &mut Buffer<f32>) -> Result<()> {
+    // SAFETY: the kernel takes these types and stays below n.
+    unsafe { launch!(plain(n, x, y), global = n, local = 16) }
+}
+
+fn main() -> Result<()> {
+    let queue = Queue::open()?;
+    for n in [1024, 65536, 65537] {
+        let (x, mut y) = (queue.upload(&vec![1.0; n as usize])?, queue.zeros(n as usize)?);
+        match twice(&queue, n, &x, &mut y) {
+            Ok(()) => println!("{n}: MODE={}", twice_tuning::explain(&queue, n)?.params.mode),
+            Err(error) => {
+                println!("{n}: {error}");
+                continue;
+            }
+        }
+        assert!(queue.download(&y)?.iter().all(|y| *y == 2.0), "a wrong result was `Ok`");
+    }
+    Ok(())
+}
+"#;
+
+const FLAGS: &str = "POCL_EXTRA_BUILD_FLAGS";
+
+fn project(name: &str) -> Project {
+    let project = Project::new(name);
+    project.write("k.cl", KERNEL).write("src/main.rs", MAIN);
+    project
+}
+
+fn cache(project: &Project) -> String {
+    project.read(&project.cache_files("twice")[0])
+}
+
+fn winner(project: &Project) -> i64 {
+    project.winners()[0]["params"]["MODE"].as_i64().unwrap()
+}
+
+/// Makes all that is known so far that of an earlier version of the driver.
+fn update_the_driver(project: &Project) {
+    project.write(&project.cache_files("twice")[0], cache(project).replace("driver = \"", "driver = \"before "));
+    project.tune("clean").ok();
+}
+
+#[test]
+fn a_drivers_bug_that_moves_is_followed_by_builds_verify_and_tuning() {
+    let project = project("moving-bug");
+    project.tune("").env(FLAGS, "-DBAD=2").ok();
+    update_the_driver(&project);
+    let old = cache(&project);
+    assert!(winner(&project) == 1 && old.contains("\"MODE=2\", fault = \"wrong\", call = \"n=1024\""), "{old}");
+
+    let run = || project.cargo("run").env(FLAGS, "-DBAD=1").ok();
+    run().says("MODE=1 is wrong on this version of the driver").says("1024: MODE=3");
+    project.write("build.rs", project.read("build.rs") + "\n");
+    run().lacks("is wrong on").says("1024: MODE=3");
+    assert_eq!(cache(&project), old);
+
+    project.tune("clean").ok();
+    project.tune("verify").env(FLAGS, "-DBAD=1").fails().says("WRONG").says("Recorded");
+    project.tune("show").ok().says("does not launch its winner");
+    assert_eq!(winner(&project), 3);
+
+    project.tune("").env(FLAGS, "-DBAD=1").ok();
+    let new = cache(&project);
+    assert!(winner(&project) == 2 && new.contains("cleared = true"), "{new}");
+    project.write("old/opencl-old.toml", old).tune("merge old").ok();
+    project.tune("").env(FLAGS, "-DBAD=1").ok().says("Unchanged");
+    assert_eq!(cache(&project), new);
+}
+
+#[test]
+fn a_fault_outlives_edits_short_searches_merges_and_prunes_but_not_its_kernel() {
+    let project = project("lasting-fault");
+    let is_banned =
+        || winner(&project) != 1 && cache(&project).contains("\"MODE=1\", fault = \"wrong\", call = \"n=1024\" }");
+    project.tune("").env(FLAGS, "-DBAD=1").ok();
+    project.write("first/opencl-first.toml", cache(&project));
+
+    // The bug does not show any more, which is no proof that it is gone.
+    project.edit("src/main.rs", "n = 1024)", "n = 512)").tune("prune").ok().says("1 entry from");
+    project.tune("clean").ok();
+    project.tune("").ok();
+    assert!(is_banned());
+
+    project.edit("src/main.rs", "n = 512)", "n = 1024)");
+    std::fs::remove_dir_all(project.root().join("tuning")).unwrap();
+    for command in ["--evals 1", "--evals 1 --fresh", "merge first"] {
+        project.tune(command).ok();
+    }
+    assert!(is_banned() && winner(&project) == 2, "the longer search stands");
+
+    project.tune("--fresh").ok();
+    project.tune("merge first").ok();
+    assert_eq!(winner(&project), 1);
+    project.edit("k.cl", "* 300", "* 301").tune("").ok();
+    assert!(!cache(&project).contains("[[faults]]"));
+}
+
+#[test]
+fn a_call_past_the_size_at_which_all_fail_is_an_error_that_names_it() {
+    let project = project("size-limit");
+    project.edit("k.cl", "size_t i", "ushort i").edit("k.cl", "* 300", "* 30").tune("").ok().says("require(n");
+    let tuned = cache(&project);
+    project.tune("").ok();
+    assert_eq!(cache(&project), tuned);
+    project.tune("show").ok().says("refuses large calls: from n = 65537 on");
+    let run = project.cargo("run").env("TUNE_MODE", "locked").ok();
+    run.says("65536: MODE=")
+        .says("65537: `twice` cannot run")
+        .says("from n = 65537 on, every configuration gave wrong");
+
+    project.edit("src/main.rs", "workload(", "workload(n = 64), workload(");
+    project
+        .cargo("build")
+        .env("TUNE_MODE", "locked")
+        .fails()
+        .says("is not tuned for workload(n = 64), and the mode is");
+}
+
+#[test]
+fn an_interrupted_search_keeps_the_winner_that_it_did_not_come_to() {
+    let project = project("interrupted-afresh");
+    project.tune("").ok();
+    let tuned = cache(&project);
+    // With this flag the winner hangs, so each search has only the default when it is interrupted.
+    let hang = "-DHANG";
+    for (edit, command) in [("", "--fresh -j 1"), ("uint unused;", "-j 1")] {
+        project.write("k.cl", KERNEL.replace("size_t i", &format!("{edit} size_t i"))).tune("clean").ok();
+        let mut command = project.tune(command);
+        let mut tuner = command
+            .env(FLAGS, hang)
+            .env("TUNE_TIMEOUT", "600")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        while project.journal().is_empty() && tuner.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        processes::signal("INT", tuner.id());
+        assert_eq!(Outcome::from(tuner.wait_with_output().unwrap()).code, Some(130));
+        assert_eq!(cache(&project), tuned);
+    }
+}
+
+#[test]
+fn shards_stay_until_every_final_is_in_the_cache() {
+    let project = project("kept-shards");
+    project.write(
+        "src/host.rs",
+        "pub fn twice(_: u32, x: &[f32], y: &mut [f32]) { for i in 0..y.len() { y[i] = 2.0 * x[i] } }",
+    );
+    project.edit("src/main.rs", "reference = plain", "reference = host(\"src/host.rs\", twice)");
+    project.edit("src/main.rs", "define(MODE = 0)", "params(MODE = [0, 1]), workload(n = 64)");
+    for shard in ["1/2", "2/2"] {
+        project.tune(&format!("--shard {shard}")).ok();
+    }
+    let shards = || project.command("find").args(["tuning", "-name", "*.shard.json"]).ok().stdout.lines().count();
+    project.tune("clean").ok();
+    project.tune("merge .").env("RUSTC", "no-such-compiler").fails().says("needs a Rust toolchain");
+    assert_eq!(shards(), 4);
+    project.tune("").env("RUSTC", "no-such-compiler").fails().says("1 function could not be tuned");
+    project.tune("merge .").ok();
+    assert_eq!((shards(), winner(&project)), (0, 1));
+}
+
+#[test]
+fn what_a_device_cannot_run_is_passed_over_by_every_command() {
+    let project = project("unsupported");
+    let halves = r#"
+#[tunable(opencl = source("__kernel void k(__global T *y) { y[0] *= (T)G; }"), types(T = [f16]), params(G = [2]), workload(n = 1))]
+fn halves<T>(queue: &Queue, n: u32, #[len(n)] y: &mut Buffer<T>) -> Result<()> { unsafe { launch!(k(y), global = 1) } }"#;
+    project.write("src/main.rs", MAIN.to_owned() + halves).tune("").ok().says("cannot compute with `f16`");
+    project.tune("verify").ok().says("`halves<f16>` (G=2) is not checked");
+    project.tune("check --device cpu").ok();
+    project.tune("bench").ok();
+    project.edit("src/main.rs", "*= (T)G", "+= (T)G").tune("check --device cpu").fails().says("missing: `halves<f16>`");
+}
+
+#[test]
+fn workloads_that_differ_only_in_their_data_share_the_least_bad() {
+    let project = Project::new("two-distributions");
+    // Each of the first two is the best on one file by a little, and far the worst on the other.
+    let kernel = "__kernel void k(uint n, __global const uchar *kind, __global uchar *y) {
+        for (volatile int wait = 0; wait < (FOR == 2 ? 40000 : FOR == kind[0] ? 10000 : 2000000); wait++) {}
+        for (uint i = 0; i < n; i++) y[i] = kind[i] + 1;
+    }";
+    let function = r#"#[tunable(opencl = "k.cl", params(FOR = 0..=2), workload(n = 1, kind = "0.npy"), workload(n = 1, kind = "1.npy"))]
+        fn f(queue: &Queue, n: u32, #[len(n)] kind: &Buffer<u8>, #[len(n)] #[out] y: &mut Buffer<u8>) -> Result<()> {
+            unsafe { launch!(k(n, kind, y), global = 1) }
+        }"#;
+    for kind in [0, 1] {
+        let header = format!("{:<117}\n", "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }");
+        project.write(format!("{kind}.npy"), [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &[kind]].concat());
+    }
+    project.write("k.cl", kernel).write("src/main.rs", function).tune("").ok();
+    assert_eq!(Vec::from_iter(project.winners().iter().map(|winner| winner["params"]["FOR"].clone())), [2, 2]);
+    project.tune("bench").ok().says("FOR=2").lacks("FOR=0").lacks("FOR=1");
+}
