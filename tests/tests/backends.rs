@@ -20,7 +20,6 @@ const ALLOWED: &[&str] = &[
     "cargo-tune/src/commands/t1/file.rs",
     // These ask which back end they have, where its row has the answer.
     "cargo-tune/src/commands/verify/mod.rs",
-    "tune-project/src/problem/probes.rs",
 ];
 
 /// Whether the tokens have a variant of [`Backend`], or the name of one as a string that is no Cargo feature.

@@ -4,14 +4,11 @@ use crate::eval::{Env, Overflow};
 use crate::expr::Expr;
 use crate::function::Function;
 use crate::limits;
-use crate::plan::{self, Plan, Range, Statement};
+use crate::plan::{self, Range, Statement};
 use crate::types::Element;
 use std::fmt;
-use tune_core::call::{Launch, Slot};
+use tune_core::call::{Launch, Operand, Slot, Step};
 use tune_core::tuning::Value;
-
-use tune_core::call::Operand;
-pub use tune_core::call::{Operand as Actual, Step};
 
 /// Why a plan could not be run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,30 +46,13 @@ impl Function {
             handle: (!self.args[arg].is_absent(&env.args[arg])).then_some(buffer),
             bytes,
         };
-        let buffers = self.buffers().zip(buffer_bytes).enumerate().map(slot).collect();
-        self.plan.interpret(env, buffers, &|arg| self.argument_bytes(arg, env.args, env.instance))
-    }
-}
-
-impl Plan {
-    /// The steps of a call whose `buffers` buffer arguments have no size, and whose structs have no bytes.
-    pub fn steps(&self, env: Env, buffers: usize) -> Result<Vec<Step>, PlanError> {
-        self.interpret(env, vec![Slot::default(); buffers], &|_| Vec::new())
-    }
-
-    fn interpret(
-        &self,
-        env: Env,
-        mut slots: Vec<Slot>,
-        argument_bytes: &dyn Fn(usize) -> Vec<u8>,
-    ) -> Result<Vec<Step>, PlanError> {
+        let mut slots: Vec<Slot> = self.buffers().zip(buffer_bytes).enumerate().map(slot).collect();
         let arguments = slots.len();
-        slots.resize(self.slots.len(), Slot::default());
+        slots.resize(self.plan.slots.len(), Slot::default());
         let mut interpreter = Interpreter {
-            plan: self,
+            function: self,
             env,
-            argument_bytes,
-            locals: vec![Value::Int(0); self.locals],
+            locals: vec![Value::Int(0); self.plan.locals],
             slots,
             in_scope: (0..arguments).collect(),
             arguments,
@@ -81,15 +61,14 @@ impl Plan {
             returned: false,
             steps: Vec::new(),
         };
-        interpreter.block(&self.statements)?;
+        interpreter.block(&self.plan.statements)?;
         Ok(interpreter.steps)
     }
 }
 
 struct Interpreter<'a> {
-    plan: &'a Plan,
+    function: &'a Function,
     env: Env<'a>,
-    argument_bytes: &'a dyn Fn(usize) -> Vec<u8>,
     locals: Vec<Value>,
     /// The buffer now in each slot.
     slots: Vec<Slot>,
@@ -139,7 +118,7 @@ impl Interpreter<'_> {
             }
             Statement::For { local, range, body } => self.repeat(*local, range, body)?,
             Statement::Scratch { slot, len } => {
-                let element = self.plan.slots[*slot];
+                let element = self.function.plan.slots[*slot];
                 let len = usize::try_from(self.env().int(len)?).map_err(|_| PlanError::Negative)?;
                 let bytes = len.checked_mul(element.size(self.env.instance)).ok_or(Overflow)?;
                 let buffer = self.scratch_buffer(*slot);
@@ -148,7 +127,7 @@ impl Interpreter<'_> {
                 self.in_scope.push(*slot);
             }
             Statement::Fill { slot, value } => {
-                let number = self.plan.slots[*slot].ty.resolve(self.env.instance);
+                let number = self.function.plan.slots[*slot].ty.resolve(self.env.instance);
                 self.steps.push(Step::Fill { to: self.slots[*slot], value: self.env().eval(value)?.bits(number) });
             }
             Statement::Copy { to, from } => {
@@ -193,10 +172,12 @@ impl Interpreter<'_> {
             Ok(match written {
                 plan::Operand::Buffer(slot) => Operand::Buffer(self.slots[*slot].handle),
                 plan::Operand::Null => Operand::Buffer(None),
-                plan::Operand::Composite(arg) => Operand::Composite((self.argument_bytes)(*arg)),
+                plan::Operand::Composite(arg) => {
+                    Operand::Composite(self.function.argument_bytes(*arg, env.args, env.instance))
+                }
                 plan::Operand::Scalar(expr, ty) => Operand::Scalar(env.eval(expr)?.bits(ty.resolve(env.instance))),
                 plan::Operand::Slice { slot, start, end } => {
-                    let offset = |count| bytes(count, &self.plan.slots[*slot]);
+                    let offset = |count| bytes(count, &self.function.plan.slots[*slot]);
                     Operand::slice(self.slots[*slot], offset(start)?, end.as_ref().map(offset).transpose()?)
                 }
                 plan::Operand::Image(slot) => Operand::Image(self.slots[*slot].handle),

@@ -2,13 +2,12 @@
 
 use super::call::properties;
 use crate::instance::{Instance, fits_reference};
-use tune_core::Backend;
+use tune_core::call::{self, Step};
 use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
 use tune_engine::device::DeviceExt;
 use tune_spec::eval::{Env, Properties};
 use tune_spec::function::{ArgKind, DefineKind};
-use tune_spec::interpret::{Actual, Step};
 use tune_spec::plan::Operand;
 
 /// What each smaller probe aims for in its first, second and third size. They differ so that swapped indices show.
@@ -71,7 +70,8 @@ impl<'a> ProbeSizes<'a> {
         let (function, info) = (instance.function(), device.info());
         let is_slice = |operand: &Operand| matches!(operand, Operand::Slice { .. });
         let has_slices = function.plan.launches().iter().any(|launch| launch.operands.iter().any(is_slice));
-        let slice_alignment = (has_slices && info.backend == Backend::OpenCl).then_some(info.alignment as i64);
+        let slice_alignment =
+            (has_slices && info.backend.capabilities().needs_aligned_slices).then_some(info.alignment as i64);
         let constants = function.partial_constants(&config.0, &instance.types).0;
         Self { instance, config: config.clone(), constants, base, device: properties(device), slice_alignment }
     }
@@ -114,8 +114,10 @@ impl<'a> ProbeSizes<'a> {
     /// A launch with a misaligned slice is refused, so it would verify nothing.
     fn aligns_slices(&self, env: Env, alignment: i64) -> bool {
         let function = self.instance.function();
-        let is_aligned = |operand: &Actual| !matches!(operand, Actual::Slice { start, .. } if start % alignment != 0);
-        function.plan.steps(env, function.buffers().count()).unwrap_or_default().iter().all(|step| match step {
+        let is_aligned =
+            |operand: &call::Operand| !matches!(operand, call::Operand::Slice { start, .. } if start % alignment != 0);
+        // Where a slice begins does not depend on the size of its buffer.
+        function.steps(env, &vec![0; function.buffers().count()]).unwrap_or_default().iter().all(|step| match step {
             Step::Launch(launch) => launch.operands.iter().all(is_aligned),
             _ => true,
         })
