@@ -18,8 +18,6 @@ const ALLOWED: &[&str] = &[
     // The T1 format has its own names for languages.
     "cargo-tune/src/formats/t1_kernel.rs",
     "cargo-tune/src/commands/t1/file.rs",
-    // These ask which back end they have, where its row has the answer.
-    "cargo-tune/src/commands/verify/mod.rs",
 ];
 
 /// Whether the tokens have a variant of [`Backend`], or the name of one as a string that is no Cargo feature.

@@ -14,7 +14,6 @@ use crate::workspace::Selection;
 use anyhow::{Result, ensure};
 use rows::{Function, Row};
 use std::sync::atomic::Ordering;
-use tune_core::Backend;
 use tune_engine::Device;
 use tune_engine::sanitizer::Program;
 use tune_project::tuning::task::{Settings, record};
@@ -89,11 +88,7 @@ fn check_on_devices<'a>(args: &Args, functions: &'a [Function], settings: &Setti
     let (devices, idle): (Vec<_>, Vec<_>) = chosen_devices(&args.device)?.into_iter().partition(has_kernel);
     ensure!(!devices.is_empty(), "no function has a kernel for {}", idle[0]);
     // A missing sanitizer is found now, not after the outputs are checked.
-    let find_sanitizer = |device: &Device| match device.backend() {
-        Backend::Cuda => programs::compute_sanitizer().map(|path| Program::ComputeSanitizer(path, device.clone())),
-        _ => programs::oclgrind().map(Program::Oclgrind),
-    };
-    let sanitizers = devices.iter().map(|device| args.sanitize.then(|| find_sanitizer(device)).transpose());
+    let sanitizers = devices.iter().map(|device| args.sanitize.then(|| programs::for_device(device)).transpose());
     let sanitizers = sanitizers.collect::<Result<Vec<_>>>()?;
 
     let mut all = Vec::new();

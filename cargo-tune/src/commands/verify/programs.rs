@@ -3,7 +3,20 @@
 use anyhow::{Result, anyhow};
 use std::env;
 use std::path::PathBuf;
+use tune_core::SanitizerKind;
+use tune_engine::Device;
+use tune_engine::sanitizer::Program;
 use tune_sdk::{Library, Os};
+
+/// The sanitizer that checks a device's kernels.
+pub(super) fn for_device(device: &Device) -> Result<Program> {
+    let backend = device.backend().capabilities();
+    match backend.sanitizer {
+        Some(SanitizerKind::Oclgrind) => oclgrind().map(Program::Oclgrind),
+        Some(SanitizerKind::ComputeSanitizer) => Ok(Program::ComputeSanitizer(compute_sanitizer()?, device.clone())),
+        None => Err(anyhow!("there is no sanitizer for {}\nhelp: leave out `--sanitize`", backend.title)),
+    }
+}
 
 pub(super) fn oclgrind() -> Result<PathBuf> {
     on_path("oclgrind").ok_or_else(|| {
@@ -15,7 +28,7 @@ pub(super) fn oclgrind() -> Result<PathBuf> {
 }
 
 /// On `PATH`, or else in an installation of CUDA.
-pub(super) fn compute_sanitizer() -> Result<PathBuf> {
+fn compute_sanitizer() -> Result<PathBuf> {
     const NAME: &str = "compute-sanitizer";
     let in_toolkit = || {
         // A search for libraries looks in `bin` too, since Windows has them there.
