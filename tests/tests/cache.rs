@@ -102,7 +102,7 @@ fn a_damaged_file_is_named_and_left_alone() {
         }
         assert_eq!(project.read(path), text);
     }
-    project.cargo("build").fails().says(name).says("has format 3");
+    project.cargo("build").fails().says(name).says("has format 4");
     project.write(path, format!("\u{feff}{}", good.replace('\n', "\r\n"))).tune("check").ok();
 }
 

@@ -43,7 +43,7 @@ pub fn row(outcome: &Outcome, function: &str, params: &str) -> String {
 }
 
 #[test]
-fn a_devices_rows_are_checked_and_nothing_is_written() {
+fn a_devices_rows_are_checked_and_only_a_wrong_output_is_recorded() {
     let project = copy("verify-rows");
     project.tune("").ok();
     let written = || (fs::read(&project.cache_files("copy")[0]).unwrap(), project.journal());
@@ -54,12 +54,19 @@ fn a_devices_rows_are_checked_and_nothing_is_written() {
     assert_eq!(row(&right, "copy", "CASE=0"), "own is the reference - CASE=0");
     assert_eq!(row(&right, "copy", "CASE=1"), "own right - CASE=1");
 
+    assert!(before == written());
+
     for (below, place) in
         [(33, "in workload(n = 32), it gave wrong output: `y[0]` is -7"), (2, "with n = 1, `y[0]` is -7")]
     {
         let wrong = project.tune("verify").env("POCL_EXTRA_BUILD_FLAGS", format!("-DBROKEN={below}")).fails();
         wrong.says(place).says("1 of 2 rows failed");
         assert_eq!((wrong.code, &*row(&wrong, "copy", "CASE=1")), (Some(1), "own WRONG - CASE=1"));
+        let file = &project.cache_files("copy")[0];
+        let record = format!("\"CASE=1\", fault = \"wrong\", call = \"n={}\"", below - 1);
+        assert!(project.read(file).contains(&record), "{}", project.read(file));
+        project.tune("verify").ok().lacks("CASE=1");
+        project.write(file, &before.0);
     }
 
     let sanitized = project.tune("verify --sanitize -j 1").fails();

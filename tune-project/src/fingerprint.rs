@@ -68,7 +68,11 @@ impl Instance {
         match (&self.reference, &self.host_reference) {
             (Some(reference), _) => encoder.word("reference").unit(reference, true, Comments::Dropped),
             (_, Some(source)) => _ = encoder.word("host reference").word(&source.digest),
-            _ => _ = encoder.word("default").text(&function.config_text(&self.default_config())),
+            _ => {
+                let default = self.default_config();
+                let values = BTreeSet::from_iter(default.macros(&function.params));
+                encoder.list("default", values, |this, (name, value)| _ = this.text(name).text(&value));
+            }
         }
         digest(encoder.out.as_bytes())
     }
