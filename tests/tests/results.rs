@@ -10,9 +10,6 @@ const KERNEL: &str = "#ifndef BAD
 __kernel void twice(uint n, __global const float *x, __global float *y) {
     size_t i = get_global_id(0);
     for (volatile int wait = 0; wait < (MODE - 1) * 300; wait++) {}
-#ifdef HANG
-    while (MODE == 1 && *(volatile __global float *)x < 9) {}
-#endif
     if (i < n) y[i] = (MODE == BAD ? 3 : 2) * x[i];
 }
 __kernel void plain(uint n, __global const float *x, __global float *y) {
@@ -151,27 +148,28 @@ fn a_call_past_the_size_at_which_all_fail_is_an_error_that_names_it() {
 #[test]
 fn an_interrupted_search_keeps_the_winner_that_it_did_not_come_to() {
     let project = project("interrupted-afresh");
-    project.tune("").ok();
-    let tuned = cache(&project);
-    // With this flag the winner hangs, so each search has only the default when it is interrupted.
-    let hang = "-DHANG";
+    project.edit("src/main.rs", "[1, 2, 3])", "[1, 2, 3], SPARE = 1..=4000), hide(SPARE)").tune("--evals 12").ok();
     for (edit, command) in [("", "--fresh -j 1"), ("uint unused;", "-j 1")] {
         project.write("k.cl", KERNEL.replace("size_t i", &format!("{edit} size_t i"))).tune("clean").ok();
-        let mut command = project.tune(command);
-        let mut tuner = command
-            .env(FLAGS, hang)
-            .env("TUNE_TIMEOUT", "600")
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut tuner = project.tune(command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // The default is measured first.
         while project.journal().is_empty() && tuner.try_wait().unwrap().is_none() {
-            std::thread::sleep(std::time::Duration::from_millis(10));
+            std::thread::sleep(std::time::Duration::from_millis(2));
         }
         processes::signal("INT", tuner.id());
         assert_eq!(Outcome::from(tuner.wait_with_output().unwrap()).code, Some(130));
-        assert_eq!(cache(&project), tuned);
+        assert_eq!(winner(&project), 1);
     }
+}
+
+#[test]
+fn the_time_that_one_function_does_not_need_goes_to_one_that_does() {
+    let project = project("shared-time");
+    project.edit("src/main.rs", "[1, 2, 3])", "[1, 2, 3], SPARE = 1..=4000), name = \"first\"");
+    project.edit("src/main.rs", "define(MODE = 0)", "define(MODE = 0), workload(n = 64)");
+    let tuned = project.tune("--seconds 20").ok();
+    assert!(tuned.stderr.matches("Tuning first").count() > 1, "{}", tuned.stderr);
+    assert_eq!(tuned.stderr.matches("Tuning plain").count(), 1);
 }
 
 #[test]

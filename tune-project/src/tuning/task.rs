@@ -1,6 +1,7 @@
 //! One instance to tune on one device: what the engine is told of it, and the entries that are made of its report.
 
 use super::entry::EntryMaker;
+use super::error::is_unsupported;
 use super::prior::Prior;
 use super::workloads::Workloads;
 use crate::cache::entry::{CHECKS, Entry, Origin};
@@ -8,13 +9,13 @@ use crate::cache::record::{self, Results};
 use crate::instance::Instance;
 use crate::package::Fingerprinted;
 use crate::problem::FunctionProblem;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use tune_core::tuning::{Config, SearchOptions};
 use tune_engine::Device;
 use tune_engine::device::DeviceExt;
 use tune_engine::journal::Home;
 use tune_engine::problem::Case;
-use tune_engine::tuner::{self as engine, Workload};
+use tune_engine::tuner::{self as engine, Cause, Failure, Workload};
 use tune_source::digest;
 use tune_spec::plan::Statement;
 
@@ -66,7 +67,7 @@ pub struct Report {
     pub left_out: usize,
     /// What a shard measured, now or in an earlier run.
     pub findings: Findings,
-    /// Whether the search ran to its end, rather than out of time.
+    /// Whether the search and the finals ran to their end, rather than out of time.
     pub is_complete: bool,
     /// How many configurations were measured now, and not read from the journal.
     pub measured: u64,
@@ -130,16 +131,17 @@ impl Task<'_> {
         }
     }
 
-    /// The results in the engine's report. It has left out the workloads at the positions that are `unsupported`.
+    /// The results in the engine's report. `left_out` says why it lacks some workloads.
     pub(super) fn report(
         &self,
         part: Part,
         workloads: &Workloads,
         prior: &Prior,
         measured: &engine::Report,
-        unsupported: &BTreeSet<usize>,
+        left_out: &[Failure],
     ) -> Report {
-        let (instance, is_complete) = (&self.one.instance, measured.is_complete && !workloads.is_coarse);
+        let (instance, is_complete) =
+            (&self.one.instance, measured.is_complete && !measured.is_cut_short && !workloads.is_coarse);
         let text = |config: &Config| instance.function().config_text(config);
         let (mut entries, mut findings, mut lacking) = (Vec::new(), Findings::new(), self.workloads.clone());
         let given: Vec<&Workload> = measured.workloads.iter().map(|position| &workloads.all[*position]).collect();
@@ -161,12 +163,17 @@ impl Task<'_> {
                 entries.push(maker().range(tuned));
             }
         }
-        let (unsupported, left_out): (Vec<_>, Vec<_>) = lacking.into_iter().partition(|it| unsupported.contains(it));
+        let is_due_to = |workload: &usize, cause: &dyn Fn(&Failure) -> bool| {
+            left_out.iter().any(|it| it.workload == Some(*workload) && cause(it))
+        };
+        let (unsupported, mut failed): (Vec<_>, Vec<_>) =
+            lacking.into_iter().partition(|it| is_due_to(it, &is_unsupported));
+        failed.retain(|workload| !is_due_to(workload, &|it| matches!(*it.cause, Cause::CachedStands)));
         let rejections = measured.measurements.rejections().into_iter();
         Report {
             entries,
             unsupported,
-            left_out: left_out.len(),
+            left_out: failed.len(),
             findings,
             is_complete,
             measured: measured.measured,

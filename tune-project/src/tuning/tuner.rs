@@ -1,6 +1,6 @@
 //! Holds a device, and has the engine tune, verify or time one instance on it, in the attribute's terms.
 
-use super::error::{Error, is_unsupported};
+use super::error::Error;
 use super::faults::{KnownFaults, Retry};
 use super::prior::Prior;
 use super::task::{Event, Part, Report, Settings, Task, record};
@@ -14,7 +14,6 @@ use crate::package::Fingerprinted;
 use crate::problem::wording::Wording;
 use crate::problem::{FunctionProblem, properties};
 use crate::warnings::valueless;
-use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use tune_core::tuning::{Config, Fault, SearchOptions, Value};
@@ -95,19 +94,17 @@ impl Tuner {
         let wording = Wording { instance, first_workload: first_workload.as_ref() };
         let valueless = valueless::warnings(instance, &task.workloads, properties(&self.device));
         valueless.into_iter().for_each(|warning| events(Event::Warning(warning)));
-        let unsupported = Mutex::new(BTreeSet::new());
+        let left_out = Mutex::new(Vec::new());
         let word = |warning: Warning| {
-            if let Warning::WorkloadLeftOut(failure) = &warning
-                && is_unsupported(failure)
-            {
-                unsupported.lock().unwrap_or_else(PoisonError::into_inner).extend(failure.workload);
+            if let Warning::WorkloadLeftOut(failure) = &warning {
+                left_out.lock().unwrap_or_else(PoisonError::into_inner).push(failure.clone());
             }
             wording.warning(warning)
         };
         let measured = self.engine.tune(&given, &|event| events(event.worded(word)));
-        let unsupported = unsupported.into_inner().unwrap_or_default();
+        let left_out = left_out.into_inner().unwrap_or_default();
         let result = match measured {
-            Ok(measured) => Ok(task.report(part, &workloads, &prior, &measured, &unsupported)),
+            Ok(measured) => Ok(task.report(part, &workloads, &prior, &measured, &left_out)),
             Err(error) => Err(self.word_error(&error, &wording)),
         };
         let finished = result.as_ref().ok().filter(|report| report.is_complete && matches!(part, Part::Whole));
