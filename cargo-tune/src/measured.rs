@@ -7,7 +7,8 @@ use crate::workspace::Selection;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use std::mem::discriminant;
-use std::ops::RangeInclusive;
+use std::rc::Rc;
+use tune_core::table::Choices;
 use tune_core::tuning::pairs;
 use tune_core::tuning::{Config, Fault, Value};
 use tune_engine::journal::Home;
@@ -15,7 +16,7 @@ use tune_engine::problem::Case;
 use tune_project::cache::entry::Entry;
 use tune_project::cache::faults::Culprit;
 use tune_project::cache::record::{Device, Results};
-use tune_project::choice::rank;
+use tune_project::choice::Table;
 use tune_project::instance::Instance;
 use tune_project::package::{Fresh, Tunable, label};
 use tune_project::problem::workload_case;
@@ -52,23 +53,21 @@ pub(crate) struct Measured {
     pub(crate) arguments: Vec<Value>,
     /// For a range, one for each size that was measured.
     pub(crate) by_size: Vec<Measured>,
-    /// For a range, what this device may launch in each region.
-    pub(crate) regions: Vec<LaunchedRegion>,
-    /// The fastest finalist that this device may launch, and its time. Another entry may have found the winner wrong.
-    pub(crate) launched: Option<(String, u64)>,
+    /// The table of its instance, which all that instance's results share.
+    pub(crate) table: Rc<TableRecords>,
+    /// Whether `--workload` picked it, so that what the table has for other workloads is not wanted.
+    pub(crate) is_picked_by_workload: bool,
     /// Each configuration once, with the search's time or the cause of its rejection.
     pub(crate) trials: Vec<(Config, Outcome)>,
     /// Whether `trials` are the journal's, in the order measured, and not just the few that the cache keeps.
     pub(crate) has_journal: bool,
 }
 
-/// A region of a range.
-pub(crate) struct LaunchedRegion {
-    pub(crate) bounds: Vec<RangeInclusive<i64>>,
-    /// In the order that a launch tries them.
+/// The parts of a [`Table`] that outlive the cache that it was made from.
+pub(crate) struct TableRecords {
+    pub(crate) choices: Choices,
+    /// The configuration at each position that the records name.
     pub(crate) configs: Vec<Config>,
-    /// The arguments of the calls in it that were measured.
-    pub(crate) calls: Vec<Vec<Value>>,
 }
 
 /// Puts each range's sizes in the place of the range.
@@ -92,7 +91,8 @@ impl Filter {
             true => vec![one],
             false => one.by_size.into_iter().filter(|size| self.admits(size)).collect(),
         };
-        let all: Vec<Measured> = all.into_iter().flat_map(admitted).collect();
+        let picked = |one| Measured { is_picked_by_workload: self.workload.is_some(), ..one };
+        let all: Vec<Measured> = all.into_iter().flat_map(admitted).map(picked).collect();
         if all.is_empty() {
             bail!("no results match; there are:{known}");
         }
@@ -120,47 +120,38 @@ pub(crate) fn titles(all: &[Measured]) -> String {
 }
 
 /// One for each fresh entry. Stale ones get a warning.
-pub(crate) fn of_function(tunable: &Tunable, home: &Home) -> Result<Vec<Measured>> {
+pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<Measured>> {
     let (mut all, mut stale) = (Vec::new(), 0);
     let cache = read_cache(tunable)?;
-    let groups: Vec<_> =
-        tunable.instances().iter().map(|one| (&one.instance, rank::groups(one, &cache.results))).collect();
+    let records = |Table { choices, configs, .. }| Rc::new(TableRecords { choices, configs });
+    let tables = Vec::from_iter(tunable.instances().iter().map(|one| (one, records(Table::new(one, &cache.results)))));
     for results in &cache.results {
         for entry in &results.entries {
-            let Some(fresh @ Fresh { instance, workload }) = tunable.fresh_on(&results.device, entry) else {
+            let with_table = |fresh: Fresh<'a>| {
+                Some((fresh, &tables.iter().find(|(one, _)| std::ptr::eq(&one.instance, fresh.instance))?.1))
+            };
+            let Some((Fresh { instance, workload }, table)) =
+                tunable.fresh_on(&results.device, entry).and_then(with_table)
+            else {
                 stale += 1;
                 continue;
             };
-            let of_instance = groups.iter().filter(|(other, _)| std::ptr::eq(*other, instance));
-            let groups = of_instance.flat_map(|(_, groups)| groups);
-            let cases: Vec<&rank::Case> = groups.flat_map(|group| group.own_cases(&results.device, workload)).collect();
-            let region = |case: &&rank::Case| {
-                let configs =
-                    case.rows.iter().filter_map(|row| tunable.function.config_from_text(row.config)).collect();
-                entry.is_range().then(|| LaunchedRegion {
-                    bounds: case.region.bounds.clone(),
-                    configs,
-                    calls: case.calls(instance),
-                })
-            };
-            let (journal, arguments) =
-                (task::trials(home, &results.device, instance), workload_case(instance, workload).arguments);
+            let journal = task::trials(home, &results.device, instance);
             let mut measured = Measured {
-                launched: cases
-                    .last()
-                    .and_then(|case| case.rows.first())
-                    .map(|row| (row.config.to_owned(), row.time_ns)),
-                regions: cases.iter().filter_map(region).collect(),
-                ..Measured::new(
-                    fresh,
-                    &results.device,
-                    entry,
-                    Summary::of(entry),
-                    rejected(tunable, results, entry),
-                    arguments,
-                    &journal,
-                )
+                instance: instance.clone(),
+                workload,
+                device: results.device.clone(),
+                entry: Summary::of(entry),
+                whole: entry.clone(),
+                rejected: rejected(tunable, results, entry),
+                arguments: workload_case(instance, workload).arguments,
+                by_size: Vec::new(),
+                table: table.clone(),
+                is_picked_by_workload: false,
+                trials: Vec::new(),
+                has_journal: false,
             };
+            measured.collect(&journal);
             measured.by_size = measured.sizes(&journal);
             all.push(measured);
         }
@@ -184,49 +175,27 @@ fn rejected(tunable: &Tunable, results: &Results, entry: &Entry) -> Vec<(String,
 }
 
 impl Measured {
-    /// With the trials that the `journal` and the entry have.
-    fn new(
-        Fresh { instance, workload }: Fresh,
-        device: &Device,
-        whole: &Entry,
-        entry: Summary,
-        rejected: Vec<(String, Fault)>,
-        arguments: Vec<Value>,
-        journal: &[(Case, Vec<Trial>)],
-    ) -> Self {
-        let (instance, device, (by_size, regions, launched, trials, has_journal)) =
-            (instance.clone(), device.clone(), Default::default());
-        let mut this = Self {
-            instance,
-            workload,
-            device,
-            entry,
-            whole: whole.clone(),
-            rejected,
-            arguments,
-            by_size,
-            regions,
-            launched,
-            trials,
-            has_journal,
-        };
-        this.collect(journal);
-        this
-    }
-
     /// One for each size that was measured, if it is a range.
     fn sizes(&self, journal: &[(Case, Vec<Trial>)]) -> Vec<Self> {
-        let (function, fresh) = (self.function(), Fresh { instance: &self.instance, workload: self.workload });
+        let function = self.function();
         let at_size = |(at, sizes): (usize, &Vec<i64>)| {
             let plain = function.workload_at(&function.workloads[self.workload], sizes)?;
             let default = function.config_text(&self.instance.default_config());
             let entry = Summary::at_size(&self.whole, at, function.workload_text(&plain), &default)?;
-            let launched = self.launched.as_ref().map(|_| (entry.params.clone(), entry.time_ns));
-            let arguments = function.arguments(&plain, &self.instance.types);
-            Some(Self {
-                launched,
-                ..Self::new(fresh, &self.device, &self.whole, entry, self.rejected.clone(), arguments, journal)
-            })
+            let mut one = Self {
+                instance: self.instance.clone(),
+                device: self.device.clone(),
+                entry,
+                whole: self.whole.clone(),
+                rejected: self.rejected.clone(),
+                arguments: function.arguments(&plain, &self.instance.types),
+                by_size: Vec::new(),
+                table: self.table.clone(),
+                trials: Vec::new(),
+                ..*self
+            };
+            one.collect(journal);
+            Some(one)
         };
         self.whole.sizes.iter().enumerate().filter(|_| self.whole.is_range()).filter_map(at_size).collect()
     }
@@ -258,6 +227,7 @@ impl Measured {
         self.function().allows_on_some_device(config, &self.instance.types, &self.arguments)
     }
 
+    /// Fills `trials` and `has_journal` from the `journal` and the entry.
     fn collect(&mut self, journal: &[(Case, Vec<Trial>)]) {
         let is_own = |case: &Case| case.workload == Some(self.workload) && case.arguments == self.arguments;
         let own_trials = journal.iter().find(|(case, _)| is_own(case)).map_or(&[][..], |(_, trials)| trials);

@@ -182,3 +182,58 @@ fn a_browser_shows_the_search_on_the_page() {
         assert!(text.as_str().unwrap().contains(part), "no `{part}` in {text}");
     }
 }
+
+/// It is C as well as OpenCL C. Its own `WIDTH` is not the one that is tuned.
+const REPLACED: &str = r#"#define WIDTH 1
+#include "pair.h"
+enum { SCALE = 2 };
+static int width(void) { Pair pair = {WIDTH, SCALE}; return pair.a * pair.b; }
+__kernel void set(__global int *y) { y[0] = width() + OTHER; }
+"#;
+
+const REPLACING: &str = r#"
+#[tunable(opencl = "set.cl", params(WIDTH = [8], OTHER = [100], UNSEEN = [1]), replace(WIDTH), hide(UNSEEN), workload(n = 1), workload(n = 64))]
+fn set(queue: &Queue, n: u32, #[len(n)] #[fill(0)] y: &mut Buffer<i32>) -> Result<()> {
+    unsafe { launch!(set(y), global = 1) }
+}
+"#;
+
+const PRINT_SOURCE: &str = r#"#include "tuned.h"
+#include "other.h"
+#include <stdio.h>
+int main(int count, char **words) {
+    const tune_set_row *row = tune_set_find("opencl", tune_set_rows[0].about.device, 1);
+    const tune_other_row *other = tune_other_find("opencl", row->about.device_name, 1);
+    if (words[count - 1][0] == 'd') fputs(row->about.defines, stdout);
+    else printf("%s%s", row->about.program.constants, row->about.program.source);
+    return strcmp(row->about.workload, "n=1") || strcmp(other->about.workload, "n=64")
+        || sizeof tune_set_rows != 2 * sizeof *row;
+}
+"#;
+
+#[test]
+fn a_row_makes_the_tuned_program_of_a_kernel_that_defines_a_parameter_itself() {
+    let project = Project::new("export-replace");
+    // It is longer than a string literal may be.
+    let pair = format!(
+        "#ifndef PAIR\n#define PAIR\ntypedef struct {{ int a, b; }} Pair;\n{}#endif\n",
+        "// é ??/ \"\n".repeat(500)
+    );
+    project.write("set.cl", REPLACED).write("pair.h", pair);
+    project.write("src/main.rs", REPLACING.to_owned() + &REPLACING.replace("fn set", "fn other")).tune("").ok();
+    project.tune("export set -o tuned.h").ok();
+    project.tune("export other --workload n=64 -o other.h").ok();
+    project.write("print.c", PRINT_SOURCE);
+    for (compiler, language) in [("cc", "-std=c99"), ("c++", "-std=c++11")] {
+        project
+            .command(compiler)
+            .args([language, "-Wall", "-Wextra", "-pedantic", "-Werror", "print.c", "-o", "print"])
+            .ok();
+    }
+    let printed = |what| project.command(project.root().join("print")).arg(what).ok().stdout;
+    for program in [printed("defines") + REPLACED, printed("program")] {
+        project.write("run.c", program + "\n#undef set\nint main(void) { int y; set(&y); return y; }\n");
+        project.command("cc").args(["-D__kernel=", "-D__global=", "run.c", "-o", "run"]).ok();
+        assert_eq!(project.command(project.root().join("run")).run().code, Some(116));
+    }
+}

@@ -41,9 +41,9 @@ const FIND: &str = r#"#include "tuned.h"
 #include <stdio.h>
 int main(void) {
     const char *device = tune_set_rows[0].about.device;
-    puts(tune_set_find_tied("opencl", device, 4, 0, 0.0)->about.workload);
-    puts(tune_set_find_tied("opencl", device, 4, 0, 0.4)->about.workload);
-    return !tune_set_find("opencl", device, 4, 1);
+    puts(tune_set_find("opencl", device, 4, 0, 0.0)->about.workload);
+    puts(tune_set_find("opencl", device, 4, 0, 0.4)->about.workload);
+    return !tune_set_find("opencl", device, 4, 1, 0.0);
 }
 "#;
 

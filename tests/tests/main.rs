@@ -5,6 +5,7 @@ mod bans;
 mod binaries;
 mod build;
 mod cache;
+mod choices;
 mod comparing;
 mod cuda;
 mod devices;

@@ -6,7 +6,7 @@
 mod order;
 mod records;
 
-pub use order::{CallSizes, Choice, Order, Row};
+pub use order::{CallSizes, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
 pub use records::{
     Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows,
 };

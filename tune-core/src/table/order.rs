@@ -1,8 +1,14 @@
 //! The one rule for which configurations a device tries for a call, and in which order: the rows of the most specific
 //! group first, within a group those of the nearest workload first, and last the default.
+//!
+//! The look-up in the C header that `cargo tune export` writes mirrors this file, and a test holds the two together.
 
 use super::records::{Banned, Bans, Choices, DEFAULT, Group, RegionRows, SizeLimit, WorkloadRows};
 use crate::{DeviceKind, Identity};
+
+/// The polynomial with which `scale` bends a straight line into a logarithm: the sizes of its terms, which alternate
+/// in sign, from the highest power down. They have 31 binary places, and are a least-squares fit.
+pub const LOG_TERMS: [u64; 5] = [54_300_211, 203_613_132, 389_025_690, 591_387_377, 950_320_082];
 
 /// What the order needs to know of a call. `None` stands for a value that is too large for an `i64`.
 pub trait CallSizes {
@@ -40,21 +46,24 @@ pub struct Order {
     /// For each of the table's configurations.
     banned: Vec<Option<Banned>>,
     /// The first is the nearest to `key`. The rest are put in order only when a call gets past it.
-    workloads: Vec<RankedWorkload>,
+    workloads: Vec<OrderedWorkload>,
     is_sorted: bool,
     key: Vec<i64>,
 }
 
-struct RankedWorkload {
-    group: &'static Group,
-    workload: &'static WorkloadRows,
-    /// The position of its group.
-    tier: usize,
+/// A workload whose rows a device may try.
+pub struct OrderedWorkload {
+    /// The group that it is in.
+    pub group: &'static Group,
+    /// Its rows.
+    pub workload: &'static WorkloadRows,
+    /// The position of its group among those that the device tries.
+    pub tier: usize,
+    /// Its `key` on the scale on which distances are measured.
+    pub scaled_key: Vec<(u32, u32)>,
     /// Its position in the group, which settles ties.
     position: usize,
-    distance: f32,
-    /// The workload's `key` on the [`scale`] of distances.
-    scaled_key: Vec<(f32, f32)>,
+    distance: u64,
 }
 
 impl Order {
@@ -66,7 +75,7 @@ impl Order {
         for (tier, &group) in groups.iter().filter(|group| !group.workloads.is_empty()).enumerate() {
             for (position, workload) in group.workloads.iter().enumerate() {
                 let scaled_key = workload.key.iter().map(|&(least, most)| (scale(least), scale(most))).collect();
-                workloads.push(RankedWorkload { group, workload, tier, position, distance: 0.0, scaled_key });
+                workloads.push(OrderedWorkload { group, workload, tier, position, distance: 0, scaled_key });
             }
         }
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
@@ -95,7 +104,7 @@ impl Order {
             if rank > 0 && !self.is_sorted {
                 self.sort();
             }
-            let RankedWorkload { group, workload, .. } = self.workloads[rank];
+            let OrderedWorkload { group, workload, .. } = self.workloads[rank];
             let region = workload.region(|axis| call.axis(axis).unwrap_or(i64::MAX));
             for &(config, time_ns) in region.rows {
                 let choice = Choice { config, row: Some(Row { group, workload, region, time_ns }) };
@@ -117,10 +126,10 @@ impl Order {
 
     /// Every row that [`find`](Self::find) could give for some call, in the table's order.
     pub fn reachable_rows(&self) -> Vec<Choice> {
-        let mut workloads: Vec<&RankedWorkload> = self.workloads.iter().collect();
+        let mut workloads: Vec<&OrderedWorkload> = self.workloads.iter().collect();
         workloads.sort_by_key(|ranked| (ranked.tier, ranked.position));
         let mut all = Vec::new();
-        for &RankedWorkload { group, workload, .. } in workloads {
+        for &OrderedWorkload { group, workload, .. } in workloads {
             for region in workload.regions {
                 let choice =
                     |&(config, time_ns)| Choice { config, row: Some(Row { group, workload, region, time_ns }) };
@@ -128,6 +137,13 @@ impl Order {
             }
         }
         all
+    }
+
+    /// The workloads, in the order in which a call that is equally near to all would try them.
+    pub fn workloads(&self) -> Vec<&OrderedWorkload> {
+        let mut workloads = Vec::from_iter(&self.workloads);
+        workloads.sort_by_key(|one| (one.tier, one.tie_rank()));
+        workloads
     }
 
     /// Takes the key of `call`, and brings the first tier's nearest workload to the front.
@@ -152,29 +168,55 @@ impl Order {
 
     fn sort(&mut self) {
         measure_distances(&mut self.workloads, &self.key);
-        self.workloads.sort_unstable_by_key(RankedWorkload::rank);
+        self.workloads.sort_unstable_by_key(OrderedWorkload::rank);
         self.is_sorted = true;
     }
 }
 
-impl RankedWorkload {
+impl OrderedWorkload {
     fn rank(&self) -> impl Ord + use<> {
-        // A float that is not negative is ordered as its bits are. A plain workload comes before a range that it is in.
-        (self.tier, self.distance.to_bits(), !self.workload.axes.is_empty(), self.position)
+        (self.tier, self.distance, self.tie_rank())
+    }
+
+    /// A plain workload comes before a range that it is in.
+    fn tie_rank(&self) -> (bool, usize) {
+        (!self.workload.axes.is_empty(), self.position)
     }
 }
 
-/// Keys are compared by their ratios.
-fn scale(value: i64) -> f32 {
-    (1.0 + value.unsigned_abs() as f32).log2()
+/// `log2(1 + abs(value))` with 20 binary places, since keys are compared by their ratios. It uses only integers, so
+/// that every platform, and C too, finds the same workload nearest.
+#[inline]
+fn scale(value: i64) -> u32 {
+    const ONE: u64 = 1 << 31;
+    let size = value.unsigned_abs() + 1;
+    let whole = size.ilog2();
+    let part = (size << (63 - whole) >> 32) - ONE;
+    let sum = LOG_TERMS.iter().fold(0, |sum, term| term - ((sum * part) >> 31));
+    let bend = (((part * (ONE - part)) >> 31) * sum) >> 31;
+    (whole << 20) + ((part + bend) >> 11) as u32
 }
 
-fn measure_distances(workloads: &mut [RankedWorkload], key: &[i64]) {
-    workloads.iter_mut().for_each(|ranked| ranked.distance = 0.0);
+fn measure_distances(workloads: &mut [OrderedWorkload], key: &[i64]) {
+    workloads.iter_mut().for_each(|ranked| ranked.distance = 0);
     for (index, value) in key.iter().copied().map(scale).enumerate() {
         for ranked in workloads.iter_mut() {
             let (least, most) = ranked.scaled_key[index];
-            ranked.distance += (least - value).max(value - most).max(0.0).powi(2);
+            let gap = u64::from(least.saturating_sub(value).max(value.saturating_sub(most)));
+            // A square is below 2^52, so only thousands of keys could make this wrap, as it would in C.
+            ranked.distance = ranked.distance.wrapping_add(gap * gap);
         }
     }
+}
+
+#[test]
+fn the_scale_is_a_logarithm_that_never_falls() {
+    let mut last = 0;
+    let large = std::iter::successors(Some(100_000i64), |value| value.checked_add(value / 10_000));
+    for value in (0..100_000).chain(large).chain([i64::MAX]) {
+        let error = f64::from(scale(value)) / f64::from(1 << 20) - (1.0 + value as f64).log2();
+        assert!(error.abs() < 4e-6 && scale(value) >= last && scale(-value) == scale(value), "{value}");
+        last = scale(value);
+    }
+    assert_eq!([0, 1, 1023, i64::MIN].map(scale), [0, 1 << 20, 10 << 20, 63 << 20]);
 }

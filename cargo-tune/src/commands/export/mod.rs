@@ -1,9 +1,7 @@
 //! `cargo tune export`.
 
-mod c_expr;
 mod csv;
 mod header;
-mod header_rows;
 
 use crate::formats::t4::{Row, T4};
 use crate::measured::{self, Filter, Measured};
