@@ -33,8 +33,10 @@ pub(crate) fn of_cache(tunable: Option<&Tunable>, cache: &[Results]) -> Vec<Winn
         let mut summary = Summary::of(entry);
         // The entry's own winner may be banned, or give way to one that also suits another workload's data.
         let case = own_cases().find(|case| std::ptr::eq(case.entry, entry) && !entry.is_range());
-        if let Some(first) = case.and_then(|case| case.rows.first()).filter(|first| first.time_ns > 0) {
-            (summary.params, summary.time_ns) = (first.config.into(), first.time_ns);
+        if let Some((first, tunable)) =
+            case.and_then(|case| case.rows.first()).filter(|first| first.time_ns > 0).zip(tunable)
+        {
+            (summary.params, summary.time_ns) = (tunable.function.config_text(&first.config), first.time_ns);
         }
         Winner {
             function: tunable.map_or(&*results.function, Tunable::name).into(),

@@ -104,7 +104,7 @@ fn table(function: &Function) -> TokenStream {
     });
     let sizes = function.size_args().into_iter().map(|index| &function.args[index].name);
     let has_scratch = function.plan.slots.len() > function.buffers().count();
-    let (kernels, keys) = (&function.plan.kernels, function.whole_key().count());
+    let kernels = &function.plan.kernels;
     quote! {
         /// The constants embedded in this program.
         pub static TABLE: ::tune_runtime::Table = ::tune_runtime::Table {
@@ -119,7 +119,6 @@ fn table(function: &Function) -> TokenStream {
                 body_params: #body_params,
                 buffers: &[#(#buffers),*],
                 kernels: &[#(#kernels),*],
-                keys: #keys,
                 sizes: &[#(#sizes),*],
                 has_scratch: #has_scratch,
                 is_unsafe: #is_unsafe,

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use tune_core::Number;
 use tune_core::tuning::Value;
 
-/// A launch compares the logarithms of keys in `f32`, which may not tell apart values that are this near in proportion.
+/// A launch compares the logarithms of keys with 20 binary places, which may not tell apart values that are this near in proportion.
 const RESOLUTION: f64 = 1e-4;
 
 impl Function {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use tune_core::tuning::Config;
-use tune_project::cache::rank::Group;
+use tune_project::choice::rank::Group;
 use tune_project::instance::Instance;
 use tune_project::mistake::Mistake;
 

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tune_core::Scope;
 use tune_core::tuning::Config;
 use tune_nvrtc::{Code, Compiler, Image};
-use tune_project::cache::rank::{self, Group};
 use tune_project::cache::record::Device;
+use tune_project::choice::rank::Group;
 use tune_project::instance::Instance;
 use tune_project::launches::{self, CompiledConfig};
 
@@ -84,7 +84,7 @@ fn bad_launch<'a>(
     if instance.subject.source.text.contains("__CUDA_ARCH")
         && launches::check(instance, None, &compiled, |_| None).is_err()
     {
-        let default = rank::default_config(instance);
+        let default = instance.default_config();
         compiled.extend(architectures.into_iter().filter_map(|architecture| compiled_for(&default, architecture)));
     }
     // A source that does not compile has had its warning, and would only fail again.
@@ -97,12 +97,12 @@ fn compilations<'a>(
     &Target { instance, ref groups }: &Target<'a, '_>,
     any: &'static Compiler,
 ) -> Vec<Compilation<'a, Method>> {
-    let default = BTreeSet::from([rank::default_config(instance)]);
+    let default = BTreeSet::from([instance.default_config()]);
     let mut by_architecture = BTreeMap::<u32, Tuned>::new();
     let mut elsewhere = default.clone();
     for group in groups {
         let rows = group.cases.iter().flat_map(|case| &case.rows);
-        let configs = rows.filter_map(|row| instance.function().config_from_text(row.config));
+        let configs = rows.map(|row| row.config.clone());
         if let Scope::Kind(_) = group.scope {
             elsewhere.extend(configs);
             continue;

@@ -16,7 +16,8 @@ use compile::Target;
 use folder::BinaryFolder;
 use std::path::Path;
 use tune_core::{Backend, Precompiler};
-use tune_project::cache::{FunctionResults, rank};
+use tune_project::cache::FunctionResults;
+use tune_project::choice::rank;
 
 /// Whether the program's `tune-runtime` has a back end, as its build script says. Only a direct dependent is told.
 fn runtime_has(backend: Backend) -> Option<bool> {

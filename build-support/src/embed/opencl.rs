@@ -12,7 +12,6 @@ use tune_engine::device::{self, DeviceExt};
 use tune_engine::journal::SIZE_LIMIT;
 use tune_engine::problem::Case;
 use tune_engine::tuner::{BinaryError, BinaryMaker, PlannedLaunch};
-use tune_project::cache::rank;
 use tune_project::cache::record::Device;
 use tune_project::instance::Instance;
 use tune_project::problem::FunctionProblem;
@@ -55,7 +54,7 @@ pub fn binaries<'a>(
         let instance = target.instance;
         let mut winners = winners(target, &record(device));
         if uses_default(instance) && !instance.function().has_variants() {
-            winners.insert((rank::default_config(instance), Vec::new()), Calls::new());
+            winners.insert((instance.default_config(), Vec::new()), Calls::new());
         }
         let keys = instance.measurement_keys();
         for program @ (config, variant) in winners.keys() {

@@ -30,6 +30,5 @@ pub mod update;
 #[cfg(feature = "writer")]
 mod write;
 
-pub use crate::choice::rank;
 pub use error::{Damage, ReadError};
 pub use read::{Cache, FOLDER, FunctionResults, folder_of, read_file};

@@ -30,14 +30,6 @@ pub struct Group<'a> {
     pub own_entries: Vec<Option<&'a Entry>>,
 }
 
-impl<'a> Group<'a> {
-    /// The cases of a workload, if this is the group of `device` itself.
-    pub fn own_cases(&self, device: &Device, workload: usize) -> impl Iterator<Item = &Case<'a>> {
-        let is_own = self.scope == Scope::Device(device.identity());
-        self.cases.iter().filter(move |case| is_own && case.workload == workload)
-    }
-}
-
 /// The rows for one workload, or for one region of it.
 pub struct Case<'a> {
     /// The workload's position in its function.
@@ -47,7 +39,7 @@ pub struct Case<'a> {
     /// The entry that it is a region of.
     pub entry: &'a Entry,
     /// Best first.
-    pub rows: Vec<Ranked<'a>>,
+    pub rows: Vec<Ranked>,
 }
 
 impl Case<'_> {
@@ -66,19 +58,19 @@ impl Case<'_> {
     /// Each of those calls, with the first row that it allows.
     pub fn first_choices(&self, instance: &Instance) -> Vec<(Config, Vec<Value>)> {
         let function = instance.function();
-        let configs: Vec<Config> = self.rows.iter().filter_map(|row| function.config_from_text(row.config)).collect();
         let with_choice = |args: Vec<Value>| {
-            let allowed = configs.iter().find(|config| function.allows_on_some_device(config, &instance.types, &args));
-            Some((allowed?.clone(), args))
+            let allowed =
+                self.rows.iter().find(|row| function.allows_on_some_device(&row.config, &instance.types, &args));
+            Some((allowed?.config.clone(), args))
         };
         self.calls(instance).into_iter().filter_map(with_choice).collect()
     }
 }
 
 /// A configuration that a launch may use.
-pub struct Ranked<'a> {
-    /// Its text.
-    pub config: &'a str,
+pub struct Ranked {
+    /// The configuration.
+    pub config: Config,
     /// Its time in a device's own group, and 0 in the others and in a range.
     pub time_ns: u64,
 }
@@ -104,8 +96,18 @@ pub fn groups<'a>(of: &'a Fingerprinted, cache: &'a [Results]) -> Vec<Group<'a>>
         let scopes = Scope::of_device(device.kind, device.identity()).take(scopes);
         scopes.for_each(|scope| members.entry(scope).or_default().push(member.clone()));
     }
-    let (evidence, same_calls) = (Evidence::of(of, cache), same_calls(&of.instance));
-    members.into_iter().map(|(scope, members)| group(scope, &members, &evidence, &of.instance, &same_calls)).collect()
+    // Many groups name each configuration, and parsing is slow in a build script.
+    let entries = members.values().flatten().flat_map(|member| member.by_workload.iter().flatten());
+    let texts: BTreeSet<&str> = entries.flat_map(|entry| entry.finalists.keys()).map(String::as_str).collect();
+    let configs =
+        texts.into_iter().filter_map(|text| Some((text, of.instance.function().config_from_text(text)?))).collect();
+    let known = Known {
+        instance: &of.instance,
+        evidence: Evidence::of(of, cache),
+        same_calls: same_calls(&of.instance),
+        configs,
+    };
+    members.into_iter().map(|(scope, members)| group(scope, &members, &known)).collect()
 }
 
 /// For each workload, the first that a launch cannot tell from it. That is itself, unless they differ only in their data.
@@ -117,13 +119,17 @@ fn same_calls(instance: &Instance) -> Vec<usize> {
     (0..calls.len()).map(first).collect()
 }
 
-fn group<'a>(
-    scope: Scope<'a>,
-    members: &[Member<'a>],
-    evidence: &Evidence<'a>,
-    instance: &Instance,
-    same_calls: &[usize],
-) -> Group<'a> {
+/// What all of an instance's groups are made with.
+struct Known<'a> {
+    instance: &'a Instance,
+    evidence: Evidence<'a>,
+    same_calls: Vec<usize>,
+    /// The finalists that are in the space, by their texts.
+    configs: BTreeMap<&'a str, Config>,
+}
+
+fn group<'a>(scope: Scope<'a>, members: &[Member<'a>], known: &Known<'a>) -> Group<'a> {
+    let Known { instance, evidence, same_calls, configs: parsed } = known;
     let function = instance.function();
     let needs_spares = function.requires.iter().any(|require| require.any(|part| matches!(part, Expr::Device(_))));
     let tuned_on: Vec<&Device> = members.iter().map(|member| member.device).collect();
@@ -131,7 +137,6 @@ fn group<'a>(
         (Scope::Device(_), [own, ..]) => (evidence.on_device(own.device), own.by_workload.clone()),
         _ => (evidence.borrowing_from(&tuned_on), Vec::new()),
     };
-    let banned: BTreeSet<String> = bans.listed.keys().map(|config| function.config_text(config)).collect();
     let mut cases = Vec::new();
     for workload in 0..same_calls.len() {
         // Devices that stand in for another lend it the finest of their rules.
@@ -155,7 +160,7 @@ fn group<'a>(
                     region.params.iter().position(|listed| listed == config).unwrap_or(usize::MAX)
                 });
             }
-            configs.retain(|config| !banned.contains(*config));
+            configs.retain(|text| parsed.get(text).is_some_and(|config| !bans.listed.contains_key(config)));
             let later = configs.split_off(ROWS.min(configs.len()));
             // Between them, all that a range's own device keeps suit every size.
             let (kept, later): (Vec<&str>, _) =
@@ -166,8 +171,8 @@ fn group<'a>(
                 configs.extend(spare_rows(&configs, later, &winners));
             }
             let has_times = !own_entries.is_empty() && !entry.is_range();
-            let ranked =
-                |config| Ranked { config, time_ns: entry.times.at(config, 0).filter(|_| has_times).unwrap_or(0) };
+            let time_ns = |text| entry.times.at(text, 0).filter(|_| has_times).unwrap_or(0);
+            let ranked = |text| Ranked { config: parsed[text].clone(), time_ns: time_ns(text) };
             cases.push(Case { workload, region, entry, rows: configs.into_iter().map(ranked).collect() });
         }
     }
@@ -187,11 +192,6 @@ fn spare_rows<'a>(kept: &[&str], mut later: Vec<&'a str>, winners: &[(&Device, &
     let chosen: Vec<&str> = needed.into_iter().chain(others).take(SPARE_ROWS).collect();
     later.retain(|config| chosen.contains(config));
     later
-}
-
-/// The configuration that a launch tries after all rows.
-pub fn default_config(instance: &Instance) -> Config {
-    instance.default_config()
 }
 
 #[test]

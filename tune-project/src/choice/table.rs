@@ -190,7 +190,7 @@ impl<'a> Builder<'a> {
         };
         let regions = leak(cases.iter().map(|case| RegionRows {
             sizes: on_axes(case.region.bounds.iter().map(|bounds| format!("{bounds:?}")).collect()),
-            rows: leak(case.rows.iter().filter_map(|row| Some((self.number_of_text(row.config)?, row.time_ns)))),
+            rows: leak(case.rows.iter().map(|row| (self.number(&row.config), row.time_ns))),
         }));
         let axis = |(at, axis): (usize, &Axis)| {
             let ends: Vec<i64> = cases.iter().map(|case| *case.region.bounds[at].end()).collect();

@@ -174,12 +174,12 @@ impl Tuner {
     }
 }
 
-/// Whether an instance's requirements let `device` launch a configuration in a call.
+/// Whether an instance's requirements and `define`s let `device` launch a configuration in a call.
 pub fn allows(instance: &Instance, device: &Device, config: &Config, args: &[Value]) -> bool {
     let (function, types) = (instance.function(), &instance.types);
     function.constants(config, types).is_ok_and(|constants| {
         let env = Env { constants: &constants, args, instance: types, device: properties(device), ..Env::default() };
-        function.broken_requirement(&env).is_none()
+        function.broken_requirement(&env).is_none() && function.variant(config, types, args).is_ok()
     })
 }
 

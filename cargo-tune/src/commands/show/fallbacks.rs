@@ -30,10 +30,10 @@ pub(super) fn rows(tunable: &Tunable, cache: &[Results]) -> Vec<Vec<String>> {
                     };
                     match scope {
                         Scope::Architecture { architecture, .. } => {
-                            add(format!("other {architecture}"), case.rows[0].config)
+                            add(format!("other {architecture}"), &parsed.config_text(&case.rows[0].config))
                         }
                         Scope::Kind(kind) => {
-                            add(format!("any {kind}"), case.rows[0].config);
+                            add(format!("any {kind}"), &parsed.config_text(&case.rows[0].config));
                             if !bans.listed.contains_key(&default) {
                                 add(format!("{kind} default"), &parsed.config_text(&default));
                             }

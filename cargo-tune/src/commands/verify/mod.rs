@@ -93,7 +93,7 @@ fn check_on_devices<'a>(args: &Args, functions: &'a [Function], settings: &Setti
 
     let mut all = Vec::new();
     for (device, sanitizer) in devices.iter().zip(sanitizers) {
-        let mut rows = rows::launched_by(&record(device), functions, args.quick);
+        let mut rows = rows::launched_by(&record(device), Some(device), functions, args.quick);
         // Only a wrong row has anything to record, and that fails the command anyway.
         outputs::check(&mut rows, device, settings).unwrap_or_else(|error| shell::error(format_args!("{error:#}")));
         if let Some(sanitizer) = sanitizer {
@@ -109,7 +109,7 @@ fn check_in_simulation<'a>(args: &Args, functions: &'a [Function], settings: &Se
     let devices = simulated::devices(&args.simulate, functions)?;
     let oclgrind = Program::Oclgrind(programs::oclgrind()?);
     let mut rows: Vec<Row> =
-        devices.iter().flat_map(|device| rows::launched_by(device, functions, args.quick)).collect();
+        devices.iter().flat_map(|device| rows::launched_by(device, None, functions, args.quick)).collect();
     sanitize::check(&mut rows, &simulated::target, &oclgrind, settings, args.quick);
     Ok(rows)
 }

@@ -10,6 +10,7 @@ use tune_project::cache::record::{Device, Results};
 use tune_project::choice::{Launch, Table};
 use tune_project::instance::Instance;
 use tune_project::package::{Fingerprinted, Tunable};
+use tune_project::tuning;
 
 /// A function and its cache.
 pub(super) struct Function<'a> {
@@ -64,19 +65,32 @@ pub(super) enum Status {
     Unchecked(String),
 }
 
-/// The rows of every instance that `device` has a kernel for, in the order that a launch tries them.
-/// With `first_only`, each workload or region gives just its first choices.
-pub(super) fn launched_by<'a>(device: &Device, functions: &'a [Function], first_only: bool) -> Vec<Row<'a>> {
+/// The rows of every instance that `device` has a kernel for, in the order that a launch tries them. With `first_only`,
+/// each workload or region gives just its first choices. Those depend on the device's properties, if it is `here`.
+pub(super) fn launched_by<'a>(
+    device: &Device,
+    here: Option<&tune_engine::Device>,
+    functions: &'a [Function],
+    first_only: bool,
+) -> Vec<Row<'a>> {
     let rows_of = |function: &'a Function| {
-        function.tunable.instances_on(device).flat_map(move |one| of_instance(function, one, device, first_only))
+        function.tunable.instances_on(device).flat_map(move |one| of_instance(function, one, device, here, first_only))
     };
     functions.iter().flat_map(rows_of).collect()
 }
 
-fn of_instance<'a>(function: &'a Function, one: &'a Fingerprinted, device: &Device, first_only: bool) -> Vec<Row<'a>> {
+fn of_instance<'a>(
+    function: &'a Function,
+    one: &'a Fingerprinted,
+    device: &Device,
+    here: Option<&tune_engine::Device>,
+    first_only: bool,
+) -> Vec<Row<'a>> {
     let (tunable, instance, table) = (function.tunable, &one.instance, Table::new(one, &function.cache));
-    let allows =
-        |config: &Config, args: &[Value]| tunable.function.allows_on_some_device(config, &instance.types, args);
+    let allows = |config: &Config, args: &[Value]| match here {
+        Some(here) => tuning::allows(instance, here, config, args),
+        None => tunable.function.allows_on_some_device(config, &instance.types, args),
+    };
     let mut launches = table.all_choices(device);
     if first_only {
         launches.retain(|launch| launch.choice.row.is_none());
