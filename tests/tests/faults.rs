@@ -167,3 +167,10 @@ fn a_driver_with_no_room_for_its_files_is_the_machines_trouble() {
     project.tune("").ok();
     assert_eq!(Vec::from_iter(rejections(&project).into_keys()), ["PLANT=11"]);
 }
+
+#[test]
+fn where_only_known_faults_are_left_the_error_says_how_to_try_them_again() {
+    let project = planted("all-known", "params(PLANT = [2]), reference = plain");
+    project.tune("").fails().says("no configuration passed").lacks("--fresh");
+    project.tune("").fails().says("1 of them failed when last tuned").says("`cargo tune --fresh`");
+}

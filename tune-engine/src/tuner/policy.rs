@@ -149,7 +149,7 @@ pub const OVERHEADS: u32 = 3;
 pub const HURRIED_ROUNDS: usize = 3;
 /// The rounds that are run however long they take: the fewest in which four wins in five can show.
 pub const LEAST_ROUNDS: usize = 5;
-/// After this many rounds, small differences are no longer noise. A crowded race gets this many more.
+/// After this many rounds, small differences are no longer noise.
 pub const TELLING_ROUNDS: usize = 15;
 /// The rounds past which a median hardly improves.
 pub const MOST_ROUNDS: usize = 31;

@@ -29,8 +29,8 @@ fn leader(samples: &[Vec<f64>], among: &[usize]) -> usize {
 /// The most rounds and the nanoseconds of a race among `count` configurations, after a search that took `search_ns`.
 pub fn race_length(count: usize, search_ns: f64) -> (usize, f64) {
     let stretch = (search_ns / policy::LONG_SEARCH_NS).clamp(1.0, policy::MOST_STRETCH);
-    let (rounds, nanos) = ((policy::MOST_ROUNDS as f64 * stretch) as usize, policy::RACE_NS * stretch);
-    if count > policy::CROWD { (rounds + policy::TELLING_ROUNDS, 2.0 * nanos) } else { (rounds, nanos) }
+    let crowding = if count > policy::CROWD { 2.0 } else { 1.0 };
+    ((policy::MOST_ROUNDS as f64 * stretch) as usize, policy::RACE_NS * stretch * crowding)
 }
 
 /// Gives the winner's position and every standing. `estimates` has an earlier time for each of one or more

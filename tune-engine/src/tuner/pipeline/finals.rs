@@ -1,6 +1,6 @@
 //! What every final does, of a workload or of a range: verifies finalists, races them, and keeps to its time.
 
-use super::records::{Origin, Records};
+use super::records::{Charge, Records};
 use super::schedule::{Deadlines, last_deadline};
 use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
@@ -168,9 +168,9 @@ impl<'a, 'r> Finals<'a, 'r> {
 
     /// Verifies and times a configuration on a workload, however slow it is there.
     pub fn measure_in_full(&mut self, workload: usize, config: &Config) -> Result<(), Error> {
-        let origin = if self.context.default.as_ref() == Some(config) { Origin::Counted } else { Origin::Free };
+        let charge = if self.context.default.as_ref() == Some(config) { Charge::Counted } else { Charge::Free };
         let measured = measure_candidate(self.runner, self.records.candidate(workload, config, true), &|| {});
-        self.records.record_measured(workload, config, measured, origin)
+        self.records.record_measured(workload, config, measured, charge)
     }
 
     /// Has `choose` verify configurations, and then decides about those that failed only above the workloads. If none has
@@ -201,7 +201,7 @@ impl<'a, 'r> Finals<'a, 'r> {
                     self.records.pass_over(config, seen.rejection.detail)?
                 }
                 Verdict::Wrong(seen) => self.records.disqualify(workload, config, seen),
-                Verdict::Refused(why) => self.records.record(workload, config, Outcome::Rejected(why), Origin::Final),
+                Verdict::Refused(why) => self.records.record(workload, config, Outcome::Rejected(why), Charge::Final),
                 Verdict::Unchecked(error) => return Err(error),
                 Verdict::Right | Verdict::IsReference => {}
             },

@@ -56,9 +56,9 @@ impl Journals {
     }
 }
 
-/// How a result came about.
+/// What a result is charged to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum Charge {
     /// The search measured it, and it counts against the budget.
     Counted,
     /// It does not count: one that is always timed, a limit that needed no compiling, a shard's finding.
@@ -181,7 +181,7 @@ impl<'a> Records<'a> {
             let is_harmful = outcome.rejection().is_some_and(|rejection| rejection.fault.is_harmful());
             let is_news = self.lacks(workload, config) && self.is_enough(workload, config, outcome);
             if is_news || is_harmful && self.measurements.time(workload, config).is_some() {
-                self.record(workload, config, outcome.clone(), Origin::Free);
+                self.record(workload, config, outcome.clone(), Charge::Free);
             }
         }
     }
@@ -226,7 +226,7 @@ impl<'a> Records<'a> {
         workload: usize,
         config: &Config,
         measured: Result<Outcome, StepError>,
-        origin: Origin,
+        charge: Charge,
     ) -> Result<(), Error> {
         let outcome = match measured {
             Ok(outcome) => outcome,
@@ -241,7 +241,7 @@ impl<'a> Records<'a> {
             self.note_verified(workload, config);
         }
         self.measured.insert(config.clone());
-        self.record(workload, config, outcome, origin);
+        self.record(workload, config, outcome, charge);
         Ok(())
     }
 
@@ -251,7 +251,7 @@ impl<'a> Records<'a> {
             return false;
         }
         let fits = self.context.fits_device(self.context.subject(), config, &self.workloads[workload].given.case);
-        fits.map_err(|refusal| self.record(workload, config, Outcome::Rejected(refusal), Origin::Free)).is_ok()
+        fits.map_err(|refusal| self.record(workload, config, Outcome::Rejected(refusal), Charge::Free)).is_ok()
     }
 
     pub fn has_time(&self, workload: usize, config: &Config) -> bool {
@@ -336,13 +336,13 @@ impl<'a> Records<'a> {
     pub fn disqualify(&mut self, workload: usize, config: &Config, seen: SeenFault) {
         let own = self.workloads.iter().position(|other| Some(&other.given.case) == seen.call.as_ref());
         self.context.faults.add(config, seen.clone());
-        self.record(own.unwrap_or(workload), config, Outcome::Rejected(seen.rejection), Origin::Final);
+        self.record(own.unwrap_or(workload), config, Outcome::Rejected(seen.rejection), Charge::Final);
     }
 
-    pub fn record(&mut self, workload: usize, config: &Config, outcome: Outcome, origin: Origin) {
-        self.write(workload, config, &outcome, origin);
+    pub fn record(&mut self, workload: usize, config: &Config, outcome: Outcome, charge: Charge) {
+        self.write(workload, config, &outcome, charge);
         self.add(workload, config, outcome);
-        if origin == Origin::Counted {
+        if charge == Charge::Counted {
             self.counted.insert(config.clone());
         }
         if self.is_tried.insert(config.clone()) {
@@ -350,20 +350,20 @@ impl<'a> Records<'a> {
         }
     }
 
-    fn write(&mut self, workload: usize, config: &Config, outcome: &Outcome, origin: Origin) {
+    fn write(&mut self, workload: usize, config: &Config, outcome: &Outcome, charge: Charge) {
         let Some(journals) = &self.journals[workload] else { return };
         // A finalist has run in time before, so the next final gives it another chance.
-        if origin == Origin::Final && outcome.rejection().is_some_and(|rejection| rejection.fault == Fault::Timeout) {
+        if charge == Charge::Final && outcome.rejection().is_some_and(|rejection| rejection.fault == Fault::Timeout) {
             return;
         }
         let trial = Trial {
             config: self.context.text(config),
             outcome: outcome.clone(),
-            search: if origin == Origin::Counted { self.search.clone() } else { String::new() },
+            search: if charge == Charge::Counted { self.search.clone() } else { String::new() },
             right_output: self.workloads[workload].right.digest.clone(),
         };
         let is_at_probe = outcome.rejection().is_some_and(|rejection| rejection.is_at_probe);
-        let journal = if origin == Origin::Final || is_at_probe { &journals.finals } else { &journals.measurements };
+        let journal = if charge == Charge::Final || is_at_probe { &journals.finals } else { &journals.measurements };
         if let Err(message) = journal.append(&trial)
             && !std::mem::replace(&mut self.has_warned, true)
         {

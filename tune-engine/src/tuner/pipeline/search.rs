@@ -1,7 +1,7 @@
 //! The search. Each workload has a strategy of its own and they propose in turns; a proposal is compiled once and
 //! measured on all of them.
 
-use super::records::{Origin, Records, point_of};
+use super::records::{Charge, Records, point_of};
 use super::schedule::search_end;
 use crate::search::Search;
 use crate::tuner::interface::{Error, Event, Part, Warning};
@@ -42,7 +42,7 @@ fn work(runner: &mut Runner, dispatcher: &Mutex<Dispatcher>) -> Result<(), Error
         let _computing = gate.computing();
         locked(dispatcher).next()
     };
-    while let Some(Assignment { config, origin, workloads: lacking, proposer }) = next()? {
+    while let Some(Assignment { config, charge, workloads: lacking, proposer }) = next()? {
         for index in lacking {
             if proposer != Some(index) && locked(dispatcher).records.hopeless_time(index, &config).is_some() {
                 continue;
@@ -54,10 +54,10 @@ fn work(runner: &mut Runner, dispatcher: &Mutex<Dispatcher>) -> Result<(), Error
             let limit = runner.context.timeout(&workloads[index].state);
             let measured = measure_candidate(runner, candidate, &|| await_default(dispatcher, index, limit));
             let mut dispatcher = locked(dispatcher);
-            match dispatcher.records.record_measured(index, &config, measured, origin) {
+            match dispatcher.records.record_measured(index, &config, measured, charge) {
                 Err(error) if error.is_worker_failure() => {
                     runner.is_retired = true;
-                    return dispatcher.hand_back(config, origin, error);
+                    return dispatcher.hand_back(config, charge, error);
                 }
                 recorded => recorded?,
             }
@@ -87,7 +87,7 @@ fn await_default(dispatcher: &Mutex<Dispatcher>, workload: usize, limit: Duratio
 /// A configuration for a runner to measure.
 struct Assignment {
     config: Config,
-    origin: Origin,
+    charge: Charge,
     /// The workloads that lack it.
     workloads: Vec<usize>,
     /// The one whose search proposed it, if any did.
@@ -147,8 +147,8 @@ struct Dispatcher<'a, 'r> {
     /// The search that proposed last.
     turn: usize,
     /// To measure before any proposal.
-    queue: VecDeque<(Config, Origin)>,
-    in_flight: BTreeMap<Config, Origin>,
+    queue: VecDeque<(Config, Charge)>,
+    in_flight: BTreeMap<Config, Charge>,
     /// Proposals that needed no measuring.
     refusals: u64,
     measured: u64,
@@ -166,12 +166,12 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
         let limits = EvalLimits::new(context, records);
         let planned = limits.planned(context.budget.search_time_left(), workers);
         let searched = if context.task.part == Part::Finals { 0 } else { records.workloads.len() };
-        let default = context.default.iter().map(|config| (config.clone(), Origin::Counted));
-        let always_timed = context.task.always_timed.iter().map(|config| (config.clone(), Origin::Free));
+        let default = context.default.iter().map(|config| (config.clone(), Charge::Counted));
+        let always_timed = context.task.always_timed.iter().map(|config| (config.clone(), Charge::Free));
         let is_valid = |config: &&Config| records.workloads.iter().any(|it| it.space.contains(&point_of(config)));
         let due = context.task.known_faults.iter().filter(|known| known.is_due).map(|known| &known.config);
         let retries = records.to_retry.iter().chain(due.filter(is_valid).take(policy::DUE_FAULTS));
-        let retries: Vec<_> = retries.map(|config| (config.clone(), Origin::Free)).collect();
+        let retries: Vec<_> = retries.map(|config| (config.clone(), Charge::Free)).collect();
         let dispatcher = Self {
             context,
             limits,
@@ -198,7 +198,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
     }
 
     /// Takes back the assignment of a runner that retires with `error`. That ends the search if it is the last.
-    fn hand_back(&mut self, config: Config, origin: Origin, error: Error) -> Result<(), Error> {
+    fn hand_back(&mut self, config: Config, charge: Charge, error: Error) -> Result<(), Error> {
         self.runners -= 1;
         match error {
             Error::Failed(failure) if self.runners > 0 => {
@@ -207,7 +207,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
             error => return Err(error),
         }
         self.in_flight.remove(&config);
-        self.queue.push_front((config, origin));
+        self.queue.push_front((config, charge));
         self.has_more_rounds = true;
         Ok(())
     }
@@ -215,7 +215,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
     fn next(&mut self) -> Result<Option<Assignment>, Error> {
         while !self.has_failed {
             let is_proposed = self.queue.is_empty();
-            let Some((config, origin)) = self.queue.pop_front().or_else(|| self.propose()) else { break };
+            let Some((config, charge)) = self.queue.pop_front().or_else(|| self.propose()) else { break };
             if self.in_flight.contains_key(&config) || !self.context.owns(&config) {
                 continue;
             }
@@ -231,17 +231,17 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
                 continue;
             }
             // Resumed work was already counted against the budget.
-            let origin = if self.records.counted.contains(&config) { Origin::Free } else { origin };
-            self.in_flight.insert(config.clone(), origin);
-            return Ok(Some(Assignment { config, origin, workloads, proposer: is_proposed.then_some(self.turn) }));
+            let charge = if self.records.counted.contains(&config) { Charge::Free } else { charge };
+            self.in_flight.insert(config.clone(), charge);
+            return Ok(Some(Assignment { config, charge, workloads, proposer: is_proposed.then_some(self.turn) }));
         }
         Ok(None)
     }
 
     fn is_budget_spent(&self) -> bool {
         let Some(evals) = self.limits.evals else { return false };
-        let is_uncounted = |(config, origin): &(&Config, &Origin)| {
-            **origin == Origin::Counted && !self.records.counted.contains(config)
+        let is_uncounted = |(config, charge): &(&Config, &Charge)| {
+            **charge == Charge::Counted && !self.records.counted.contains(config)
         };
         let spent = self.records.counted.len() + self.in_flight.iter().filter(is_uncounted).count();
         let grace = if self.records.counted.len() as u64 >= evals && self.has_met_only_limits() {
@@ -262,7 +262,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
             && outcomes.all(|outcome| outcome.rejection().is_some_and(|it| it.fault == Fault::Limit))
     }
 
-    fn propose(&mut self) -> Option<(Config, Origin)> {
+    fn propose(&mut self) -> Option<(Config, Charge)> {
         if self.is_budget_spent() {
             return None;
         }
@@ -271,7 +271,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
             self.turn = (self.turn + 1) % count;
             self.searches[self.turn].ask()
         });
-        proposal.map(|point| (Config(point.indices().to_vec()), Origin::Counted))
+        proposal.map(|point| (Config(point.indices().to_vec()), Charge::Counted))
     }
 
     fn tell(&mut self, config: &Config) {
@@ -283,7 +283,7 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
 
     fn finish(&mut self, config: &Config) {
         // What was passed over took its time too, so a machine in lasting trouble does not search for ever.
-        if self.in_flight.remove(config) == Some(Origin::Counted) {
+        if self.in_flight.remove(config) == Some(Charge::Counted) {
             self.records.counted.insert(config.clone());
         }
         self.measured += 1;

@@ -23,9 +23,9 @@ pub fn find_winner(finals: &mut Finals, workload: usize, search_ns: f64) -> Resu
         finals.in_time(workload, |finals| finals.measure_in_full(workload, config))?;
     }
     let shared = least_bad_on_same_call(finals.records, workload);
-    let mut last = Final { finals, workload, given, search_ns, shared, raced: Raced::default() };
-    let chosen = last.decide()?;
-    let Final { finals, raced, .. } = last;
+    let mut held = WorkloadFinal { finals, workload, given, search_ns, shared, raced: Raced::default() };
+    let chosen = held.decide()?;
+    let WorkloadFinal { finals, raced, .. } = held;
     if let Some(config) = incumbent.filter(|config| given.is_incumbent_trusted && !finals.records.is_out(config))
         && finals.is_out_of_time
         && raced.winner.as_ref().filter(|_| raced.standings.contains_key(config)) != Some(&chosen[0].0)
@@ -45,7 +45,7 @@ pub fn find_winner(finals: &mut Finals, workload: usize, search_ns: f64) -> Resu
     Ok(Some(chosen.into_iter().map(finalist).collect()))
 }
 
-struct Final<'f, 'a, 'r> {
+struct WorkloadFinal<'f, 'a, 'r> {
     finals: &'f mut Finals<'a, 'r>,
     workload: usize,
     given: &'a Workload,
@@ -56,7 +56,7 @@ struct Final<'f, 'a, 'r> {
     raced: Raced,
 }
 
-impl Final<'_, '_, '_> {
+impl WorkloadFinal<'_, '_, '_> {
     /// The finalists, the winner first.
     fn decide(&mut self) -> Result<Ranking, Error> {
         let leaders = self.leaders();

@@ -2,7 +2,7 @@
 
 use super::budget::{Clock, TimeBudget};
 use super::case::CaseState;
-use super::faults::Faults;
+use super::faults::TaskFaults;
 use super::memory::Memory;
 use super::threads::locked;
 use crate::host::HostRole;
@@ -41,7 +41,7 @@ pub struct Context<'a> {
     /// The subject's default configuration.
     pub default: Option<Config>,
     pub budget: TimeBudget,
-    pub faults: Faults<'a>,
+    pub faults: TaskFaults<'a>,
     /// Whether the user has heard that the reference fails above the workloads.
     pub has_warned_of_reference: AtomicBool,
     /// About how long one compilation takes.
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
             strategy: strategy.unwrap_or_default(),
             default: task.problem.subject().default_config(),
             budget: TimeBudget::start(task.search.seconds, &machine.settings.stop, &machine.clock),
-            faults: Faults::new(task),
+            faults: TaskFaults::new(task),
             has_warned_of_reference: AtomicBool::new(false),
             compile_time: Mutex::default(),
             data_speed: Mutex::default(),

@@ -9,7 +9,7 @@ use std::iter::zip;
 use std::sync::Mutex;
 use tune_core::tuning::{Config, Value};
 
-pub struct Faults<'a> {
+pub struct TaskFaults<'a> {
     task: &'a Task<'a>,
     known: BTreeMap<&'a Config, &'a KnownFault>,
     /// The positions of the sizes among a case's arguments.
@@ -24,7 +24,7 @@ pub fn is_as_large(sizes: &[i64], other: &[i64]) -> bool {
     !other.is_empty() && zip(sizes, other).all(|(size, other)| size >= other)
 }
 
-impl<'a> Faults<'a> {
+impl<'a> TaskFaults<'a> {
     pub fn new(task: &'a Task<'a>) -> Self {
         Self {
             task,
