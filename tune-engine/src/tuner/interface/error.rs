@@ -83,7 +83,7 @@ pub enum Cause {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Author {
     /// The reference of this name.
-    Reference(String),
+    Reference(Box<str>),
     /// The subject's default configuration.
     Default,
 }

@@ -26,12 +26,12 @@ pub fn find_winner(finals: &mut Finals, workload: usize, search_ns: f64) -> Resu
     let mut held = WorkloadFinal { finals, workload, given, search_ns, shared, raced: Raced::default() };
     let chosen = held.decide()?;
     let WorkloadFinal { finals, raced, .. } = held;
-    if let Some(config) = incumbent.filter(|config| given.is_incumbent_trusted && !finals.records.is_out(config))
-        && finals.is_out_of_time
-        && raced.winner.as_ref().filter(|_| raced.standings.contains_key(config)) != Some(&chosen[0].0)
-        && chosen.iter().all(|(finalist, _)| finalist != config)
-    {
-        return Ok(None);
+    if let Some(cached) = incumbent.filter(|config| given.is_incumbent_trusted && !finals.records.is_out(config)) {
+        let is_finalist = chosen.iter().any(|(config, _)| config == cached);
+        let is_beaten = raced.standings.contains_key(cached) && raced.winner.as_ref() == Some(&chosen[0].0);
+        if finals.is_out_of_time && !is_finalist && !is_beaten {
+            return Ok(None);
+        }
     }
     let finalist = |(config, time): (Config, f64)| {
         let unraced = Standing {
