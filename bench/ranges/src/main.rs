@@ -39,21 +39,21 @@ fn race<P: Copy>(queue: &Queue, configs: &[P], rounds: usize, launch: &mut Launc
     Ok(samples.iter().map(|times| times[rounds / 2]).collect())
 }
 
-/// How many times the best configuration's time the `rivals` take.
+/// How many times the best configuration's time the `chosen` take.
 fn slowdowns<P: Copy + PartialEq>(
     queue: &Queue,
     all: &[P],
-    rivals: [P; 2],
+    chosen: [P; 2],
     launch: &mut Launch<P>,
 ) -> Result<[f64; 2]> {
     let mut ranked: Vec<(f64, P)> =
         race(queue, all, FIRST_ROUNDS, launch)?.into_iter().zip(all.iter().copied()).collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut finalists: Vec<P> = ranked.iter().take(LEADERS).map(|(_, params)| *params).collect();
-    rivals.iter().for_each(|rival| finalists.extend((!finalists.contains(rival)).then_some(*rival)));
+    chosen.iter().for_each(|one| finalists.extend((!finalists.contains(one)).then_some(*one)));
     let times = race(queue, &finalists, LAST_ROUNDS, launch)?;
     let best = times.iter().copied().fold(f64::INFINITY, f64::min);
-    Ok(rivals.map(|rival| times[finalists.iter().position(|params| *params == rival).unwrap_or(0)] / best))
+    Ok(chosen.map(|one| times[finalists.iter().position(|params| *params == one).unwrap_or(0)] / best))
 }
 
 /// Prints the slowdowns of the rule, and of the configuration that it has for the largest size.
@@ -103,27 +103,27 @@ fn main() -> Result<()> {
     let all = combinations(lists, |width, rows, group| row_sums_tuning::Params { width, rows, group });
     summarise("row_sums", |part| {
         let columns = size(part, 2.0, 4096.0);
-        let rivals = [row_sums_tuning::explain(&queue, 2048, columns)?, row_sums_tuning::explain(&queue, 2048, 4096)?];
+        let chosen = [row_sums_tuning::explain(&queue, 2048, columns)?, row_sums_tuning::explain(&queue, 2048, 4096)?];
         let launch = &mut |params| row_sums_tuning::with_params(&queue, params, 2048, columns, &x, &mut y);
-        Ok((format!("columns = {columns}"), slowdowns(&queue, &all, rivals.map(|it| it.params), launch)?))
+        Ok((format!("columns = {columns}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 4, 8, 16, 32], &[1, 2, 4], &[1, 8]];
     let all = combinations(lists, |width, height, group| product_tuning::Params { width, height, group });
     summarise("product", |part| {
         let n = size(part, 8.0, 512.0);
-        let rivals = [product_tuning::explain(&queue, n)?, product_tuning::explain(&queue, 512)?];
+        let chosen = [product_tuning::explain(&queue, n)?, product_tuning::explain(&queue, 512)?];
         let launch = &mut |params| product_tuning::with_params(&queue, params, n, &x, &x, &mut y);
-        Ok((format!("n = {n}"), slowdowns(&queue, &all, rivals.map(|it| it.params), launch)?))
+        Ok((format!("n = {n}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 4, 16, 64, 128], &[1, 4, 8], &[4, 64]];
     let all = combinations(lists, |outputs, step, group| filter_tuning::Params { outputs, step, group });
     summarise("filter", |part| {
         let n = size(part, 64.0, 1048576.0);
-        let rivals = [filter_tuning::explain(&queue, n, 33)?, filter_tuning::explain(&queue, 1 << 20, 33)?];
+        let chosen = [filter_tuning::explain(&queue, n, 33)?, filter_tuning::explain(&queue, 1 << 20, 33)?];
         let launch = &mut |params| filter_tuning::with_params(&queue, params, n, 33, &x, &x, &mut y);
-        Ok((format!("n = {n}"), slowdowns(&queue, &all, rivals.map(|it| it.params), launch)?))
+        Ok((format!("n = {n}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 16, 256], &[1, 16, 64, 1024], &[1, 16]];
@@ -131,12 +131,12 @@ fn main() -> Result<()> {
     summarise("transpose", |part| {
         let rows = size(part, 2.0, 16384.0);
         let columns = size(part * 7 % SIZES, 2.0, f64::from(16384.min((1 << 21) / rows)));
-        let rivals = [
+        let chosen = [
             transpose_tuning::explain(&queue, rows, columns, false)?,
             transpose_tuning::explain(&queue, 1448, 1448, false)?,
         ];
         let launch = &mut |params| transpose_tuning::with_params(&queue, params, rows, columns, false, &x, &mut y);
-        Ok((format!("{rows} by {columns}"), slowdowns(&queue, &all, rivals.map(|it| it.params), launch)?))
+        Ok((format!("{rows} by {columns}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
     })?;
 
     let regions = transpose_tuning::TABLE.to_string().matches(" at rows = ").count();

@@ -5,7 +5,7 @@ pub mod winners;
 use anyhow::{Context, Result, ensure};
 use std::time::{Duration, Instant};
 
-/// Turns that each contender gets. Taking turns spreads a busy spell of the machine over all of them.
+/// Turns that each call gets. Taking turns spreads a busy spell of the machine over all of them.
 const ROUNDS: usize = 7;
 
 /// How a race is run.

@@ -97,9 +97,12 @@ fn the_tuner_catches_each_planted_fault_and_outlives_it() {
     let cache = fs::read_to_string(&project.cache_files("planted")[0]).unwrap();
     let faults = ["wrong", "wrong", "out-of-bounds", "crash", "crash", "crash", "wrong"];
     for (case, fault) in (1..).zip(faults) {
-        assert!(cache.contains(&format!("\"CASE={case}\" = \"{fault}\"")), "case {case} in:\n{cache}");
+        assert!(cache.contains(&format!("\"CASE={case}\", fault = \"{fault}\"")), "case {case} in:\n{cache}");
     }
-    assert!(cache.contains("CASE=8") && !cache.contains("\"CASE=8\" = \""), "{cache}");
+    assert!(
+        cache.contains("CASE=8") && !cache.contains("\"CASE=8\", fault") && !cache.contains("\"CASE=8\" = \""),
+        "{cache}"
+    );
 }
 
 /// Each program checks its own result.

@@ -20,8 +20,8 @@ pub use crate::outcome::{Mismatch, Outcome, Rejection};
 pub use crate::search::shard::Shard;
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
 pub use interface::{
-    Author, Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit,
-    Measurements, Part, Range, RangeReport, RejectedConfig, Report, Sample, SeenFault, Settings, Shortage,
+    Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit, Measurements,
+    Part, Range, RangeReport, ReferenceKind, RejectedConfig, Report, Sample, SeenFault, Settings, Shortage,
     StrategyFactory, Task, Verdict, Warning, Workload,
 };
 pub use measuring::Benchmark;

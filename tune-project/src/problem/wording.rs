@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Author, Cause, Failure, Rejection, SeenFault, Shortage, Warning};
+use tune_engine::tuner::{Cause, Failure, ReferenceKind, Rejection, SeenFault, Shortage, Warning};
 use tune_spec::function::{Function, Site};
 
 const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
@@ -39,7 +39,7 @@ impl Wording<'_> {
                 "{warning}\nhelp: make the kernel right at every size, or state its limit with `require({})`",
                 self.below(call)
             ),
-            Warning::AuthorFailsWhenLarger(failure) => format!("{warning}{}", self.cure_for(&failure.cause)),
+            Warning::ReferenceFailsWhenLarger(failure) => format!("{warning}{}", self.cure_for(&failure.cause)),
             Warning::NoLock { .. } | Warning::NoJournal(_) | Warning::Disturbed { .. } | Warning::WorkerRetired(_) => {
                 warning.to_string()
             }
@@ -59,7 +59,7 @@ impl Wording<'_> {
 
     fn cure_for(&self, cause: &Cause) -> String {
         let help = match cause {
-            Cause::AuthorFailsProbe { rejection, probe, .. } if rejection.fault != Fault::Timeout => {
+            Cause::ReferenceFailsProbe { rejection, probe, .. } if rejection.fault != Fault::Timeout => {
                 return self.suggest_requirement(Some(probe));
             }
             Cause::Host { error, probe: Some(probe), .. } if error.fault == HostFault::Failed => {
@@ -77,16 +77,16 @@ impl Wording<'_> {
                 return format!("{}\nhelp: {TRY_AGAIN}", self.cure(&example.rejection));
             }
             Cause::NothingPassed { .. } => TRY_AGAIN,
-            Cause::AuthorRejected { rejection, .. } if rejection.is_known => TRY_AGAIN,
+            Cause::ReferenceRejected { rejection, .. } if rejection.is_known => TRY_AGAIN,
             Cause::PastLimit { .. } => "make the workload smaller, or try the limit again with `cargo tune --fresh`",
             Cause::NanInOutput { .. } => {
                 "if NaN is right there, put `#[compare(nan)]` on the buffer. Otherwise choose data that avoids it with \
                  `#[fill(..)]`, and take a buffer that is read as `&mut` without `#[out]`"
             }
-            Cause::AuthorUnstable { mismatch, .. } if mismatch.is_reordered => {
+            Cause::ReferenceUnstable { mismatch, .. } if mismatch.is_reordered => {
                 "if the order does not matter, put `#[compare(unordered)]` on the buffer"
             }
-            Cause::AuthorUnstable { .. } => {
+            Cause::ReferenceUnstable { .. } => {
                 "look for a race. If the difference is harmless, put `#[compare(unordered)]`, \
                  `#[compare(rel = .., abs = ..)]` or `#[compare(skip)]` on the buffer"
             }
@@ -105,9 +105,9 @@ impl Wording<'_> {
             Cause::NanInOutput { buffer, .. } => expected_file(*buffer).map_or(Site::Function, Site::Path),
             Cause::Host { role: HostRole::Setup, .. } => Site::Setup,
             Cause::Host { role: HostRole::Reference, .. }
-            | Cause::AuthorRejected { author: Author::Reference(_), .. }
-            | Cause::AuthorUnstable { author: Author::Reference(_), .. }
-            | Cause::AuthorFailsProbe { author: Author::Reference(_), .. } => Site::Reference,
+            | Cause::ReferenceRejected { reference: ReferenceKind::Named(_), .. }
+            | Cause::ReferenceUnstable { reference: ReferenceKind::Named(_), .. }
+            | Cause::ReferenceFailsProbe { reference: ReferenceKind::Named(_), .. } => Site::Reference,
             _ => Site::Function,
         }
     }

@@ -27,7 +27,7 @@ pub enum Error {
 pub(super) fn is_unsupported(failure: &Failure) -> bool {
     match &*failure.cause {
         Cause::NoF64 | Cause::NoF16 | Cause::NoImages | Cause::Space(_) => true,
-        Cause::AuthorRejected { rejection, .. } => rejection.fault == Fault::Limit,
+        Cause::ReferenceRejected { rejection, .. } => rejection.fault == Fault::Limit,
         Cause::NothingPassed { counts, .. } => counts.keys().all(|fault| *fault == Fault::Limit),
         _ => false,
     }

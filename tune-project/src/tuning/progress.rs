@@ -92,8 +92,8 @@ impl Progress {
             }
             Event::Finals { done, total, step } => {
                 let (share, doing) = match step {
-                    FinalStep::Heats { leaders } => (0.0, format!("timing the {leaders} best again")),
-                    FinalStep::Size { number } => (0.0, format!("timing the contenders at size {number}")),
+                    FinalStep::Race { leaders } => (0.0, format!("timing the {leaders} best again")),
+                    FinalStep::Size { number } => (0.0, format!("timing the best at size {number}")),
                     FinalStep::Verifying { finalist } => (0.3, format!("verifying finalist {finalist}")),
                     FinalStep::Timing { round } => (0.7, format!("timing the finalists, round {round}")),
                 };
@@ -104,8 +104,7 @@ impl Progress {
             Event::Warning(warning) => return Some(warning.clone()),
         }
         // These may be the last events for a while, so they are never skipped.
-        let is_long =
-            matches!(event, Event::Finals { step: FinalStep::Heats { .. } | FinalStep::Verifying { .. }, .. });
+        let is_long = matches!(event, Event::Finals { step: FinalStep::Race { .. } | FinalStep::Verifying { .. }, .. });
         if is_long || state.drawn.is_none_or(|drawn| drawn.elapsed() >= REFRESH) {
             self.draw(&mut state);
         }

@@ -20,7 +20,7 @@ use tune_core::tuning::{Config, Fault, SearchOptions, Value};
 use tune_engine::Device;
 use tune_engine::problem::Case;
 use tune_engine::tuner::{
-    self as engine, Author, Benchmark, BinaryMaker, Cause, Rejection, SeenFault, Verdict, Warning, Workload,
+    self as engine, Benchmark, BinaryMaker, Cause, ReferenceKind, Rejection, SeenFault, Verdict, Warning, Workload,
 };
 use tune_spec::eval::Env;
 
@@ -203,11 +203,11 @@ fn explain(verdict: Verdict, config: &Config, wording: &Wording) -> Explained {
 }
 
 fn is_fault_of_default(cause: &Cause) -> bool {
-    let (Cause::AuthorRejected { author, .. }
-    | Cause::AuthorFailsProbe { author, .. }
-    | Cause::AuthorUnstable { author, .. }) = cause
+    let (Cause::ReferenceRejected { reference, .. }
+    | Cause::ReferenceFailsProbe { reference, .. }
+    | Cause::ReferenceUnstable { reference, .. }) = cause
     else {
         return false;
     };
-    *author == Author::Default && cause.is_mistake()
+    *reference == ReferenceKind::Default && cause.is_mistake()
 }

@@ -60,11 +60,11 @@ pub enum Cause {
     /// A host function failed, at a workload or at this `probe`, whose `arguments` are described.
     Host { role: HostRole, title: String, error: HostError, probe: Option<Box<Case>>, arguments: Option<String> },
     /// What should give the right output was itself rejected.
-    AuthorRejected { author: Author, rejection: Rejection },
+    ReferenceRejected { reference: ReferenceKind, rejection: Rejection },
     /// What should give the right output failed at a probe, whose `arguments` are [described](crate::problem::Problem::describe).
-    AuthorFailsProbe { author: Author, rejection: Rejection, probe: Box<Case>, arguments: String },
+    ReferenceFailsProbe { reference: ReferenceKind, rejection: Rejection, probe: Box<Case>, arguments: String },
     /// What should give the right output gave another in a later run.
-    AuthorUnstable { author: Author, mismatch: Mismatch },
+    ReferenceUnstable { reference: ReferenceKind, mismatch: Mismatch },
     /// The machine kept the winner so far from being measured, so nothing can be said to beat it.
     IncumbentDisturbed { config: String, cause: String },
     /// Time ran out before what is cached for a workload was verified again or beaten.
@@ -81,9 +81,9 @@ pub enum Cause {
 
 /// What gives the right output.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Author {
+pub enum ReferenceKind {
     /// The reference of this name.
-    Reference(Box<str>),
+    Named(Box<str>),
     /// The subject's default configuration.
     Default,
 }
@@ -114,14 +114,14 @@ impl Cause {
             | Self::CachedStands
             | Self::Space(_)
             | Self::IncumbentDisturbed { .. } => false,
-            Self::AuthorRejected { rejection, .. } | Self::AuthorFailsProbe { rejection, .. } => {
+            Self::ReferenceRejected { rejection, .. } | Self::ReferenceFailsProbe { rejection, .. } => {
                 is_own_fault(rejection)
             }
             Self::NothingPassed { example, .. } => is_own_fault(&example.rejection),
             Self::Host { error, .. } => matches!(error.fault, HostFault::Compile | HostFault::Failed),
             Self::Strategy(_)
             | Self::Data { .. }
-            | Self::AuthorUnstable { .. }
+            | Self::ReferenceUnstable { .. }
             | Self::NanInOutput { .. }
             | Self::Unaffordable(_)
             | Self::NothingWritten => true,
@@ -131,7 +131,7 @@ impl Cause {
     /// Whether what was rejected did not compile, or compiled to kernels that do not fit its launches.
     pub fn is_compile_fault(&self) -> bool {
         match self {
-            Self::AuthorRejected { rejection, .. } => rejection.fault == Fault::Compile,
+            Self::ReferenceRejected { rejection, .. } => rejection.fault == Fault::Compile,
             Self::NothingPassed { counts, .. } => counts.contains_key(&Fault::Compile),
             _ => false,
         }
@@ -203,10 +203,10 @@ impl From<DataError> for StepError {
     }
 }
 
-impl fmt::Display for Author {
+impl fmt::Display for ReferenceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Reference(name) => write!(f, "the reference `{name}`"),
+            Self::Named(name) => write!(f, "the reference `{name}`"),
             Self::Default => f.write_str("the default configuration"),
         }
     }
@@ -236,12 +236,12 @@ impl fmt::Display for Cause {
             Self::Host { title, error, arguments: Some(arguments), .. } => {
                 write!(f, "with {arguments}, {title} {}", error.detail)
             }
-            Self::AuthorRejected { author, rejection } => write!(f, "{author} {rejection}"),
-            Self::AuthorFailsProbe { author, rejection, arguments, .. } => {
-                write!(f, "with {arguments}, {author} itself {rejection}")
+            Self::ReferenceRejected { reference, rejection } => write!(f, "{reference} {rejection}"),
+            Self::ReferenceFailsProbe { reference, rejection, arguments, .. } => {
+                write!(f, "with {arguments}, {reference} itself {rejection}")
             }
-            Self::AuthorUnstable { author, mismatch } => {
-                write!(f, "{author} disagrees with itself from one run to the next: {}", mismatch.description)
+            Self::ReferenceUnstable { reference, mismatch } => {
+                write!(f, "{reference} disagrees with itself from one run to the next: {}", mismatch.description)
             }
             Self::IncumbentDisturbed { config, cause } => {
                 write!(f, "the winner so far ({config}) could not be measured, so it stands: {cause}")

@@ -40,7 +40,7 @@ pub enum Event<W = Warning> {
 #[allow(missing_docs)]
 pub enum FinalStep {
     /// This many of the search's leaders race.
-    Heats { leaders: usize },
+    Race { leaders: usize },
     /// A range's shortlist is timed at one of its sizes.
     Size { number: usize },
     /// A finalist is verified at other sizes.
@@ -81,7 +81,7 @@ pub enum Warning {
     /// A worker could not go on, and the others did.
     WorkerRetired(Failure),
     /// There is no right output above the workloads' sizes, so nothing is verified there.
-    AuthorFailsWhenLarger(Failure),
+    ReferenceFailsWhenLarger(Failure),
     /// Every finalist fails from this `call` on, as the `example` does, so they compete below it only.
     Limit { call: Case, arguments: String, example: RejectedConfig },
 }
@@ -113,7 +113,7 @@ impl fmt::Display for Warning {
                 write!(f, "{config} was passed over, and will be tried again in the next run: {cause}")
             }
             Self::WorkerRetired(failure) => write!(f, "a worker has stopped, and the others go on: {}", failure.cause),
-            Self::AuthorFailsWhenLarger(failure) => {
+            Self::ReferenceFailsWhenLarger(failure) => {
                 write!(f, "nothing is verified above the workload's size: {}", failure.cause)
             }
             Self::Limit { arguments, example, .. } => {

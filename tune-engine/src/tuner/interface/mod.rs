@@ -9,7 +9,7 @@ mod task;
 mod verdict;
 
 pub(crate) use error::StepError;
-pub use error::{Author, Cause, Error, Failure, RejectedConfig};
+pub use error::{Cause, Error, Failure, ReferenceKind, RejectedConfig};
 pub use event::{Event, FinalStep, Shortage, Warning};
 pub use evidence::{Evidence, KnownFault, KnownLimit, SeenFault};
 pub use measurements::Measurements;

@@ -60,7 +60,7 @@ impl WorkloadFinal<'_, '_, '_> {
     /// The finalists, the winner first.
     fn decide(&mut self) -> Result<Ranking, Error> {
         let leaders = self.leaders();
-        self.finals.show(FinalStep::Heats { leaders: leaders.len() });
+        self.finals.show(FinalStep::Race { leaders: leaders.len() });
         self.raced = self.race(leaders, false)?;
         loop {
             let mut chosen = self.finalists()?;

@@ -10,7 +10,7 @@ use crate::outcome::Rejection;
 use crate::pool::{Gate, Role, WorkerFactory};
 use crate::problem::{Case, Implementation};
 use crate::tuner::interface::{
-    Author, Cause, Event, Part, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Workload,
+    Cause, Event, Part, ReferenceKind, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Workload,
 };
 use crate::tuner::policy;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -92,8 +92,11 @@ impl<'a> Context<'a> {
     }
 
     /// What gives the right output.
-    pub fn reference_kind(&self) -> Author {
-        self.task.problem.reference().map_or(Author::Default, |reference| Author::Reference(reference.name().into()))
+    pub fn reference_kind(&self) -> ReferenceKind {
+        self.task
+            .problem
+            .reference()
+            .map_or(ReferenceKind::Default, |reference| ReferenceKind::Named(reference.name().into()))
     }
 
     /// The text of one of the subject's configurations.

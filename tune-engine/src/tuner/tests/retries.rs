@@ -71,7 +71,7 @@ fn a_default_that_does_not_compile_has_a_stand_in_and_one_that_crashes_has_none(
     };
     assert_eq!(winner(&with_default(Answer::Rejects(Fault::Compile), Action::Compile).unwrap(), 0), 2);
     let Err(Error::Failed(failure)) = with_default(Answer::Dies, Action::Run) else { panic!("it should fail") };
-    assert!(matches!(*failure.cause, Cause::AuthorRejected { .. }) && failure.cause.is_mistake(), "{failure:?}");
+    assert!(matches!(*failure.cause, Cause::ReferenceRejected { .. }) && failure.cause.is_mistake(), "{failure:?}");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
     });
     let report = reference_crashes.tune(&Toy::new(3).with_reference().task(&[100])).unwrap();
     assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(PROBE)]));
-    assert!(matches!(reference_crashes.warnings.lock().unwrap()[..], [Warning::AuthorFailsWhenLarger(_)]));
+    assert!(matches!(reference_crashes.warnings.lock().unwrap()[..], [Warning::ReferenceFailsWhenLarger(_)]));
     assert!(reference_crashes.evidence().faults.is_empty() && reference_crashes.evidence().limits.is_empty());
 
     let all_wrong = Scripted::new(|asked| match asked {
@@ -71,7 +71,7 @@ fn a_reference_that_disagrees_with_itself_stops_the_run_even_if_it_agrees_at_fir
         let Err(Error::Failed(failure)) = machine.tune(&Toy::new(2).with_reference().task(&[100])) else {
             panic!("it should fail after {agreements} agreements");
         };
-        assert!(matches!(*failure.cause, Cause::AuthorUnstable { .. }) && failure.cause.is_mistake());
+        assert!(matches!(*failure.cause, Cause::ReferenceUnstable { .. }) && failure.cause.is_mistake());
     }
 }
 

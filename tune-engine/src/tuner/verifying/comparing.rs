@@ -41,7 +41,7 @@ pub fn judge(
     };
     match &right.program {
         Some(reference) if reference == program && poison == Poison::Usual => {
-            let cause = Cause::AuthorUnstable { author: runner.context.reference_kind(), mismatch };
+            let cause = Cause::ReferenceUnstable { reference: runner.context.reference_kind(), mismatch };
             return Err(StepError::Fatal(Error::Failed(cause.at(state.case.workload))));
         }
         Some(reference) if mismatch.is_reordered && poison == Poison::Usual => {

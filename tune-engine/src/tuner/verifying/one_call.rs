@@ -27,7 +27,7 @@ pub fn check_required(
         // A launch too would find that this variant does not compile, and pass to another row.
         (Verdict::Refused(why), _) if why.fault == Fault::Limit || context.subject().has_variants() => Ok(false),
         (_, Some(Cause::NoRightOutput { .. })) => Ok(false),
-        (_, Some(Cause::AuthorFailsProbe { rejection, .. })) => {
+        (_, Some(Cause::ReferenceFailsProbe { rejection, .. })) => {
             context.blame_reference(&context.state(call), rejection);
             Err(verdict)
         }
@@ -46,7 +46,7 @@ pub fn check_larger(
     let (context, checked) = (runner.context, check(runner, like, config, call));
     let state = context.state(call);
     if let Err(verdict) = &checked
-        && let Some(Cause::AuthorFailsProbe { rejection, .. }) = verdict.cause()
+        && let Some(Cause::ReferenceFailsProbe { rejection, .. }) = verdict.cause()
         && let Some(reference) = state.config_to_blame(rejection)
     {
         let own = match reference == *config {
@@ -68,8 +68,8 @@ fn check(runner: &mut Runner, like: &SolvedWorkload, config: &Config, call: &Cas
     let (state, arguments) = (context.state(call), || context.task.problem.describe(call));
     let unchecked = |cause: Cause| Verdict::Unchecked(cause.into());
     let reference_fails = |rejection| {
-        let (author, probe) = (context.reference_kind(), Box::new(call.clone()));
-        unchecked(Cause::AuthorFailsProbe { author, rejection, probe, arguments: arguments() })
+        let (reference, probe) = (context.reference_kind(), Box::new(call.clone()));
+        unchecked(Cause::ReferenceFailsProbe { reference, rejection, probe, arguments: arguments() })
     };
     let right = right_output(runner, &state).map_err(|error| match error {
         StepError::Rejected(why) if why.fault.is_harmful() && !why.is_known => reference_fails(why),

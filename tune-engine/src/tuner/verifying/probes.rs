@@ -124,7 +124,7 @@ impl Prober<'_, '_> {
             // A kernel may have a limit that nobody wrote down, and that no call ever reaches.
             Err(Verdict::Unchecked(Error::Failed(failure))) => {
                 if failure.cause.is_mistake() && !context.has_warned_of_reference.swap(true, Ordering::Relaxed) {
-                    context.emit(Event::Warning(Warning::AuthorFailsWhenLarger(failure)));
+                    context.emit(Event::Warning(Warning::ReferenceFailsWhenLarger(failure)));
                 }
                 Ok(None)
             }

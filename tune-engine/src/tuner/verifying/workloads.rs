@@ -115,7 +115,7 @@ fn is_of_one_size(workload: &Workload, failure: &Failure) -> bool {
 
 /// Why a workload has no right output, unless the whole task ends with `error`.
 fn failure(context: &Context, workload: &Workload, error: StepError) -> Result<Failure, Error> {
-    let (author, sample) =
+    let (reference, sample) =
         (context.reference_kind(), workload.sample.as_ref().map(|_| context.task.problem.describe(&workload.case)));
     // A task with a time limit makes do with the sizes that it can have.
     let must_afford = sample.is_some() && context.task.search.seconds.is_none();
@@ -124,13 +124,13 @@ fn failure(context: &Context, workload: &Workload, error: StepError) -> Result<F
     }
     let cause = match (error, &sample) {
         (StepError::Rejected(late), _) if must_afford && late.fault == Fault::Timeout => {
-            Cause::Unaffordable(format!("{author} {late}"))
+            Cause::Unaffordable(format!("{reference} {late}"))
         }
         (StepError::Rejected(rejection), Some(arguments)) if rejection.fault.is_harmful() && !rejection.is_known => {
             let (probe, arguments) = (Box::new(workload.case.clone()), arguments.clone());
-            return Ok(Cause::AuthorFailsProbe { author, rejection, probe, arguments }.at(workload.case.workload));
+            return Ok(Cause::ReferenceFailsProbe { reference, rejection, probe, arguments }.at(workload.case.workload));
         }
-        (StepError::Rejected(rejection), _) => Cause::AuthorRejected { author, rejection },
+        (StepError::Rejected(rejection), _) => Cause::ReferenceRejected { reference, rejection },
         (StepError::Disturbed(cause), _) => Cause::Worker(cause),
         (StepError::Fatal(Error::Failed(failure)), _) => match *failure.cause {
             Cause::Host { title, error, .. } if must_afford && error.fault == HostFault::Timeout => {
