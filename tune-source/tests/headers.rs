@@ -70,3 +70,9 @@ fn a_test_for_a_header_is_answered() {
     let source = paste(OpenCl, "#if __has_include(\"inc/f.h\")&&!__has_include (<g.h>)", "", "").unwrap();
     assert!(source.text.contains("#if  1 &&! 0 \n"), "{}", source.text);
 }
+
+#[test]
+fn a_test_for_a_header_inside_the_name_of_another_is_answered_alone() {
+    let source = paste(OpenCl, "#if __has_include(\"__has_include(\"inc/f.h\")é", "", "").unwrap();
+    assert!(source.text.contains("#if __has_include(\" 1 é\n"), "{}", source.text);
+}
