@@ -40,7 +40,7 @@ pub struct Instance {
     pub subject: Arc<Unit>,
     /// What gives the right output, if not the subject's default configuration.
     pub reference: Option<Arc<Unit>>,
-    /// The same, if it is a plain Rust function.
+    /// The reference, if it is a plain Rust function.
     pub host_reference: Option<Arc<HostSource>>,
     /// The plain Rust function that makes the inputs.
     pub setup: Option<Arc<HostSource>>,
@@ -49,7 +49,7 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// One for each back end and choice of types of `function`, whose `reference` names the function given here.
+    /// An instance for each back end and choice of types of `function`, whose `reference` names the function given here.
     pub(crate) fn load(
         function: &Function,
         reference: Option<&Function>,
@@ -65,8 +65,12 @@ impl Instance {
             let digest = digest.map_err(|error| Mistake::at_path(path, source::word_file_error(&error)))?;
             data.insert(path.clone(), Data { path: files.locate(path), digest });
         }
-        let host_reference = load_host(function.host_reference.as_ref(), Site::Reference, files, lookup)?;
-        let setup = load_host(function.setup.as_ref(), Site::Setup, files, lookup)?;
+        let mut load_host = |host: &Option<HostFunction>, site| {
+            let loaded = host.as_ref().map(|host| HostSource::load(host, files, lookup).map(Arc::new));
+            loaded.transpose().map_err(|message| Mistake { site, message })
+        };
+        let host_reference = load_host(&function.host_reference, Site::Reference)?;
+        let setup = load_host(&function.setup, Site::Setup)?;
         let mut instances = Vec::new();
         for backend in function.kernels.iter().map(|kernels| kernels.backend) {
             let mut load = |function: &Function| {
@@ -126,19 +130,19 @@ impl Instance {
         self.program_pieces(unit).concat()
     }
 
-    /// The same in pieces to join. The long ones are the same for every function with these files.
+    /// The [program](Self::program) in pieces to join. The long ones are the same for every function with these files.
     pub fn program_pieces<'a>(&self, unit: &'a Unit) -> [Cow<'a, str>; 5] {
         source::pieces(&unit.source, &unit.function, self.backend, &self.types)
     }
 
-    /// The same for one variant of a configuration, with the lines before it that the runtime also writes, and with
-    /// checks of its structs' sizes.
+    /// The source that is tuned for one variant of a configuration: its [header](Self::header), and then the program
+    /// with checks of its structs' sizes.
     pub fn candidate(&self, unit: &Unit, config: &Config, variant: &[i64]) -> String {
         let program = struct_sizes::with_checks(self.program(unit), &unit.function, self.backend, &self.types);
         self.header(unit, config, variant) + &program
     }
 
-    /// Those lines, which are all that tells one configuration's source from another's.
+    /// The lines that give a program one configuration's values. The runtime writes the same lines.
     pub fn header(&self, unit: &Unit, config: &Config, variant: &[i64]) -> String {
         let function = &unit.function;
         let constants = function.variant_constants(config, &self.types, variant).into_iter().enumerate();
@@ -171,16 +175,6 @@ impl Instance {
     }
 }
 
-fn load_host(
-    function: Option<&HostFunction>,
-    site: Site,
-    files: &mut Files,
-    lookup: Lookup,
-) -> Result<Option<Arc<HostSource>>, Mistake> {
-    let loaded = function.map(|function| HostSource::load(function, files, lookup).map(Arc::new));
-    loaded.transpose().map_err(|message| Mistake { site, message })
-}
-
 fn check_reference(function: &Function, reference: &Function) -> Result<(), String> {
     let name = &reference.ident;
     if reference.name == function.name {
@@ -203,12 +197,10 @@ fn check_reference(function: &Function, reference: &Function) -> Result<(), Stri
             "`{name}` takes other arguments\nhelp: give both functions the same types in the same order"
         ));
     }
-    for (workload, instance) in function
-        .workloads
-        .iter()
-        .flat_map(|workload| function.instances().into_iter().map(move |instance| (workload, instance)))
-    {
-        if !fits_reference(function, reference, &function.arguments(workload, &instance), &instance) {
+    for workload in &function.workloads {
+        let fits =
+            |types: &Vec<Number>| fits_reference(function, reference, &function.arguments(workload, types), types);
+        if !function.instances().iter().all(fits) {
             return Err(format!(
                 "`{name}` needs longer buffers in {}\nhelp: give both functions the same `#[len]`s and `#[size]`s",
                 function.show_workload(workload)

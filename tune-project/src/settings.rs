@@ -14,7 +14,7 @@ pub enum Mode {
     Auto,
     /// The cache's fresh entries, or else the defaults and a warning. No device is opened. For published libraries.
     Offline,
-    /// The same, but a function with no fresh entry fails the build. For release builds and CI.
+    /// As [`Mode::Offline`], but a function with no fresh entry fails the build. For release builds and CI.
     Locked,
     /// The defaults: no device and no cache.
     Defaults,

@@ -60,20 +60,18 @@ pub(crate) fn check_replaced<'a>(
 }
 
 fn mistake(site: Site, error: &SourceError) -> Mistake {
-    match error {
-        SourceError::NoFolder { folder } => {
-            Mistake::at_path(folder, format!("{error}\nhelp: give its path from the crate's root"))
+    let site = if let SourceError::NoFolder { folder } = error { Site::Path(folder.clone()) } else { site };
+    let message = match error {
+        SourceError::NoFolder { .. } | SourceError::NoFlagHeader { .. } => {
+            format!("{error}\nhelp: give its path from the crate's root")
         }
         SourceError::NoInclude { .. } => {
-            let cure = "put it beside this file, or add its folder to `include = [..]`";
-            Mistake { site, message: format!("{error}\nhelp: {cure}") }
+            format!("{error}\nhelp: put it beside this file, or add its folder to `include = [..]`")
         }
-        SourceError::NoFlagHeader { .. } => {
-            Mistake { site, message: format!("{error}\nhelp: give its path from the crate's root") }
-        }
-        SourceError::File(error) => Mistake { site, message: word_file_error(error) },
-        _ => Mistake { site, message: error.to_string() },
-    }
+        SourceError::File(error) => word_file_error(error),
+        _ => error.to_string(),
+    };
+    Mistake { site, message }
 }
 
 /// Why a file that the attribute names was not read, and the cure.

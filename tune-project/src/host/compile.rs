@@ -4,34 +4,19 @@ use super::files::HostSource;
 use super::generate::{self, CrateFile};
 use crate::manifest::package_field;
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-use std::{fmt, fs, io};
-use tune_engine::host::{Ended, Host, Unended};
+use tune_engine::host::{Ended, Host, HostError, HostFault, Unended};
 use tune_source::digest;
 
 /// How long rustc may take, whatever limit the function has.
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Why there is no program.
-pub enum CompileError {
-    /// rustc could not be started, or this is what it says when asked for its version.
-    NoToolchain(String),
-    Write {
-        folder: PathBuf,
-        cause: io::Error,
-    },
-    /// rustc's log.
-    Refused(String),
-    /// The machine's trouble.
-    Disturbed(String),
-    Stopped,
-}
-
 /// The program of a crate, which is compiled unless it is kept.
-pub fn program(source: &HostSource, files: &[CrateFile], host: Host) -> Result<PathBuf, CompileError> {
+pub fn program(source: &HostSource, files: &[CrateFile], host: Host) -> Result<PathBuf, HostError> {
     let edition = edition(&source.root);
     let kept = host.home.binary(&key(source, files, &edition));
     let kept = std::path::absolute(&kept).unwrap_or(kept);
@@ -48,8 +33,8 @@ pub fn program(source: &HostSource, files: &[CrateFile], host: Host) -> Result<P
     result.map(|()| kept)
 }
 
-/// It leaves out rustc's version and where the package is, so that a machine with no toolchain can use what another
-/// has compiled.
+/// The name that a program is kept under. It leaves out rustc's version and where the package is, so that a machine
+/// with no toolchain can use what another has compiled.
 fn key(source: &HostSource, files: &[CrateFile], edition: &str) -> String {
     let package = generate::copy_of(source, Path::new(""));
     let hash = |CrateFile { path, bytes }: &CrateFile| {
@@ -69,8 +54,10 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn compile(&self, files: &[CrateFile], kept: &Path) -> Result<(), CompileError> {
-        let unwritable = |cause| CompileError::Write { folder: self.host.home.path().into(), cause };
+    fn compile(&self, files: &[CrateFile], kept: &Path) -> Result<(), HostError> {
+        let home = self.host.home.path().display();
+        let unwritable =
+            |cause| unable(format!("cannot be compiled in {home}: {cause}\nhelp: set TUNE_HOME to another folder"));
         for CrateFile { path, bytes } in files {
             let path = self.folder.join(path);
             fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, bytes)).map_err(unwritable)?;
@@ -106,20 +93,20 @@ impl Compiler<'_> {
         rustc
     }
 
-    fn run(&self, rustc: Command) -> Result<(), CompileError> {
-        let Ended { status, was_killed, last_words, .. } = self.host.run(rustc, &[])?;
+    fn run(&self, rustc: Command) -> Result<(), HostError> {
+        let Ended { status, was_killed, last_words, .. } = self.host.run(rustc, &[]).map_err(unended)?;
         if status.success() {
             return Ok(());
         }
         // rustup's stand-in for rustc starts even where there is no toolchain.
         let mut version = self.rustc();
         version.arg("--version");
-        let version = self.host.run(version, &[])?;
+        let version = self.host.run(version, &[]).map_err(unended)?;
         Err(match version.status.success() {
-            false => CompileError::NoToolchain(version.last_words),
-            true if was_killed => CompileError::Disturbed(format!("rustc ended with {status}")),
-            true if last_words.starts_with("error: linker") => CompileError::NoToolchain(last_words),
-            true => CompileError::Refused(last_words),
+            false => no_toolchain(&version.last_words),
+            true if was_killed => unable(format!("was not compiled: rustc ended with {status}")),
+            true if last_words.starts_with("error: linker") => no_toolchain(&last_words),
+            true => HostError { fault: HostFault::Compile, detail: format!("does not compile:\n{last_words}") },
         })
     }
 }
@@ -129,30 +116,21 @@ fn edition(root: &Path) -> String {
     package_field(root, "edition").filter(|edition| edition != "2015").unwrap_or("2018".into())
 }
 
-impl From<Unended> for CompileError {
-    fn from(unended: Unended) -> Self {
-        match unended {
-            Unended::NotStarted(cause) => Self::NoToolchain(format!("cannot run `rustc`: {cause}")),
-            Unended::TimedOut => Self::Disturbed(format!("rustc did not end within {TIMEOUT:?}")),
-            Unended::Stopped => Self::Stopped,
+fn unended(cause: Unended) -> HostError {
+    match cause {
+        Unended::NotStarted(cause) => no_toolchain(&format!("cannot run `rustc`: {cause}")),
+        Unended::TimedOut => unable(format!("was not compiled: rustc did not end within {TIMEOUT:?}")),
+        Unended::Stopped => {
+            HostError { fault: HostFault::Stopped, detail: "was still being compiled when time ran out".into() }
         }
     }
 }
 
-/// In words that follow the function's title.
-impl fmt::Display for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoToolchain(cause) => write!(
-                f,
-                "needs a Rust toolchain: {cause}\nhelp: install one with a linker, or name its `rustc` in RUSTC"
-            ),
-            Self::Write { folder, cause } => {
-                write!(f, "cannot be compiled in {}: {cause}\nhelp: set TUNE_HOME to another folder", folder.display())
-            }
-            Self::Refused(log) => write!(f, "does not compile:\n{log}"),
-            Self::Disturbed(cause) => write!(f, "was not compiled: {cause}"),
-            Self::Stopped => f.write_str("was still being compiled when time ran out"),
-        }
-    }
+fn no_toolchain(cause: &str) -> HostError {
+    unable(format!("needs a Rust toolchain: {cause}\nhelp: install one with a linker, or name its `rustc` in RUSTC"))
+}
+
+/// An error for which the machine is at fault, and not the function.
+fn unable(detail: String) -> HostError {
+    HostError { fault: HostFault::Unable, detail }
 }

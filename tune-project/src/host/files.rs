@@ -62,7 +62,7 @@ struct Gatherer<'a> {
     canonical: String,
     /// The paths into the rest of the crate that are yet to be followed.
     outer_paths: Vec<ModulePath>,
-    /// Those that end in an element type or a constant, or in a glob that may stand for some.
+    /// The paths that end in an element type or a constant, or in a glob that may stand for some.
     item_paths: BTreeSet<ModulePath>,
     /// Every name in the files.
     names: BTreeSet<String>,
@@ -108,7 +108,8 @@ impl HostSource {
         let name = self.function.path.last().map_or("", String::as_str);
         let defines_it = |line: &str| {
             let code = line.split("//").next().unwrap_or(line).replace("r#", "");
-            let words: Vec<&str> = code.split(|c: char| !is_in_name(c)).filter(|word| !word.is_empty()).collect();
+            let words: Vec<&str> =
+                code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
             words.windows(2).any(|pair| pair == ["fn", name])
         };
         let in_file = |file: &HostFile| {
@@ -290,8 +291,4 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
         }
     }
     plain
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
 }

@@ -41,49 +41,46 @@ pub struct CrateFile {
 
 /// How one argument reaches the function.
 pub struct HostParameter {
-    pub name: String,
-    /// The Rust type of the value, or of each element.
-    pub ty: String,
-    /// That type with `_` for each struct. Only the function's own signature says where the program has those.
-    pub inferred_ty: String,
-    /// The bytes in one of those.
-    pub size: usize,
-    pub passed_as: PassedAs,
-    /// Whether the slice is in an `Option`.
-    pub is_optional: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum PassedAs {
-    Value,
-    Slice,
-    MutableSlice,
+    /// As the function's signature has it, such as `x: &mut [f32]`.
+    declaration: String,
+    /// The expression that takes it from the program's input.
+    value: String,
+    /// Whether the function may change it.
+    pub is_mutable: bool,
 }
 
 /// What a host function with this role takes.
 pub fn parameters(instance: &Instance, role: HostRole) -> Vec<HostParameter> {
-    let parameter = |arg: &Arg| {
-        let (shape, passed_as) = match &arg.kind {
-            ArgKind::Bool => (None, PassedAs::Value),
-            ArgKind::Number(ty) => (Some(Shape::Number(*ty)), PassedAs::Value),
-            ArgKind::Composite(composite) => (Some(composite.shape.clone()), PassedAs::Value),
-            ArgKind::Buffer(buffer) => {
-                let is_mutable = role == HostRole::Setup || buffer.access != Access::In;
-                (Some(buffer.shape.clone()), if is_mutable { PassedAs::MutableSlice } else { PassedAs::Slice })
-            }
+    let parameter = |(position, arg): (usize, &Arg)| {
+        let (element, inferred, size) = match &arg.kind {
+            ArgKind::Bool => ("bool".into(), "bool".into(), 1),
+            ArgKind::Number(ty) => describe(&Shape::Number(*ty), &instance.types),
+            ArgKind::Composite(composite) => describe(&composite.shape, &instance.types),
+            ArgKind::Buffer(buffer) => describe(&buffer.shape, &instance.types),
         };
-        HostParameter {
-            name: arg.name.clone(),
-            ty: shape.as_ref().map_or("bool".into(), |shape| shape.type_name(&instance.types)),
-            inferred_ty: shape.as_ref().map_or("bool".into(), |shape| inferred_type(shape, &instance.types)),
-            size: shape.as_ref().map_or(1, |shape| shape.fields(&instance.types).iter().map(Field::bytes).sum()),
-            passed_as,
-            is_optional: arg.is_optional(),
+        let slice = format!("a{position}.slice::<{inferred}>({size})");
+        let (mut ty, mut value, is_mutable) = match &arg.kind {
+            ArgKind::Buffer(buffer) if role == HostRole::Setup || buffer.access != Access::In => {
+                (format!("&mut [{element}]"), slice, true)
+            }
+            ArgKind::Buffer(_) => (format!("&[{element}]"), format!("&*{slice}"), false),
+            _ => (element, format!("{slice}[0]"), false),
+        };
+        if arg.is_optional() {
+            ty = format!("Option<{ty}>");
+            value = format!("present.slice::<bool>(1)[{position}].then_some({value})");
         }
+        HostParameter { declaration: format!("{}: {ty}", arg.name), value, is_mutable }
     };
-    instance.function().written_args().iter().map(parameter).collect()
+    instance.function().written_args().iter().enumerate().map(parameter).collect()
 }
 
+/// A type's name, its [`inferred_type`], and its size in bytes.
+fn describe(shape: &Shape, types: &[Number]) -> (String, String, usize) {
+    (shape.type_name(types), inferred_type(shape, types), shape.fields(types).iter().map(Field::bytes).sum())
+}
+
+/// A type with `_` for each struct. Only the function's own signature says where the program has those.
 fn inferred_type(shape: &Shape, types: &[Number]) -> String {
     match shape {
         Shape::Number(_) => shape.type_name(types),
@@ -92,18 +89,11 @@ fn inferred_type(shape: &Shape, types: &[Number]) -> String {
     }
 }
 
-/// The signature that the function must have, for a message.
+/// The signature that the function must have. Messages show it, and it is part of the function's digest.
 pub fn signature(source: &HostSource, parameters: &[HostParameter]) -> String {
-    let typed = |HostParameter { name, ty, passed_as, is_optional, .. }: &HostParameter| {
-        let ty = match passed_as {
-            PassedAs::Value => ty.clone(),
-            PassedAs::Slice => format!("&[{ty}]"),
-            PassedAs::MutableSlice => format!("&mut [{ty}]"),
-        };
-        if *is_optional { format!("{name}: Option<{ty}>") } else { format!("{name}: {ty}") }
-    };
     let name = source.function.path.last().map_or("", String::as_str);
-    format!("fn {name}({})", Vec::from_iter(parameters.iter().map(typed)).join(", "))
+    let declarations: Vec<&str> = parameters.iter().map(|parameter| &*parameter.declaration).collect();
+    format!("fn {name}({})", declarations.join(", "))
 }
 
 /// Where the copy of a file of the package is, from the folder that it is compiled in.
@@ -159,22 +149,10 @@ fn without_foreign_derives(bytes: &[u8]) -> Vec<u8> {
     copy.into()
 }
 
-/// After the function's arguments comes one that says of each whether it is there.
+/// The module that calls the function. The input's last argument says of each other one whether it is there.
 fn call(source: &HostSource, parameters: &[HostParameter]) -> String {
-    let (mut names, mut arguments) = (String::new(), String::new());
-    for (position, HostParameter { inferred_ty, size, passed_as, is_optional, .. }) in parameters.iter().enumerate() {
-        let slice = format!("a{position}.slice::<{inferred_ty}>({size})");
-        let value = match passed_as {
-            PassedAs::Value => format!("{slice}[0]"),
-            PassedAs::Slice => format!("&*{slice}"),
-            PassedAs::MutableSlice => slice,
-        };
-        let _ = write!(names, "a{position}, ");
-        let _ = match is_optional {
-            true => writeln!(arguments, "        present.slice::<bool>(1)[{position}].then_some({value}),"),
-            false => writeln!(arguments, "        {value},"),
-        };
-    }
+    let names: String = (0..parameters.len()).map(|position| format!("a{position}, ")).collect();
+    let arguments: String = parameters.iter().map(|parameter| format!("        {},\n", parameter.value)).collect();
     let function: String = source.function.path.iter().map(|name| format!("::r#{name}")).collect();
     format!(
         "use crate::__runtime::*;\n\
@@ -185,8 +163,7 @@ fn call(source: &HostSource, parameters: &[HostParameter]) -> String {
 }
 
 fn main(source: &HostSource, parameters: &[HostParameter]) -> String {
-    let changed =
-        Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].passed_as == PassedAs::MutableSlice));
+    let changed = Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].is_mutable));
     let module = in_rust(source.files[0].module.as_deref().unwrap_or_default());
     // The program stands in for the crates that the element types come from.
     let runtime = renamed_runtime(&source.root).unwrap_or("tune_runtime".into());

@@ -28,7 +28,7 @@ pub struct Found {
     /// Its [`Definition::place`].
     place: String,
     is_private: bool,
-    /// As the package has it.
+    /// Its source text in the package.
     text: String,
     item: Item,
 }
@@ -40,9 +40,9 @@ pub struct Items<'a> {
     whole_files: BTreeMap<String, String>,
     /// The path of each copy, by its place and its name.
     paths: BTreeMap<(String, String), String>,
-    /// Their modules.
+    /// The modules that hold the copies, as Rust.
     pub code: String,
-    /// The tokens of their originals, for the fingerprint.
+    /// The tokens of the originals, for the fingerprint.
     pub canonical: String,
 }
 

@@ -1,8 +1,8 @@
 //! Runs a host function for the engine, and words what goes wrong.
 
-use super::compile::{self, CompileError};
+use super::compile;
 use super::files::HostSource;
-use super::generate::{self, HostParameter, PassedAs};
+use super::generate::{self, HostParameter};
 use crate::instance::Instance;
 use std::iter::zip;
 use std::path::PathBuf;
@@ -31,28 +31,20 @@ impl<'a> HostProgram<'a> {
             HostRole::Setup => instance.setup.as_deref()?,
             HostRole::Reference => instance.host_reference.as_deref()?,
         };
-        Some(Self {
-            instance,
-            source,
-            role,
-            parameters: generate::parameters(instance, role),
-            compiling: Mutex::default(),
-        })
+        let parameters = generate::parameters(instance, role);
+        Some(Self { instance, source, role, parameters, compiling: Mutex::default() })
     }
 
     fn program(&self, host: Host) -> Result<PathBuf, HostError> {
         let _one_at_a_time = self.compiling.lock().unwrap_or_else(PoisonError::into_inner);
-        compile::program(self.source, &generate::files(self.source, &self.parameters), host).map_err(|error| {
-            let (fault, help) = match error {
-                CompileError::Refused(_) => {
-                    let signature = generate::signature(self.source, &self.parameters);
-                    let usable = "its file can use `std`, the element types, constants and other such files";
-                    (HostFault::Compile, format!("\nhelp: it is called as `{signature}`, and {usable}"))
-                }
-                CompileError::Stopped => (HostFault::Stopped, String::new()),
-                _ => (HostFault::Unable, String::new()),
-            };
-            HostError { fault, detail: format!("{error}{help}") }
+        let files = generate::files(self.source, &self.parameters);
+        compile::program(self.source, &files, host).map_err(|mut error| {
+            if error.fault == HostFault::Compile {
+                let signature = generate::signature(self.source, &self.parameters);
+                let usable = "its file can use `std`, the element types, constants and other such files";
+                error.detail += &format!("\nhelp: it is called as `{signature}`, and {usable}");
+            }
+            error
         })
     }
 
@@ -77,7 +69,7 @@ impl<'a> HostProgram<'a> {
         let workload = case.workload.filter(|_| self.role == HostRole::Setup).map(|at| &function.workloads[at]);
         let mut changed = changed.into_iter();
         let merge = |((arg, _), before): ((usize, _), &Arc<Bytes>)| {
-            let after = if self.parameters[arg].passed_as == PassedAs::MutableSlice { changed.next() } else { None };
+            let after = if self.parameters[arg].is_mutable { changed.next() } else { None };
             let is_from_file = workload.is_some_and(|workload| workload.file(arg).is_some());
             after.filter(|_| !is_from_file).unwrap_or_else(|| Arc::clone(before))
         };
@@ -110,9 +102,8 @@ impl HostFunction for HostProgram<'_> {
 /// Compiles an instance's host functions into `home`, and runs none. That needs no device.
 pub fn compile_all(instance: &Instance, home: &Home) -> Result<(), String> {
     let host = Host { home, limit: Duration::ZERO, should_stop: &|| false };
-    for function in
-        [HostRole::Setup, HostRole::Reference].into_iter().filter_map(|role| HostProgram::of(instance, role))
-    {
+    for role in [HostRole::Setup, HostRole::Reference] {
+        let Some(function) = HostProgram::of(instance, role) else { continue };
         function.program(host).map_err(|error| format!("{} {}", function.title(), error.detail))?;
     }
     Ok(())

@@ -31,9 +31,9 @@ struct LaunchEvidence<'a> {
     arguments: Vec<Argument>,
     /// Whether its arguments fit the kernel in a configuration that makes this launch.
     works: bool,
-    /// Whether they fit in any configuration.
+    /// Whether its arguments fit the kernel in any configuration.
     fits: bool,
-    /// Why it fails in those that make it. Any other reason says more than a missing kernel.
+    /// Why it fails in the configurations that make it. Any other reason says more than a missing kernel.
     mismatch: Option<Mismatch>,
 }
 

@@ -28,7 +28,7 @@ impl Samples {
         Self { left, seen: vec![BTreeSet::new(); function.params.len()] }
     }
 
-    /// The wanted one with the most values not yet seen. One that is not wanted now is never offered again.
+    /// The wanted configuration with the most values not yet seen. Those not wanted now are never offered again.
     pub fn next(&mut self, is_wanted: impl Fn(&Config) -> bool) -> Option<Config> {
         self.left.retain(is_wanted);
         let repeats = |config: &Config| config.0.iter().zip(&self.seen).filter(|(at, seen)| seen.contains(at)).count();

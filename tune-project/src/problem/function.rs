@@ -54,12 +54,10 @@ impl<'a> FunctionProblem<'a> {
     /// Cases like a workload that are small enough for a sanitizer, and still reach most of what `config` does.
     /// Some may repeat. There are fewer if it `is_quick`.
     pub fn small_cases(&self, whole: &Case, config: &Config, is_quick: bool) -> Vec<Case> {
-        // Data from a file has one size only.
-        if whole.workload.is_some_and(|workload| !self.instance.function().workloads[workload].files.is_empty()) {
+        if self.has_files(whole) {
             return vec![whole.clone()];
         }
-        let sizes = small::sizes(self.instance, config, &whole.arguments, self.subject.device, is_quick);
-        sizes.into_iter().map(|arguments| Case { workload: None, arguments }).collect()
+        as_probes(small::sizes(self.instance, config, &whole.arguments, self.subject.device, is_quick))
     }
 
     /// What a configuration enqueues for a case, if that is within the limits that show without compiling.
@@ -68,10 +66,15 @@ impl<'a> FunctionProblem<'a> {
         call.check(self.subject.device.info(), None, self.subject.kernels()).map(|()| call)
     }
 
-    /// Sizes to probe with, unless the workload's data is from a file and so has one size only.
-    fn sizes<'s>(&'s self, workload: &'s Case, config: &Config) -> Option<ProbeSizes<'s>> {
-        let has_files = !self.instance.function().workloads[workload.workload?].files.is_empty();
-        (!has_files).then(|| ProbeSizes::new(self.instance, config, &workload.arguments, self.subject.device))
+    /// Whether a case has data from a file, and so has one size only.
+    fn has_files(&self, case: &Case) -> bool {
+        case.workload.is_some_and(|workload| !self.instance.function().workloads[workload].files.is_empty())
+    }
+
+    /// The sizes to probe a workload with, if it can have others.
+    fn sizes<'s>(&'s self, case: &'s Case, config: &Config) -> Option<ProbeSizes<'s>> {
+        let can_vary = case.workload.is_some() && !self.has_files(case);
+        can_vary.then(|| ProbeSizes::new(self.instance, config, &case.arguments, self.subject.device))
     }
 
     fn read_file(&self, path: &str, layout: &BufferLayout) -> Result<Arc<Bytes>, DataError> {
@@ -87,8 +90,7 @@ impl<'a> FunctionProblem<'a> {
 
 /// The case of the workload at this position. That of a range is its largest.
 pub fn workload_case(instance: &Instance, workload: usize) -> Case {
-    let function = instance.function();
-    Case { workload: Some(workload), arguments: function.arguments(&function.workloads[workload], &instance.types) }
+    Case { workload: Some(workload), arguments: instance.arguments(workload) }
 }
 
 fn as_probes(all: Vec<Vec<Value>>) -> Vec<Case> {
@@ -172,8 +174,8 @@ impl Problem for FunctionProblem<'_> {
     }
 
     fn allows(&self, probe: &Case, config: &Config) -> bool {
-        let sizes = ProbeSizes::new(self.instance, config, &probe.arguments, self.subject.device);
-        sizes.fits_types(&probe.arguments) && sizes.is_allowed(&probe.arguments)
+        ProbeSizes::new(self.instance, config, &probe.arguments, self.subject.device)
+            .fits_and_is_allowed(&probe.arguments)
     }
 
     fn small_case(&self, workload: &Case) -> Option<Case> {

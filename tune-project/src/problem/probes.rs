@@ -7,7 +7,7 @@ use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
 use tune_engine::device::DeviceExt;
 use tune_spec::eval::{Env, Properties};
-use tune_spec::function::{ArgKind, DefineKind};
+use tune_spec::function::{Arg, ArgKind, DefineKind};
 use tune_spec::plan::Operand;
 
 /// What each smaller probe aims for in its first, second and third size. They differ so that swapped indices show.
@@ -19,11 +19,11 @@ const MOST_ELEMENTS: u64 = 1 << 18;
 const MOST_GRAIN: i64 = 1 << 14;
 /// A larger probe goes past this if it can: 16-bit indices and some grids end there.
 const PAST: i64 = (1 << 16) + 4;
-/// The steps on the way there, so that the cost of each can be foreseen from the last.
+/// The factor from one larger probe to the next, so that the cost of each can be foreseen from the last.
 const GROWTH: i64 = 8;
-/// A case for screening has this many times fewer elements than its workload, if it can,
+/// A case for screening has this many times fewer elements than its workload, if it can.
 const SCREENING_SHRINKS: u64 = 16;
-/// but no size is taken below this. A radius or a count of channels is part of what the kernel does.
+/// Screening takes no size below this. A radius or a count of channels is part of what the kernel does.
 const SCREENING_FLOOR: i64 = 64;
 /// The side of an image that OpenCL 1.2 lets every device with images make, its embedded profile apart.
 const IMAGE_SIDE: usize = 8192;
@@ -52,7 +52,7 @@ struct Size {
 }
 
 impl Size {
-    /// The workload is valid, so whatever its size must be a multiple of divides it.
+    /// What `require` may want this size to be a multiple of. The workload is valid, so that divides its size.
     fn grains(self) -> impl Iterator<Item = i64> {
         (1..=MOST_GRAIN.min(self.tuned)).filter(move |grain| self.tuned % grain == 0)
     }
@@ -84,13 +84,6 @@ impl<'a> ProbeSizes<'a> {
         self.instance.function().size_args().into_iter().filter_map(size).collect()
     }
 
-    /// The sizes that can shrink and leave the program as it is.
-    fn free_sizes(&self) -> Vec<Size> {
-        let mut sizes = self.sizes_from(2);
-        sizes.retain(|size| !self.instance.function().is_compiled_for(size.arg));
-        sizes
-    }
-
     /// The largest integer that the kernel is compiled for in a call; `None` if a `define` has no value there.
     fn largest_define(&self, args: &[Value]) -> Option<u64> {
         let function = self.instance.function();
@@ -100,7 +93,7 @@ impl<'a> ProbeSizes<'a> {
     }
 
     /// Whether the function and its reference can both be launched with these arguments.
-    pub fn is_allowed(&self, args: &[Value]) -> bool {
+    fn is_allowed(&self, args: &[Value]) -> bool {
         let (function, types) = (self.instance.function(), &self.instance.types[..]);
         let env = Env { constants: &self.constants, args, instance: types, device: self.device, ..Env::default() };
         let reference = self.instance.reference.as_ref().map_or(function, |unit| &unit.function);
@@ -111,7 +104,7 @@ impl<'a> ProbeSizes<'a> {
             && self.slice_alignment.is_none_or(|alignment| self.aligns_slices(env, alignment))
     }
 
-    /// A launch with a misaligned slice is refused, so it would verify nothing.
+    /// Whether every slice is aligned. A launch with a misaligned one is refused, so it would verify nothing.
     fn aligns_slices(&self, env: Env, alignment: i64) -> bool {
         let function = self.instance.function();
         let is_aligned =
@@ -135,7 +128,9 @@ impl<'a> ProbeSizes<'a> {
     /// Probes that are no larger than the workload in any size. If the kernel is compiled for some sizes, the first
     /// probes keep the workload's program, and the rest try others.
     pub fn smaller(&self) -> Vec<Vec<Value>> {
-        let (mut probes, mut moving) = (Vec::new(), vec![self.free_sizes(), self.sizes_from(2)]);
+        let mut keeping_program = self.sizes_from(2);
+        keeping_program.retain(|size| !self.instance.function().is_compiled_for(size.arg));
+        let (mut probes, mut moving) = (Vec::new(), vec![keeping_program, self.sizes_from(2)]);
         moving.dedup_by_key(|sizes| sizes.len());
         for probe in moving.iter().flat_map(|sizes| LADDER.map(|rung| self.near(sizes, rung))) {
             if probe != self.base && !probes.contains(&probe) {
@@ -152,24 +147,22 @@ impl<'a> ProbeSizes<'a> {
                 |(at, size): (usize, &Size)| rung[at % 3].min(size.tuned - 1) >> halvings | i64::from(halvings > 0);
             self.approach(sizes, &sizes.iter().enumerate().map(target).collect::<Vec<_>>())
         };
-        let is_small = |args: &Vec<Value>| {
-            let lengths = self.instance.function().lengths(args, &self.instance.types);
-            lengths.is_ok_and(|lengths| lengths.iter().all(|len| *len <= MOST_ELEMENTS))
-        };
         // Where `require` allows nothing small, a large probe is better than none.
-        (0..7).map(attempt).find(is_small).unwrap_or_else(|| attempt(7))
+        (0..7).map(attempt).find(|args| self.has_buffers_within(args, MOST_ELEMENTS)).unwrap_or_else(|| attempt(7))
+    }
+
+    /// Whether no buffer has more than `most` elements with these arguments.
+    pub fn has_buffers_within(&self, args: &[Value], most: u64) -> bool {
+        let lengths = self.instance.function().lengths(args, &self.instance.types);
+        lengths.is_ok_and(|lengths| lengths.iter().all(|len| *len <= most))
     }
 
     /// The workload with its large sizes halved alike, until it has a small part of the elements.
     pub fn for_screening(&self) -> Option<Vec<Value>> {
-        let elements = |args: &[Value]| {
-            let lengths = self.instance.function().lengths(args, &self.instance.types).ok()?;
-            Some(lengths.into_iter().fold(0, u64::saturating_add))
-        };
-        let (whole, tuned, mut smallest) = (elements(self.base)?, self.shrinkable(), None);
+        let (whole, tuned, mut smallest) = (total_elements(self.instance, self.base)?, self.shrinkable(), None);
         for halvings in 1..=SCREENING_SHRINKS.ilog2() {
             let args = self.shrunk_to(&Vec::from_iter(tuned.iter().map(|size| SCREENING_FLOOR.max(size >> halvings))));
-            let shrinks = whole / elements(&args)?.max(1);
+            let shrinks = whole / total_elements(self.instance, &args)?.max(1);
             smallest = (shrinks >= 2).then_some(args);
             // Borders and tables do not shrink, so a little less will do.
             if shrinks >= SCREENING_SHRINKS * 3 / 4 {
@@ -190,7 +183,7 @@ impl<'a> ProbeSizes<'a> {
         size.tuned as u64 <= SMALL_DEFINE && self.instance.function().is_compiled_for(size.arg)
     }
 
-    /// The workload's value of each of those.
+    /// The workload's value of each size that is worth shrinking.
     pub fn shrinkable(&self) -> Vec<i64> {
         self.large_sizes().into_iter().map(|size| size.tuned).collect()
     }
@@ -255,7 +248,7 @@ impl<'a> ProbeSizes<'a> {
         }
         groups.push(all.to_vec());
         let mut tries = groups.iter().flat_map(|group| size.values_above(floor).map(|value| with(from, group, value)));
-        tries.find(|args| self.fits_types(args) && self.is_allowed(args))
+        tries.find(|args| self.fits_and_is_allowed(args))
     }
 
     fn all_doubled(&self, sizes: &[Size]) -> Option<Vec<Value>> {
@@ -264,18 +257,25 @@ impl<'a> ProbeSizes<'a> {
             for size in sizes {
                 args[size.arg] = Value::Int(size.tuned.checked_mul(factor)?.checked_add(extra)?);
             }
-            (self.fits_types(&args) && self.is_allowed(&args)).then_some(args)
+            self.fits_and_is_allowed(&args).then_some(args)
         };
         scaled(2, 1).or_else(|| scaled(3, 0)).or_else(|| scaled(4, 0))
     }
 
-    /// Whether each number is within its argument's type.
-    pub fn fits_types(&self, args: &[Value]) -> bool {
-        self.instance.function().args.iter().zip(args).all(|(arg, value)| match arg.kind {
+    /// Whether each number is within its argument's type, and the arguments [are allowed](Self::is_allowed).
+    pub fn fits_and_is_allowed(&self, args: &[Value]) -> bool {
+        let fits = |(arg, value): (&Arg, &Value)| match arg.kind {
             ArgKind::Number(ty) => value.cast(ty.resolve(&self.instance.types)).is_some(),
             _ => true,
-        })
+        };
+        self.instance.function().args.iter().zip(args).all(fits) && self.is_allowed(args)
     }
+}
+
+/// How many elements the buffers of a call have together; `None` if one has no length.
+pub fn total_elements(instance: &Instance, args: &[Value]) -> Option<u64> {
+    let lengths = instance.function().lengths(args, &instance.types).ok()?;
+    Some(lengths.into_iter().fold(0, u64::saturating_add))
 }
 
 /// `args` with each of `sizes` set to `value`.

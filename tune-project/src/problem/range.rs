@@ -1,5 +1,6 @@
 //! The cases of a workload that is a range.
 
+use super::probes::total_elements;
 use crate::instance::Instance;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
@@ -9,9 +10,9 @@ use tune_spec::function::Workload;
 use tune_spec::picker::{Picker, Sort};
 use tune_spec::range::SizeRange;
 
-/// With less time than this, a task takes fewer of a range's samples,
+/// With less time than this, a task takes fewer of a range's samples.
 const SECONDS_FOR_ALL_SAMPLES: f64 = 30.0;
-/// but at least these.
+/// The fewest samples that a task takes, however short it is.
 const LEAST_SAMPLES: usize = 5;
 
 /// One range of one instance.
@@ -45,12 +46,8 @@ impl<'a> RangeCases<'a> {
         let count = LEAST_SAMPLES.max((sizes.len() as f64 * share) as usize);
         let is_coarse = count < sizes.len();
         sizes.truncate(count);
-        let (function, types) = (self.instance.function(), &self.instance.types);
-        let elements = |sizes: &Vec<i64>| {
-            let lengths = function.lengths(&self.case(sizes).arguments, types).unwrap_or_default();
-            (lengths.into_iter().fold(0, u64::saturating_add), sizes.clone())
-        };
-        sizes.sort_by_cached_key(elements);
+        let elements = |sizes: &[i64]| total_elements(self.instance, &self.case(sizes).arguments).unwrap_or(0);
+        sizes.sort_by_cached_key(|sizes| (elements(sizes), sizes.clone()));
         Samples { sizes, is_coarse }
     }
 
@@ -60,7 +57,7 @@ impl<'a> RangeCases<'a> {
         function.workload_at(whole, sizes).unwrap_or_else(|| Workload { range: None, ..whole.clone() })
     }
 
-    /// The case there.
+    /// The case at sizes that the range allows.
     pub fn case(&self, sizes: &[i64]) -> Case {
         let arguments = self.instance.function().arguments(&self.plain(sizes), &self.instance.types);
         Case { workload: Some(self.workload), arguments }

@@ -85,8 +85,7 @@ impl Shrinker<'_> {
     }
 
     fn is_small(&self, args: &[Value]) -> bool {
-        let lengths = self.instance.function().lengths(args, &self.instance.types);
-        lengths.is_ok_and(|lengths| lengths.iter().all(|len| *len <= MOST_ELEMENTS))
+        self.sizes.has_buffers_within(args, MOST_ELEMENTS)
     }
 }
 

@@ -51,10 +51,14 @@ impl Wording<'_> {
     }
 
     pub fn message(&self, Failure { workload, sample, cause }: &Failure) -> String {
-        let function = self.function();
-        let place = workload.map(|workload| format!("in {}, ", function.show_workload(&function.workloads[workload])));
         let sample = sample.as_ref().map(|arguments| format!("with {arguments}, ")).unwrap_or_default();
-        format!("{}{sample}{cause}{}", place.unwrap_or_default(), self.cure_for(cause))
+        format!("{}{sample}{cause}{}", self.place(*workload), self.cure_for(cause))
+    }
+
+    /// The words that begin a message about a workload.
+    fn place(&self, workload: Option<usize>) -> String {
+        let function = self.function();
+        workload.map(|at| format!("in {}, ", function.show_workload(&function.workloads[at]))).unwrap_or_default()
     }
 
     fn cure_for(&self, cause: &Cause) -> String {
@@ -114,9 +118,8 @@ impl Wording<'_> {
 
     /// What a configuration did wrong, where, and the cure.
     pub fn fault(&self, SeenFault { rejection, call }: &SeenFault) -> String {
-        let (function, workload) = (self.function(), call.as_ref().and_then(|call| call.workload));
-        let place = workload.map(|workload| format!("in {}, ", function.show_workload(&function.workloads[workload])));
-        format!("{}it {rejection}{}", place.unwrap_or_default(), self.cure(rejection))
+        let place = self.place(call.as_ref().and_then(|call| call.workload));
+        format!("{place}it {rejection}{}", self.cure(rejection))
     }
 
     /// The condition that keeps a call below a limit. A size that is 1 or less there has no part in it.
@@ -144,13 +147,10 @@ impl Wording<'_> {
     /// The `require` that would keep a function from the sizes at which it fails.
     fn suggest_requirement(&self, probe: Option<&Case>) -> String {
         let function = self.function();
-        let differs = |arg: &usize| {
-            probe.zip(self.first_workload).is_none_or(|(probe, base)| probe.arguments[*arg] != base.arguments[*arg])
-        };
-        let is_larger = |arg: usize| {
-            let Some((probe, base)) = probe.zip(self.first_workload) else { return false };
-            matches!((probe.arguments[arg], base.arguments[arg]), (Value::Int(size), Value::Int(tuned)) if size > tuned)
-        };
+        let compared = probe.zip(self.first_workload);
+        let values = |arg: usize| compared.map(|(probe, base)| (probe.arguments[arg], base.arguments[arg]));
+        let differs = |arg: &usize| values(*arg).is_none_or(|(size, tuned)| size != tuned);
+        let is_larger = |arg| matches!(values(arg), Some((Value::Int(size), Value::Int(tuned))) if size > tuned);
         let grain = match self.size_params()[..] {
             [one] => one.to_owned(),
             [one, two] if function.size_args().len() == 1 => format!("({one} * {two})"),

@@ -43,7 +43,7 @@ impl Argument {
 /// Runs `call` on the arguments, and gives back those at the positions in `changed`.
 pub fn serve(call: fn(&mut [Argument]), changed: &[usize]) -> io::Result<()> {
     let mut arguments = receive()?;
-    std::panic::set_hook(Box::new(report_panic()));
+    std::panic::set_hook(Box::new(report_panic));
     let timed = move || {
         let started = Instant::now();
         call(&mut arguments);
@@ -56,14 +56,12 @@ pub fn serve(call: fn(&mut [Argument]), changed: &[usize]) -> io::Result<()> {
 }
 
 /// The first panic on any thread ends the program, with its place and its text as the one blob.
-fn report_panic() -> impl Fn(&std::panic::PanicHookInfo) {
-    |panic| {
-        let payload = panic.payload();
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        let place = panic.location().map(|at| format!("{}:{}", at.file(), at.line())).unwrap_or_default();
-        let _ = send("null", &[format!("{}: {}", place, text.unwrap_or("no message")).as_bytes()]);
-        std::process::exit(101)
-    }
+fn report_panic(panic: &std::panic::PanicHookInfo) {
+    let payload = panic.payload();
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    let place = panic.location().map(|at| format!("{}:{}", at.file(), at.line())).unwrap_or_default();
+    let _ = send("null", &[format!("{}: {}", place, text.unwrap_or("no message")).as_bytes()]);
+    std::process::exit(101)
 }
 
 fn receive() -> io::Result<Vec<Argument>> {
