@@ -14,7 +14,7 @@ fn watch_variable(name: &str) {
     println!("cargo::rerun-if-env-changed={name}");
 }
 
-/// The one door to Cargo's own variables. It reruns the script for those unasked.
+/// Reads a variable that Cargo sets. These need no watching, since Cargo reruns the script when one changes.
 #[allow(clippy::disallowed_methods)]
 pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name)

@@ -43,7 +43,7 @@ impl Config {
         }
     }
 
-    /// The same, but returns the error.
+    /// Writes the tables as [`run`](Self::run) does, but returns an error instead of failing the build.
     ///
     /// A mistake in one function is not such an error: the compiler reports it, at that function.
     pub fn try_run(self) -> Result<(), Error> {

@@ -16,7 +16,7 @@ const FOLDER: &str = "shared";
 const LEAST_TEXT: usize = 1024;
 /// The fewest bytes in a piece of code but the last.
 const LEAST_PIECE: usize = 4096;
-/// After that, one place in two to this power ends a piece.
+/// Past [`LEAST_PIECE`], a piece of code goes on for about two to this power bytes.
 const PIECE_BITS: u32 = 14;
 
 /// The files, by their names, which are hashes.

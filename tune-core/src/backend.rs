@@ -33,7 +33,7 @@ pub struct Capabilities {
     pub portable: Option<Portable>,
     /// The name of each number type in its language.
     pub number_name: fn(Number) -> &'static str,
-    /// The lines that a program needs before it can use some of those types.
+    /// The lines that a program needs before it can use a number type, for each type that needs any.
     pub number_preambles: &'static [(Number, &'static str)],
     /// Whether a kernel's name may have namespaces and a template's arguments.
     pub has_templates: bool,
@@ -62,9 +62,9 @@ pub struct Capabilities {
 /// What a back end does with a portable kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Portable {
-    /// Compiles it as it is.
+    /// Compiles the kernel as it is.
     AsWritten,
-    /// Compiles a translation of it.
+    /// Translates the kernel into the back end's language, and compiles that.
     Translated,
 }
 
@@ -80,9 +80,9 @@ pub enum Precompiler {
 /// A tool that finds a kernel's bad accesses and races.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SanitizerKind {
-    /// It simulates a device.
+    /// Oclgrind, which simulates a device.
     Oclgrind,
-    /// NVIDIA's, which watches a real one.
+    /// NVIDIA's Compute Sanitizer, which watches a real device.
     ComputeSanitizer,
 }
 

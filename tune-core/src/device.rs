@@ -52,13 +52,13 @@ impl fmt::Display for DeviceKind {
 /// A device, apart from its driver's version and its place in a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity<'a> {
-    /// Such as `nvidia`.
+    /// The vendor, such as `nvidia`.
     pub vendor: &'a str,
-    /// Such as `sm_90`, `gfx1030` or `haswell`; empty if the driver does not say.
+    /// The architecture, such as `sm_90`, `gfx1030` or `haswell`; empty if the driver does not say.
     pub architecture: &'a str,
     /// Cores or multiprocessors.
     pub compute_units: u32,
-    /// From [`normal_name`].
+    /// The device's name, as [`normal_name`] gives it.
     pub name: &'a str,
 }
 

@@ -44,20 +44,20 @@ pub fn is_padding(path: &str) -> bool {
 pub struct ShapeHash(pub u64);
 
 impl ShapeHash {
-    /// Of a struct before its first field.
+    /// The hash of a struct before its first field is added.
     pub const STRUCT: Self = Self(1);
 
-    /// Of the number type with this name.
+    /// The hash of the number type with this name.
     pub const fn number(name: &str) -> Self {
         Self(2).with_text(name)
     }
 
-    /// Of an array of this type.
+    /// The hash of an array of this type.
     pub const fn array(self, len: usize) -> Self {
         Self(3).with(self.0).with(len as u64)
     }
 
-    /// Of this struct with one more field.
+    /// The hash of this struct with one more field.
     pub const fn field(self, name: &str, ty: Self) -> Self {
         self.with_text(name).with(ty.0)
     }

@@ -14,7 +14,7 @@ const LOCAL_OFFSET: Parameter = Parameter::Opaque(size_of::<u32>());
 /// What is known of one of a kernel's parameters. Each number is a size in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
-    /// Nothing.
+    /// The driver tells nothing of it.
     Unknown,
     /// A pointer to global or constant memory.
     Pointer,
@@ -57,7 +57,7 @@ pub enum Argument {
 pub enum Signature {
     /// The program has no such kernel.
     Absent,
-    /// It has, and the driver says no more.
+    /// The program has the kernel, but the driver does not tell its parameters.
     Unknown,
     /// Its parameters.
     Known(Vec<Parameter>),
@@ -214,7 +214,7 @@ impl Signature {
 }
 
 impl Mismatch {
-    /// In words, for a launch of `kernel`.
+    /// The mismatch in words, for a launch of `kernel`.
     pub fn describe(&self, kernel: impl fmt::Display) -> String {
         match self {
             Self::NoKernel => format!("the source has no kernel `{kernel}`"),

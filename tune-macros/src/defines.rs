@@ -28,8 +28,8 @@ pub fn constant(function: &Function, define: &Define) -> TokenStream {
     if let DefineKind::Float(_) = define.kind { quote!(f64::to_bits(#value) as i64) } else { quote!(#value as i64) }
 }
 
-/// A function of the types' names and the parameters' values, which appends the `define`s' values to those. One that
-/// names an argument gets 0.
+/// Generates the function that appends the `define`s' values to the parameters', given the types' names. A `define`
+/// that names an argument gets 0.
 pub fn derive(function: &Function) -> TokenStream {
     let steps = function.defines.iter().map(|define| {
         let value = if define.is_per_call { quote!(0) } else { constant(function, define) };

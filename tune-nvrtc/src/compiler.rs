@@ -50,7 +50,7 @@ impl Compiler {
         LOADED.get_or_try_init(|| Self::load(&[13, 12]))
     }
 
-    /// One that knows `architecture` if any does, and whose code a driver of this major version can load.
+    /// A compiler whose code a driver of this major version can load, and that knows `architecture` if any does.
     pub fn for_device(driver_major: u32, architecture: u32) -> Result<&'static Self, String> {
         static LOADED: OnceCell<Compiler> = OnceCell::new();
         if driver_major >= 13 && architecture >= OLDEST_IN_13 {
@@ -82,7 +82,7 @@ impl Compiler {
         &self.found
     }
 
-    /// Such as `12.9`.
+    /// The compiler's version, such as `12.9`.
     pub fn version(&self) -> String {
         let (major, minor) = self.api.version();
         format!("{major}.{minor}")

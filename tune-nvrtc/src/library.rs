@@ -59,7 +59,7 @@ impl Api {
         (major, minor)
     }
 
-    /// In ascending order.
+    /// The architectures that the library compiles for, in ascending order.
     pub(crate) fn architectures(&self) -> Vec<u32> {
         let mut count = 0;
         // SAFETY: the list has room for as many as NVRTC says there are.

@@ -54,7 +54,7 @@ pub struct View {
     pub handle: Handle,
     /// Its size.
     pub bytes: usize,
-    /// Views overlap only if this is the same.
+    /// Tells allocations apart. Two views can overlap only if they are of one allocation.
     pub allocation: usize,
     /// Where it begins in the allocation.
     pub offset: usize,

@@ -105,7 +105,7 @@ impl Calibration {
         }
     }
 
-    /// What a cache records of it.
+    /// The timer that a cache records for this way of timing.
     pub fn timer(self) -> Timer {
         match self {
             Self::Events => Timer::Events,

@@ -73,7 +73,7 @@ impl UntypedImage {
         Ok(Self { _memory: memory, _queue: queue.clone(), view, shape })
     }
 
-    /// One whose channels are all zero.
+    /// An image whose channels are all zero.
     pub fn zeros(queue: &Queue, shape: ImageShape) -> Result<Self> {
         let image = Self::allocate(queue, shape)?;
         let zeros = vec![0; shape.bytes()];

@@ -20,7 +20,8 @@ pub struct Queue(Arc<Inner>);
 struct Inner {
     state: Mutex<State>,
     stream: Box<dyn Stream>,
-    /// Only where other queues can use the same memory. It is dropped after `stream`, which waits for its work.
+    /// Orders this queue's work with that of other queues, if any can use the same memory. It is dropped after
+    /// `stream`, which waits for its work.
     order: Option<Box<dyn Order>>,
     device: Device,
     /// Held while work is timed. It is known once that has first been done.

@@ -119,7 +119,7 @@ impl Nvrtc {
         if self.found.header("cuda_fp16.h").is_some() { self.found.include_dirs() } else { &[] }
     }
 
-    /// As [`Found::rerun_lines`].
+    /// The lines that make Cargo search again when a variable that was read, or a file that was found, changes.
     pub fn rerun_lines(&self) -> Vec<String> {
         self.found.rerun_lines()
     }

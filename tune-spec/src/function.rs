@@ -37,7 +37,7 @@ pub struct Function {
     pub defines: Vec<Define>,
     /// The constants and type parameters that are not macros in the kernel.
     pub hidden: Vec<String>,
-    /// Those to which the kernel's own `#define`s give way.
+    /// The names in `replace(..)`, whose values take the place of the kernel's own `#define`s.
     pub replaced: Vec<String>,
     /// Whether it names a file that build.rs writes.
     pub uses_generated: bool,
@@ -187,7 +187,7 @@ pub enum Fill {
     Range(Expr, Expr, bool),
     /// An expression in which local 0 is the element's index.
     Indexed(Expr),
-    /// For structs, one of the above for each [field](Shape::fields) that has a fill.
+    /// The fill of each [field](Shape::fields) of a struct that has one.
     Fields(Vec<Option<Fill>>),
 }
 
@@ -196,7 +196,7 @@ pub enum Fill {
 pub struct Kernels {
     /// The back end.
     pub backend: Backend,
-    /// They are joined in order.
+    /// The kernels' files, which are joined in order.
     pub files: Vec<KernelFile>,
     /// Whether the files are OpenCL C meant for both back ends.
     pub portable: bool,
@@ -207,7 +207,7 @@ pub struct Kernels {
 /// A part of a kernel's source.
 #[derive(Clone, Debug, PartialEq)]
 pub struct KernelFile {
-    /// From the package's root. For a `source(..)` it is only a name.
+    /// The file's path from the package's root. For a `source(..)` it is only a name.
     pub path: String,
     /// The text of a `source(..)`.
     pub text: Option<String>,

@@ -36,7 +36,7 @@ pub struct Definition {
 pub struct Answers(pub BTreeMap<Question, Vec<Definition>>);
 
 impl Answers {
-    /// As one line.
+    /// The answers as one line of text.
     pub fn to_text(&self) -> String {
         let mut text = String::new();
         for (Question { is_type, path, from }, definitions) in &self.0 {

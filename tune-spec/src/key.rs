@@ -46,7 +46,7 @@ impl Function {
         }
     }
 
-    /// In the order of the later workload.
+    /// The ties between workloads, in the order of each one's later workload.
     fn ties(&self) -> Vec<Tie> {
         let instances = self.instances();
         let spans = |workload, instance: &Vec<Number>| {

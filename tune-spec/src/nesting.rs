@@ -21,9 +21,9 @@ const BEFORE_CLOSURE: [&str; 5] = ["move", "async", "static", "return", "break"]
 /// The tokens between one pair of brackets.
 struct Level {
     tokens: Peekable<token_stream::IntoIter>,
-    /// How many are open outside it,
+    /// How many levels of nesting are open outside these brackets.
     outside: usize,
-    /// and how many in its current item.
+    /// How many levels of nesting are open in the current item.
     open: usize,
     /// How many were open at each of the [`HEADS`] whose block has not yet come.
     heads: Vec<usize>,

@@ -19,7 +19,7 @@ const ATTEMPTS: u32 = 400;
 const BASES: [u32; crate::limits::AXES] = [2, 3, 5, 7, 11, 13];
 /// The samples of a range with one axis are a factor of two apart, up to this many.
 const MOST_SAMPLES_OF_ONE_AXIS: u32 = 15;
-/// Each axis of a range with several adds this many.
+/// The samples that each axis adds to a range with several axes.
 const SAMPLES_FOR_EACH_AXIS: usize = 12;
 
 /// What sort of number a size should be. Kernels often have a faster path for round ones, and go wrong at odd ones.
@@ -148,7 +148,7 @@ impl<'a> Picker<'a> {
         self.bounds.iter().zip(BASES).map(size).collect()
     }
 
-    /// The `number`th of another such sequence, of sizes as calls have them: a few are round, and most are just any.
+    /// The `number`th of an evenly spread sequence of sizes as calls have them: a few are round, and most are not.
     pub fn typical(&self, number: u32) -> Option<Vec<i64>> {
         let size = |(bounds, base): (&RangeInclusive<i64>, u32)| {
             between(*bounds.start(), *bounds.end(), (f64::from(number + 1) * f64::from(base).sqrt()).fract())

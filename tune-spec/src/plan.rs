@@ -138,7 +138,7 @@ pub enum Operand {
     Local {
         /// What it holds.
         element: Element,
-        /// How many of those.
+        /// How many elements it holds.
         len: Expr,
     },
 }

@@ -9,9 +9,9 @@ use tune_core::tuning::Value;
 /// How a workload's arguments vary.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SizeRange {
-    /// In the order of the arguments, and never empty.
+    /// The axes, in the order of the arguments. There is at least one.
     pub axes: Vec<Axis>,
-    /// The arguments that follow from those, in the order written.
+    /// The arguments that follow from the axes, in the order written.
     pub derived: Vec<Derived>,
     /// What all the sizes in the range meet.
     pub within: Vec<Expr>,

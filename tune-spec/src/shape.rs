@@ -30,7 +30,7 @@ pub struct Leaf {
 }
 
 impl Shape {
-    /// That of an element that is a number or an array of them.
+    /// The shape of an element that is a number or an array of them.
     pub fn of_plain(Element { ty, lanes, .. }: Element) -> Self {
         lanes.map_or(Self::Number(ty), |len| Self::Array { of: Box::new(Self::Number(ty)), len })
     }
@@ -44,7 +44,7 @@ impl Shape {
         }
     }
 
-    /// Those numbers, in order.
+    /// The numbers that it holds, in order.
     pub fn leaves(&self) -> Vec<Leaf> {
         let inside = |step: String, shape: &Self| {
             shape.leaves().into_iter().map(move |leaf| Leaf { path: format!("{step}{}", leaf.path), ..leaf })

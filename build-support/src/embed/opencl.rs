@@ -17,7 +17,7 @@ use tune_project::instance::Instance;
 use tune_project::problem::FunctionProblem;
 use tune_project::tuning::task::{Settings, record};
 
-/// Each holds a workload's buffers.
+/// The most workers that compile side by side. They are few, since each holds a workload's buffers.
 const MOST_WORKERS: usize = 4;
 
 /// A variant of a configuration.

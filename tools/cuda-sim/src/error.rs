@@ -67,7 +67,7 @@ impl Status {
 }
 
 impl Error {
-    /// For what a GPU has and the simulator does not.
+    /// The error for what a GPU has and the simulator does not.
     pub fn lacks(what: impl std::fmt::Display) -> Self {
         Status::NotSupported.because(format_args!("the simulator lacks {what}"))
     }

@@ -2,7 +2,7 @@
 //!
 //! This text also goes into each host program, which `rustc` compiles alone. So it names nothing outside `std`.
 
-/// How the 15 bits after the sign are shared.
+/// A kind of 16-bit float: how the 15 bits after the sign are shared between exponent and fraction.
 #[derive(Clone, Copy)]
 pub enum Format {
     /// IEEE 754's binary16.
@@ -21,7 +21,7 @@ impl Format {
         }
     }
 
-    /// The `f32` of the same value. No two patterns give the same, not even NaNs.
+    /// The `f32` with a half's value. Different bits give different `f32`s, even for NaNs.
     pub const fn widen(self, bits: u16) -> f32 {
         let bits = bits as u32;
         if matches!(self, Self::BF16) {

@@ -17,7 +17,7 @@ const fn format(number: Number) -> Format {
     if matches!(number, Number::F16) { Format::F16 } else { Format::BF16 }
 }
 
-/// The `f32` with the value of a half of the type `number`. No two patterns give the same, not even NaNs.
+/// The `f32` with the value of a half of the type `number`. Different bits give different `f32`s, even for NaNs.
 #[inline(always)]
 pub const fn widen(number: Number, bits: u16) -> f32 {
     format(number).widen(bits)

@@ -43,7 +43,7 @@ pub struct Row {
 /// A table as one device sees it.
 pub struct Order {
     bans: &'static Bans,
-    /// For each of the table's configurations.
+    /// Why each of the table's configurations is banned, if it is.
     banned: Vec<Option<Banned>>,
     /// The first is the nearest to `key`. The rest are put in order only when a call gets past it.
     workloads: Vec<OrderedWorkload>,

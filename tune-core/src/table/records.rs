@@ -12,19 +12,19 @@ pub struct Choices {
     pub configs: &'static [&'static [i64]],
     /// The most specific first.
     pub groups: &'static [Group],
-    /// For a device that no group covers.
+    /// The bans for a device that no group covers.
     pub bans_elsewhere: &'static Bans,
 }
 
 /// The results that apply to some devices.
 pub struct Group {
-    /// Those devices.
+    /// The devices that the results apply to.
     pub scope: Scope<'static>,
     /// The devices on which the results were measured, as text.
     pub tuned_on: &'static str,
     /// The workloads that have rows.
     pub workloads: &'static [WorkloadRows],
-    /// For a device that no earlier group covers.
+    /// The bans for a device that no earlier group covers.
     pub bans: Bans,
     /// Empty unless the group is one device.
     pub verified: &'static [Verified],
@@ -40,7 +40,7 @@ pub struct WorkloadRows {
     pub unmeasured: Option<&'static str>,
     /// The arguments that have a range.
     pub axes: &'static [Axis],
-    /// From 1 to 64. A call is in the first that it is not above on any axis.
+    /// The regions, of which there are 1 to 64. A call is in the first that it is not above on any axis.
     pub regions: &'static [RegionRows],
 }
 
@@ -79,7 +79,7 @@ pub struct Ban {
     pub why: &'static str,
     /// Whether they may only be slow, so that a caller can still ask for one.
     pub is_time_out: bool,
-    /// In ascending order.
+    /// The configurations' positions in the table, in ascending order.
     pub configs: &'static [usize],
 }
 
@@ -87,7 +87,7 @@ pub struct Ban {
 pub struct Only {
     /// The device whose list it is.
     pub device: &'static str,
-    /// In ascending order.
+    /// The configurations' positions in the table, in ascending order.
     pub configs: &'static [usize],
 }
 
@@ -101,7 +101,7 @@ pub struct SizeLimit {
 
 /// Configurations, and the largest calls in which they were right.
 pub struct Verified {
-    /// Each has the values of the function's sizes.
+    /// The calls, each as the values of the function's sizes.
     pub calls: &'static [&'static [i64]],
     /// The configurations.
     pub configs: &'static [usize],

@@ -6,11 +6,11 @@ use crate::Number;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Access {
-    /// They only read it.
+    /// The kernels only read the buffer.
     In,
-    /// They may read it and write it.
+    /// The kernels may read the buffer and write it.
     InOut,
-    /// They only write it.
+    /// The kernels only write the buffer.
     Out,
 }
 
@@ -23,7 +23,7 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
-    /// Both parts, if they are finite and not negative.
+    /// A tolerance with a relative and an absolute part; `None` unless both are finite and not negative.
     pub fn new(rel: f64, abs: f64) -> Option<Self> {
         ((rel + abs).is_finite() && rel >= 0.0 && abs >= 0.0).then_some(Self { rel: Some(rel), abs: Some(abs) })
     }
@@ -43,7 +43,8 @@ pub struct Compare {
 }
 
 impl Compare {
-    /// This for a buffer of `number`, with what it leaves open taken from a tolerance for all of a call's floats.
+    /// This comparison for a buffer of `number`. What it leaves open is taken from `shared`, the tolerance for all of a
+    /// call's floats.
     pub fn or_for_floats(self, shared: Tolerance, number: Number) -> Self {
         let shared = if number.is_float() { shared } else { Tolerance::default() };
         let Tolerance { rel, abs } = self.tolerance;

@@ -43,7 +43,7 @@ pub struct Candidates {
     pub target: &'static Target,
     list: Vec<Candidate>,
     by_values: BTreeMap<Vec<i64>, usize>,
-    /// That of the candidate being checked.
+    /// The variant of the candidate being checked.
     variant: Vec<i64>,
     shelf: Shelf,
 }
@@ -65,7 +65,7 @@ pub enum Reason {
     Requirement(usize),
     Define,
     Plan(Refusal),
-    /// As `Plan`, but it showed only once the kernel was compiled.
+    /// A refusal of the plan that showed only once the kernel was compiled.
     Kernel(Refusal),
     /// The back end would refuse one of its launches.
     Backend(Error),

@@ -70,7 +70,7 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// For an expression without a value.
+    /// How a plan ends at an expression without a value.
     pub const OVERFLOW: Self = Self::Refused(Refusal::Overflow);
 }
 

@@ -11,7 +11,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{FnArg, ItemFn, Meta};
 
-/// These say nothing about what runs. The last two are tools, with names of their own after `::`.
+/// Attributes that say nothing about what runs. The last two are tools, with names of their own after `::`.
 const HARMLESS: [&str; 8] = ["allow", "deny", "doc", "expect", "forbid", "warn", "clippy", "rustfmt"];
 
 impl Parser {

@@ -52,7 +52,7 @@ pub struct Parsed {
     pub function: Function,
     /// The function as written.
     pub item: ItemFn,
-    /// That of the module `<function>_tuning`, if the attribute gives one.
+    /// The visibility of the module `<function>_tuning`, if the attribute gives one.
     pub visibility: Option<Visibility>,
     /// Where each site is.
     pub sites: Vec<(Site, Span)>,

@@ -36,7 +36,7 @@ pub(super) struct Package {
     answers: Answers,
     pub unanswered: RefCell<BTreeSet<Question>>,
     pub claims: RefCell<Vec<Claim>>,
-    /// So that constants that name each other many times are evaluated once.
+    /// The constants evaluated so far, so that those that name each other many times are evaluated once.
     pub constants: RefCell<BTreeMap<Question, Constant>>,
     /// The places of the items being read, the innermost last.
     reading: RefCell<Vec<String>>,

@@ -68,7 +68,8 @@ extern "C" fn cuGetErrorName(status: Code, name: Out<*const c_char>) -> Code {
     code(given.and(Status::InvalidValue.unless(known.is_some(), "there is no such status")))
 }
 
-/// For the thread's last error, this gives its own cause. The caller may keep that for ever, so it is never freed.
+/// Describes a status. That of the thread's last error gets the error's cause, which is never freed, since the caller
+/// may keep it.
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorString(status: Code, text: Out<*const c_char>) -> Code {
     match LAST_ERROR.try_with(Cell::take).ok().flatten().filter(|error| error.status as Code == status) {

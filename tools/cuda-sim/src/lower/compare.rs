@@ -40,7 +40,7 @@ fn holds<T: PartialOrd>(relation: u64, a: T, b: T) -> u64 {
     (relation & if ordered == 0 { UNORDERED } else { ordered } != 0).into()
 }
 
-/// Of pairs, this compares the lower numbers.
+/// Emits a comparison of two values. Of two pairs of halves, it compares the lower halves.
 fn compare(code: &mut Code, relation: u64, ty: Type, finish: Finish, values: &[Register]) -> Register {
     match ty {
         Type::Integer(ty) => code.compute(values, move |a, b, _| holds(relation, ty.rank(a), ty.rank(b))),

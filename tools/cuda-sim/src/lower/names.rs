@@ -14,7 +14,7 @@ pub type Addresses = HashMap<String, Range<u64>>;
 #[derive(Clone)]
 pub enum Meaning {
     Register(Register),
-    /// That many registers, whose names end in their numbers.
+    /// A count of registers that are declared together, and whose names end in their numbers.
     Registers(usize),
     Variable(Space, u64),
     /// An `extern __shared__` array.
@@ -47,7 +47,7 @@ pub struct Names<'a> {
     addresses: &'a Addresses,
     /// The module's variables that the kernel has named. Its shared ones take room only then.
     outermost: Scope,
-    /// Those of the function that is being lowered, the innermost last.
+    /// The scopes of the function that is being lowered, the innermost last.
     pub scopes: Vec<Scope>,
     pub shared: Layout,
     pub local: Layout,

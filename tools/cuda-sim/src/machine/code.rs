@@ -98,7 +98,7 @@ pub struct Access {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Barrier {
-    /// Counts the warp as there, and goes on.
+    /// Counts the warp as having arrived, and does not wait.
     Arrive,
     Wait,
     /// Waits, and writes what the threads' predicates come to.

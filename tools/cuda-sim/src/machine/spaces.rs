@@ -9,7 +9,7 @@ pub struct Spaces<'a> {
     pub global: &'a mut Memory,
     pub parameters: &'a mut [u8],
     pub shared: &'a mut [u8],
-    /// The same number of bytes for each lane in turn.
+    /// Each lane's local memory in turn, all of one size.
     pub local: &'a mut [u8],
 }
 
@@ -20,7 +20,7 @@ pub enum Use {
     Atomic,
 }
 
-/// One allocation, or the whole of another state space. Most often all of a warp's lanes access the same.
+/// One allocation, or the whole of another state space. Most often all of a warp's lanes access one region.
 pub struct Region<'a> {
     bytes: &'a mut [u8],
     /// The address of the first byte, in those bits of an address that count.

@@ -9,7 +9,7 @@ pub use float::{Arithmetic, Float, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
-    /// Also untyped bits, and a predicate, which has one bit.
+    /// An integer, untyped bits, or a predicate, which has one bit.
     Integer(Integer),
     Float(Float),
     /// Two 16-bit floats in 32 bits.

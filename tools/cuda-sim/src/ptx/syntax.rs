@@ -7,7 +7,7 @@ pub struct Module {
     /// The architecture in `.target`: 90 for `sm_90`.
     pub target: u32,
     pub variables: Vec<Variable>,
-    /// Those that have a body.
+    /// The functions that have a body.
     pub functions: Vec<Function>,
 }
 
@@ -72,7 +72,7 @@ pub struct Instruction {
     pub line: usize,
     /// The predicate after `@`.
     pub guard: Option<Operand>,
-    /// With its modifiers, such as `ld.global.f32`.
+    /// The operation with its modifiers, such as `ld.global.f32`.
     pub opcode: String,
     pub operands: Vec<Operand>,
 }

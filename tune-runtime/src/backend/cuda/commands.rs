@@ -83,7 +83,8 @@ impl Commands {
         self.on_stream(|stream| unsafe { call!(self.driver, cuStreamSynchronize(stream)) })
     }
 
-    /// For a drop, which may come on any thread. One that cannot reach the stream waits for the whole context.
+    /// Waits for the stream's work in a drop, which may come on any thread. A thread that cannot reach the stream waits
+    /// for the whole context.
     pub fn finish_from_any_thread(&self) -> Result<()> {
         match self.is_within_reach() {
             true => self.finish(),
@@ -140,7 +141,7 @@ unsafe fn with_current<T>(driver: &Driver, context: RawContext, calls: impl FnOn
 /// Tells streams apart. Memory is allocated and freed in one stream's order, so only that stream can use it without
 /// further care. The default streams have the same handles in every context, and the per-thread one on every thread.
 pub fn identity(context: RawContext, stream: RawStream) -> usize {
-    /// These count down from the highest address, which no handle has.
+    /// The next identity to give out. They count down from the highest address, which no handle has.
     static NEXT: AtomicUsize = AtomicUsize::new(usize::MAX);
     thread_local! {
         /// The identity of this thread's own stream in each context.

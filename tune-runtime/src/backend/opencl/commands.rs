@@ -16,7 +16,7 @@ pub enum Profiling {
     On,
     /// Profiling slows some drivers, so a second queue that has it takes this one's place while timing goes on.
     WhileTiming,
-    /// It has none, and others enqueue on it too, so nothing can take its place.
+    /// The queue has no profiling, and others enqueue on it too, so nothing can take its place.
     #[cfg(feature = "opencl")]
     Off,
 }
@@ -33,7 +33,7 @@ pub struct Commands {
 
 #[derive(Default)]
 struct Timing {
-    /// The second queue, once it was needed.
+    /// The queue with profiling that stands in while timing goes on. It is made when first needed.
     profiled: Option<CommandQueue>,
     /// Set while timing goes on.
     span: Option<Mutex<Span>>,

@@ -21,7 +21,7 @@ const MOST_ALLOCATIONS: usize = 4096;
 
 /// The history of each queue that shares its context with the application, by the queue's id.
 static HISTORIES: Mutex<BTreeMap<usize, History>> = Mutex::new(BTreeMap::new());
-/// How many there are. It changes only under their lock.
+/// How many queues are in [`HISTORIES`]. It changes only under that lock.
 static QUEUES: AtomicUsize = AtomicUsize::new(0);
 static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
 

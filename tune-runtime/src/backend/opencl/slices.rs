@@ -37,7 +37,7 @@ impl Slices {
         self.lock().insert(buffer.raw() as usize, Kept::new());
     }
 
-    /// Releases them.
+    /// Releases the sub-buffers of `buffer`.
     pub fn forget(&self, buffer: &Buffer) {
         self.lock().remove(&(buffer.raw() as usize));
     }

@@ -201,7 +201,7 @@ macro_rules! functions {
 
         #[cfg(feature = "opencl")]
         impl Api {
-            /// Those that `ocl` is linked to.
+            /// The entry points that `ocl` is linked to.
             pub const LINKED: Self = Self { $($name: ocl::ffi::$name,)* };
         }
 
