@@ -53,7 +53,7 @@ fn from_system() -> Option<u64> {
     /// `MEMORYSTATUSEX`.
     #[repr(C)]
     #[derive(Default)]
-    struct Status {
+    struct MemoryStatus {
         length: u32,
         load: u32,
         total_physical: u64,
@@ -62,16 +62,11 @@ fn from_system() -> Option<u64> {
     }
     #[link(name = "kernel32")]
     unsafe extern "system" {
-        fn GlobalMemoryStatusEx(status: *mut Status) -> i32;
+        fn GlobalMemoryStatusEx(status: *mut MemoryStatus) -> i32;
     }
-    let mut status = Status { length: size_of::<Status>() as u32, ..Status::default() };
+    let mut status = MemoryStatus { length: size_of::<MemoryStatus>() as u32, ..MemoryStatus::default() };
     // SAFETY: the struct has the system's layout, and its length is set.
     (unsafe { GlobalMemoryStatusEx(&mut status) } != 0).then_some(status.available_physical)
-}
-
-#[cfg(not(any(unix, windows)))]
-fn from_system() -> Option<u64> {
-    None
 }
 
 #[cfg(target_os = "linux")]

@@ -34,6 +34,7 @@
 
 mod bytes;
 pub mod device;
+mod error;
 pub mod host;
 mod host_memory;
 pub mod journal;
@@ -49,12 +50,14 @@ pub mod range;
 pub mod sanitizer;
 pub mod search;
 pub mod space;
+mod threads;
 pub mod tuner;
 mod unordered;
 mod wire;
 mod worker;
 
-pub use library::{Error, Experiment, Kernel, Measurement, Results};
+pub use error::Error;
+pub use library::{Experiment, Kernel, Measurement, Results};
 pub use pool::WorkerCommand;
 pub use tune_runtime::{Device, Element, Scalar};
 pub use worker::serve_if_worker;

@@ -3,25 +3,30 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{LazyLock, mpsc};
 
 /// Whether [`pause`] does anything.
 pub const CAN_PAUSE: bool = cfg!(unix);
 
-/// Starts a worker that Ctrl-C does not reach, that dumps no core, and that dies with this process.
-pub fn spawn(mut command: Command) -> io::Result<Child> {
-    type Order = (Command, mpsc::Sender<io::Result<Child>>);
+/// Starts a worker that Ctrl-C does not reach, that dumps no core, and that dies with this process. Gives it with
+/// pipes to its three standard streams.
+pub fn spawn(mut command: Command) -> io::Result<(Child, ChildStdin, ChildStdout, ChildStderr)> {
+    type Job = (Command, mpsc::Sender<io::Result<Child>>);
     // Linux signals a child when the *thread* that started it ends, so one that never does starts them all.
-    static STARTER: LazyLock<mpsc::Sender<Order>> = LazyLock::new(|| {
-        let (sender, orders) = mpsc::channel::<Order>();
+    static STARTER: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
+        let (sender, orders) = mpsc::channel::<Job>();
         std::thread::spawn(move || orders.into_iter().for_each(|(mut command, reply)| _ = reply.send(command.spawn())));
         sender
     });
-    detach(&mut command);
+    detach(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
     let (reply, child) = mpsc::channel();
     STARTER.send((command, reply)).map_err(|_| io::Error::other("cannot start a thread"))?;
-    child.recv().map_err(io::Error::other)?
+    let mut child = child.recv().map_err(io::Error::other)??;
+    match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok((child, stdin, stdout, stderr)),
+        _ => unreachable!("all three streams are pipes"),
+    }
 }
 
 #[cfg(unix)]

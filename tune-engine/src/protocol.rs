@@ -5,7 +5,7 @@
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::poison::Poison;
-use crate::problem::{BufferLayout, Call};
+use crate::problem::{BufferLayout, Call, Contents, DataError, Source};
 use crate::wire;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,23 @@ pub struct Message<T> {
 impl<T> From<T> for Message<T> {
     fn from(body: T) -> Self {
         Self { body, blobs: Vec::new() }
+    }
+}
+
+impl<T> Message<T> {
+    /// `body`, with one blob.
+    pub fn with_bytes(body: T, bytes: &[u8]) -> Self {
+        Self { body, blobs: vec![Arc::new(Bytes::copied(bytes))] }
+    }
+}
+
+impl Message<Request> {
+    pub fn compile(program: usize, Source { text, options }: Source, kernels: &[String]) -> Self {
+        Self::with_bytes(Request::Compile { program, options, kernels: kernels.to_vec() }, text.as_bytes())
+    }
+
+    pub fn load(case: usize, contents: &[Contents]) -> Self {
+        Self { body: Request::Load { case }, blobs: contents.iter().map(|it| Arc::clone(&it.initial)).collect() }
     }
 }
 
@@ -57,8 +74,10 @@ pub struct Target {
 pub enum Request {
     /// Opens the device at this position in the list, which must have this id.
     Open { position: usize, id: String },
-    /// Times work in this way from now on. Without one, checks the device's events and gives the way that it found.
-    Calibrate(#[serde(with = "wire")] Option<Calibration>),
+    /// Checks the device's events, and from now on times work in the way that it finds and gives.
+    Calibrate,
+    /// Times work in this way from now on.
+    UseCalibration(#[serde(with = "wire")] Calibration),
     /// Makes buffers without guard zones from now on, so that a sanitizer sees their true bounds.
     DropGuards,
     /// Closes the device and exits in the ordinary way, which lets a sanitizer finish its report. It has no reply.
@@ -94,16 +113,32 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Done,
-    Nanos(u64),
-    MeanNanos(f64),
+    Nanos(f64),
     Calibrated(#[serde(with = "wire")] Calibration),
     Mismatch(Mismatch),
-    /// The machine lacks memory just now.
-    OutOfMemory(String),
-    /// The program is at fault.
+    Failed(Trouble),
+}
+
+/// Why a request was not carried out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Trouble {
+    /// The program failed, crashed the worker or did not end.
     Rejected(Rejection),
-    /// The device cannot do what any candidate needs.
+    /// The worker could not start, or its device cannot do what any candidate needs.
     Unable(String),
+    /// The machine lacked memory, or killed the worker. The program may well work another time.
+    Disturbed(String),
+    /// The caller stopped waiting.
+    Abandoned,
+}
+
+impl From<DataError> for Trouble {
+    fn from(error: DataError) -> Self {
+        match error {
+            DataError::Invalid { message, .. } => Self::Unable(message),
+            DataError::Stopped => Self::Abandoned,
+        }
+    }
 }
 
 pub fn send<T: Serialize>(to: &mut impl Write, message: &Message<T>) -> io::Result<()> {

@@ -6,7 +6,7 @@ use crate::problem::BufferLayout;
 use std::cmp::Ordering;
 use tune_core::with_number;
 
-/// The same elements in ascending order, with NaNs last. Structs go by their integers first, which no rounding moves.
+/// A buffer's elements in ascending order, with NaNs last. Structs go by their integers first, which no rounding moves.
 pub fn sorted(contents: &Bytes, layout: &BufferLayout) -> Bytes {
     let mut planes = layout.planes();
     planes.sort_by_key(|plane| plane.number().is_float());

@@ -60,14 +60,3 @@ impl Wire for Calibration {
         })
     }
 }
-
-/// A list of none or one.
-impl Wire for Option<Calibration> {
-    type Form = Vec<<Calibration as Wire>::Form>;
-    fn to_form(&self) -> Self::Form {
-        self.iter().map(Wire::to_form).collect()
-    }
-    fn from_form(mut form: Self::Form) -> Option<Self> {
-        Some(form.pop().and_then(Calibration::from_form))
-    }
-}

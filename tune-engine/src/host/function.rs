@@ -88,7 +88,8 @@ impl Host<'_> {
         layouts: &[BufferLayout],
         contents: &mut [Contents],
     ) -> Result<Duration, HostError> {
-        let HostRun { buffers, time } = setup.run(case, &with_zeroed_outputs(layouts, contents), self)?;
+        let before = buffers_before(layouts, contents, |layout| Bytes::zeroed(layout.bytes()));
+        let HostRun { buffers, time } = setup.run(case, &before, self)?;
         for ((layout, contents), made) in zip(zip(layouts, contents), buffers) {
             if layout.access != Access::Out {
                 contents.initial = made;
@@ -98,10 +99,14 @@ impl Host<'_> {
     }
 }
 
-/// What each buffer holds before a run, with zeros in those that are only written.
-pub(crate) fn with_zeroed_outputs(layouts: &[BufferLayout], contents: &[Contents]) -> Vec<Arc<Bytes>> {
+/// What each buffer holds before a run. Those that are only written get what `fill` gives.
+pub(crate) fn buffers_before(
+    layouts: &[BufferLayout],
+    contents: &[Contents],
+    fill: impl Fn(&BufferLayout) -> Bytes,
+) -> Vec<Arc<Bytes>> {
     let before = |(layout, contents): (&BufferLayout, &Contents)| match layout.access {
-        Access::Out => Arc::new(Bytes::zeroed(layout.bytes())),
+        Access::Out => Arc::new(fill(layout)),
         Access::In | Access::InOut => Arc::clone(&contents.initial),
     };
     zip(layouts, contents).map(before).collect()

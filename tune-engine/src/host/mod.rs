@@ -6,7 +6,7 @@ mod function;
 mod process;
 mod setup;
 
-pub(crate) use function::with_zeroed_outputs;
+pub(crate) use function::buffers_before;
 pub use function::{Host, HostError, HostFault, HostFunction, HostRole, HostRun};
 pub use process::{Answer, Ended, Unended};
 pub(crate) use setup::contents_after_setup;

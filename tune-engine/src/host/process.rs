@@ -3,9 +3,10 @@
 use crate::bytes::Bytes;
 use crate::os;
 use crate::protocol::{self, Message};
+use crate::threads::in_background;
 use std::io::{self, BufReader};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, mpsc};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How often a wait looks at the program, the clock and Ctrl-C.
@@ -45,17 +46,12 @@ pub enum Unended {
 }
 
 pub(super) fn run(
-    mut command: Command,
+    command: Command,
     input: &[Arc<Bytes>],
     limit: Duration,
     should_stop: &dyn Fn() -> bool,
 ) -> Result<Ended, Unended> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = os::spawn(command).map_err(Unended::NotStarted)?;
-    let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        unreachable!("all three streams are pipes")
-    };
+    let (mut child, mut stdin, stdout, stderr) = os::spawn(command).map_err(Unended::NotStarted)?;
     let message = Message { body: (), blobs: input.to_vec() };
     in_background(move || protocol::send(&mut stdin, &message));
     let answer = in_background(move || protocol::receive::<Option<u64>>(&mut BufReader::new(stdout)));
@@ -84,10 +80,4 @@ fn wait(child: &mut Child, limit: Duration, should_stop: &dyn Fn() -> bool) -> R
             None => std::thread::sleep(TICK),
         }
     }
-}
-
-fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> mpsc::Receiver<T> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || _ = sender.send(work()));
-    receiver
 }

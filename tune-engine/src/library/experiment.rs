@@ -1,14 +1,15 @@
 //! The device, the data and the search that kernels are tuned with.
 
-use super::error::Error;
 use super::kernel::Kernel;
 use super::problem::{ExperimentProblem, LoadedKernel};
 use super::results::Results;
+use crate::error::Error;
 use crate::journal::Home;
 use crate::pool::WorkerCommand;
 use crate::problem::{Arguments, Passing};
 use crate::search::Strategy;
 use crate::space::Space;
+use crate::threads::locked;
 use crate::tuner::{self, Cause, Event, RejectedConfig, Settings, StrategyFactory, Task, Tuner, Warning};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -193,7 +194,7 @@ impl Experiment {
         let notes = Mutex::new(Vec::from_iter(self.arguments.unused_tolerance(self.tolerance).map(String::from)));
         let listen = |event: Event| match event.worded(word_warning) {
             Event::Searching { done, total, .. } => (self.progress)(done, total),
-            Event::Note(note) | Event::Warning(note) => notes.lock().unwrap_or_else(PoisonError::into_inner).push(note),
+            Event::Note(note) | Event::Warning(note) => locked(&notes).push(note),
             Event::Waiting | Event::Finals { .. } => {}
         };
         let tuner = Tuner::open(&self.device, settings, &listen).ok_or(tuner::Error::Stopped);
@@ -224,7 +225,7 @@ impl Experiment {
             return Err(Error::new(mistake));
         }
         let arguments = &self.arguments;
-        arguments.check(self.device.backend()).map_err(Error::new)?;
+        arguments.check(self.device.backend())?;
         let subject = LoadedKernel::new(kernel, arguments)?;
         let reference = self.reference.as_ref().map(|kernel| LoadedKernel::new(kernel, arguments)).transpose()?;
         Ok(ExperimentProblem { subject, reference, arguments, tolerance: self.tolerance })

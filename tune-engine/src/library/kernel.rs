@@ -2,7 +2,7 @@
 
 use super::sizes::{MOST_COMBINATIONS, SizeTable};
 use crate::problem::dimension;
-use crate::space::{Point, Space, SpaceError};
+use crate::space::{Constraint, Point, Space, SpaceBuilder, SpaceError};
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use tune_core::tuning::{MOST_VALUES, Param, ParamKind};
 #[must_use]
 pub struct Kernel {
     pub(super) name: String,
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<SourcePart>,
     pub(super) include: Vec<String>,
     pub(super) options: Vec<String>,
     pub(super) params: Vec<Param>,
@@ -30,7 +30,7 @@ pub struct Kernel {
 }
 
 #[derive(Clone)]
-pub(super) enum Part {
+pub(super) enum SourcePart {
     File(String),
     Text(String),
 }
@@ -45,13 +45,6 @@ pub(super) struct LaunchSizes {
     pub local_lens: BTreeMap<String, Option<SizeTable>>,
 }
 
-#[derive(Clone)]
-struct Constraint {
-    label: String,
-    uses: Vec<usize>,
-    test: crate::space::Test,
-}
-
 impl Kernel {
     /// The kernel called `name` in the source. In CUDA it may be a template's instance, with parameters among its
     /// arguments: `reduce<float, BLOCK>`.
@@ -61,13 +54,13 @@ impl Kernel {
 
     /// Appends a file to the source. What it includes is looked for beside it, and then in the `include` folders.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
-        self.parts.push(Part::File(path.as_ref().to_string_lossy().into()));
+        self.parts.push(SourcePart::File(path.as_ref().to_string_lossy().into()));
         self
     }
 
     /// Appends text to the source.
     pub fn source(mut self, text: &str) -> Self {
-        self.parts.push(Part::Text(text.into()));
+        self.parts.push(SourcePart::Text(text.into()));
         self
     }
 
@@ -240,10 +233,7 @@ impl Kernel {
     }
 
     pub(super) fn space(&self) -> Result<Space, SpaceError> {
-        let mut builder = Space::builder();
-        for param in &self.params {
-            builder = builder.dimension(dimension(param));
-        }
+        let mut builder = self.params.iter().map(dimension).fold(Space::builder(), SpaceBuilder::dimension);
         for Constraint { label, uses, test } in self.constraints.iter().cloned() {
             builder = builder.constraint(label, &uses, move |at| test(at));
         }

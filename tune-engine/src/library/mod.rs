@@ -1,13 +1,11 @@
 //! Tuning without the attribute: a problem that is described by calls.
 
-mod error;
 mod experiment;
 mod kernel;
 mod problem;
 mod results;
 mod sizes;
 
-pub use error::Error;
 pub use experiment::Experiment;
 pub use kernel::Kernel;
 pub use results::{Measurement, Results};

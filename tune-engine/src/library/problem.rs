@@ -1,8 +1,8 @@
 //! An experiment's kernels and arguments as a problem.
 
-use super::error::Error;
-use super::kernel::{Kernel, Part};
+use super::kernel::{Kernel, SourcePart};
 use super::sizes::SizeTable;
+use crate::error::Error;
 use crate::outcome::Rejection;
 use crate::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Implementation};
 use crate::problem::{Problem, Source, check_params};
@@ -68,8 +68,8 @@ fn paste(kernel: &Kernel, macros: &[&str]) -> Result<tune_source::Source, Source
     let mut paste = Paste::new(setup, &mut files)?;
     for part in &kernel.parts {
         match part {
-            Part::File(path) => paste.file(path)?,
-            Part::Text(text) => {
+            SourcePart::File(path) => paste.file(path)?,
+            SourcePart::Text(text) => {
                 texts += 1;
                 paste.text(&format!("<source {texts}>"), text)?;
             }

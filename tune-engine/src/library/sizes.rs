@@ -9,13 +9,13 @@ pub const MOST_COMBINATIONS: usize = 1 << 18;
 pub struct SizeTable {
     /// How many sides each result has.
     pub sides: usize,
-    axes: Vec<Axis>,
+    axes: Vec<ParamAxis>,
     /// One for each combination, the last axis changing fastest.
     results: Vec<Option<[i64; 3]>>,
 }
 
 #[derive(Clone)]
-struct Axis {
+struct ParamAxis {
     param: usize,
     len: usize,
 }
@@ -28,7 +28,8 @@ impl SizeTable {
         uses: &[usize],
         size: impl Fn(&[u32]) -> Option<[i64; D]>,
     ) -> Option<Self> {
-        let axes: Vec<Axis> = uses.iter().map(|&param| Axis { param, len: params[param].values.len() }).collect();
+        let axes: Vec<ParamAxis> =
+            uses.iter().map(|&param| ParamAxis { param, len: params[param].values.len() }).collect();
         let count = axes.iter().try_fold(1usize, |count, axis| count.checked_mul(axis.len))?;
         let mut positions = vec![0; params.len()];
         let result = |mut index: usize| {

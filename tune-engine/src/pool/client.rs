@@ -1,14 +1,15 @@
 //! Talks to one worker, and remembers what it has been given, so that nothing is sent or compiled twice.
 
-use super::connection::{Connection, Lost, WorkerFactory};
+use super::connection::{Connection, Lost, Patience, WorkerFactory};
 use super::empty_kernel;
 use super::gate::Gate;
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::poison::Poison;
-use crate::problem::{BufferLayout, Call, Contents, Implementation, Source};
-use crate::protocol::{Comparison, Message, Reply, Request, Target};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use crate::problem::{Call, Implementation};
+use crate::protocol::{Message, Reply, Request, Target, Trouble};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
 use tune_core::signature::Signature;
@@ -49,29 +50,9 @@ pub enum Compared {
 }
 
 /// What a run left in the written buffers.
-pub struct Output {
+pub struct RunOutput {
     pub buffers: Vec<Arc<Bytes>>,
     pub time: Duration,
-}
-
-/// How long to wait for a reply.
-#[derive(Clone, Copy)]
-pub struct Patience<'a> {
-    pub limit: Duration,
-    pub give_up: &'a dyn Fn() -> bool,
-}
-
-/// Why a request was not carried out.
-#[derive(Clone, Debug)]
-pub enum Trouble {
-    /// The program failed, crashed the worker or did not end.
-    Rejected(Rejection),
-    /// The worker could not start, or its device cannot do what any candidate needs.
-    Unable(String),
-    /// The machine lacked memory, or killed the worker. The program may well work another time.
-    Disturbed(String),
-    /// The caller stopped waiting.
-    Abandoned,
 }
 
 /// A place for a worker. It is empty at first, and again after its worker has come to harm.
@@ -79,11 +60,11 @@ pub enum Trouble {
 pub struct Client {
     connection: Option<Box<dyn Connection>>,
     /// Most recently used first.
-    programs: VecDeque<Program>,
+    programs: VecDeque<HeldProgram>,
     /// The shared sources that do not compile, by their hashes.
     failed: BTreeMap<String, Rejection>,
-    /// The cases whose buffers the worker has made, and what else it has of each.
-    cases: BTreeMap<usize, Given>,
+    /// Each case that the worker has, with each kind of request that has given it a part of that.
+    given: HashSet<(usize, Discriminant<Request>)>,
     /// Whether what the worker holds is another problem's.
     is_outdated: bool,
     compilations: u32,
@@ -92,15 +73,7 @@ pub struct Client {
     options: String,
 }
 
-/// What a worker has been given of a case.
-#[derive(Clone, Copy, Default)]
-struct Given {
-    data: bool,
-    right_output: bool,
-    slack: bool,
-}
-
-struct Program {
+struct HeldProgram {
     /// The last that it served.
     key: ProgramKey,
     variant: Vec<i64>,
@@ -126,11 +99,13 @@ impl Client {
     /// Has a new worker open the device.
     pub fn open(&mut self, device: &Device, patience: Patience) -> Result<(), Trouble> {
         self.set_up(Request::Open { position: crate::device::position(device), id: device.id() }.into(), patience)
+            .map(drop)
     }
 
     /// Tells a new worker how to time the device. If that is not `known` yet, it finds out.
     pub fn calibrate(&mut self, known: &mut Option<Calibration>, patience: Patience) -> Result<(), Trouble> {
-        if let Reply::Calibrated(found) = self.set_up_with_reply(Request::Calibrate(*known).into(), patience)? {
+        let request = known.map_or(Request::Calibrate, Request::UseCalibration);
+        if let Reply::Calibrated(found) = self.set_up(request.into(), patience)? {
             *known = Some(found);
         }
         Ok(())
@@ -146,7 +121,7 @@ impl Client {
         self.is_outdated = self.connection.is_some();
         self.programs.clear();
         self.failed.clear();
-        self.cases.clear();
+        self.given.clear();
     }
 
     /// The number by which the gate knows the worker.
@@ -161,69 +136,30 @@ impl Client {
 
     /// Whether the worker has a case's data.
     pub fn has_case(&self, case: usize) -> bool {
-        self.given(case).data
+        self.given.contains(&(case, discriminant(&Request::Load { case })))
     }
 
-    fn given(&self, case: usize) -> Given {
-        self.cases.get(&case).copied().unwrap_or_default()
-    }
-
-    /// Has the worker make a case's buffers.
-    pub fn allocate(
-        &mut self,
-        case: usize,
-        buffers: &[BufferLayout],
-        is_probe: bool,
-        patience: Patience,
-    ) -> Result<(), Trouble> {
-        if !self.cases.contains_key(&case) {
-            self.set_up(Request::Allocate { case, buffers: buffers.to_vec(), is_probe }.into(), patience)?;
-            self.cases.insert(case, Given::default());
-        }
-        Ok(())
-    }
-
-    /// Gives the worker what those hold before a run.
-    pub fn load(&mut self, case: usize, contents: &[Contents], patience: Patience) -> Result<(), Trouble> {
-        let blobs = contents.iter().map(|contents| Arc::clone(&contents.initial)).collect();
-        self.set_up(Message { body: Request::Load { case }, blobs }, patience)?;
-        self.cases.entry(case).or_default().data = true;
-        Ok(())
-    }
-
-    /// Gives the worker a case's right output, unless it has it.
-    pub fn expect(
-        &mut self,
-        case: usize,
-        outputs: &[Arc<Bytes>],
-        comparisons: &[Comparison],
-        patience: Patience,
-    ) -> Result<(), Trouble> {
-        if !self.given(case).right_output {
-            let body = Request::Expect { case, comparisons: comparisons.to_vec() };
-            self.set_up(Message { body, blobs: outputs.to_vec() }, patience)?;
-            self.cases.entry(case).or_default().right_output = true;
-        }
-        Ok(())
-    }
-
-    /// Gives the worker the slack of a case's numbers, unless it has it.
-    pub fn add_slack(&mut self, case: usize, slack: &[Arc<Bytes>], patience: Patience) -> Result<(), Trouble> {
-        if !self.given(case).slack {
-            self.set_up(Message { body: Request::Slack { case }, blobs: slack.to_vec() }, patience)?;
-            self.cases.entry(case).or_default().slack = true;
+    /// Gives the worker a part of a case, unless it has that: its buffers, their data, the right output or the slack.
+    pub fn give(&mut self, case: usize, request: Message<Request>, patience: Patience) -> Result<(), Trouble> {
+        let part = (case, discriminant(&request.body));
+        if !self.given.contains(&part) {
+            self.set_up(request, patience)?;
+            self.given.insert(part);
         }
         Ok(())
     }
 
     /// Has the worker free a case's buffers, if it has them.
     pub fn forget(&mut self, case: usize, patience: Patience) -> Result<(), Trouble> {
-        self.cases.remove(&case).map_or(Ok(()), |_| self.set_up(Request::Forget { case }.into(), patience))
+        if self.given.extract_if(|(given, _)| *given == case).count() > 0 {
+            self.set_up(Request::Forget { case }.into(), patience)?;
+        }
+        Ok(())
     }
 
-    /// Notes that what the worker was last given for a case is not the case's own data.
+    /// Notes that the data that the worker has for a case is not what its next run needs.
     pub fn mark_unloaded(&mut self, case: usize) {
-        self.cases.entry(case).and_modify(|given| given.data = false);
+        self.given.remove(&(case, discriminant(&Request::Load { case })));
     }
 
     /// Has the worker compile a variant of a configuration, unless it holds it. Gives the program's number.
@@ -251,13 +187,13 @@ impl Client {
         variant: Vec<i64>,
         from: &dyn Implementation,
         patience: Patience,
-    ) -> Result<Program, Trouble> {
-        let Source { text, options } = from.source(&key.config, &variant);
-        let hash = || tune_source::digest(format!("{:?} {options:?} {text}", key.role).as_bytes());
+    ) -> Result<HeldProgram, Trouble> {
+        let code = from.source(&key.config, &variant);
+        let hash = || tune_source::digest(format!("{:?} {:?} {}", key.role, code.options, code.text).as_bytes());
         let (source, key, bound) = (from.shares_sources().then(hash), key.clone(), BTreeSet::new());
         let twin = self.programs.iter().position(|program| source.is_some() && program.source == source);
         if let Some(twin) = twin.and_then(|at| self.programs.remove(at)) {
-            return Ok(Program { key, variant, bound, ..twin });
+            return Ok(HeldProgram { key, variant, bound, ..twin });
         }
         if let Some(rejection) = source.as_ref().and_then(|source| self.failed.get(source)) {
             return Err(Trouble::Rejected(rejection.clone()));
@@ -266,15 +202,14 @@ impl Client {
         self.programs.truncate(if is_sharing { SHARED_PROGRAMS } else { PROGRAMS } - 1);
         let is_free = |number: &usize| self.programs.iter().all(|program| program.number != *number);
         let number = (0..SHARED_PROGRAMS).find(is_free).unwrap_or(0);
-        self.options.clone_from(&options);
-        let body = Request::Compile { program: number, options, kernels: from.kernels().to_vec() };
+        self.options.clone_from(&code.options);
         self.compilations += 1;
-        let compiled = self.ask(Message { body, blobs: vec![Arc::new(Bytes::copied(text.as_bytes()))] }, patience);
+        let compiled = self.ask(Message::compile(number, code, from.kernels()), patience);
         if let Err(Trouble::Rejected(rejection @ Rejection { fault: Fault::Compile, .. })) = &compiled {
             self.check_driver(false, patience)?;
             self.failed.extend(source.clone().map(|source| (source, rejection.clone())));
         }
-        compiled.map(|_| Program { key, variant, source, number, bound })
+        compiled.map(|_| HeldProgram { key, variant, source, number, bound })
     }
 
     /// Has the worker compile a kernel that cannot be at fault, and perhaps launch it too. If that fails, so would any
@@ -320,28 +255,22 @@ impl Client {
     }
 
     /// Runs once, and gives the written buffers.
-    pub fn run(&mut self, target: Target, patience: Patience) -> Result<Output, Trouble> {
-        self.has_run_kernels = true;
-        let Message { body, blobs } = self.ask(Request::Run(target).into(), patience)?;
-        Ok(Output { buffers: blobs, time: time_in(&body)? })
+    pub fn run(&mut self, target: Target, patience: Patience) -> Result<RunOutput, Trouble> {
+        let Message { body, blobs } = self.launch(Request::Run(target), patience)?;
+        Ok(RunOutput { buffers: blobs, time: Duration::from_nanos(nanos_in(body)? as u64) })
     }
 
     /// Runs once, and compares the output with the right one.
     pub fn verify(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<Compared, Trouble> {
-        self.has_run_kernels = true;
-        match self.ask(Request::Verify { target, poison }.into(), patience)?.body {
+        match self.launch(Request::Verify { target, poison }, patience)?.body {
             Reply::Mismatch(mismatch) => Ok(Compared::Wrong(mismatch)),
-            reply => time_in(&reply).map(Compared::Right),
+            reply => Ok(Compared::Right(Duration::from_nanos(nanos_in(reply)? as u64))),
         }
     }
 
     /// The nanoseconds that one call takes: the mean of up to `launches`.
     pub fn time(&mut self, target: Target, launches: u32, patience: Patience) -> Result<f64, Trouble> {
-        self.has_run_kernels = true;
-        match self.ask(Request::Time { target, launches }.into(), patience)?.body {
-            Reply::MeanNanos(nanos) => Ok(nanos),
-            _ => Err(Trouble::Unable("a worker gave no time".into())),
-        }
+        nanos_in(self.launch(Request::Time { target, launches }, patience)?.body)
     }
 
     /// The driver's binary of a program, if it has one.
@@ -356,12 +285,14 @@ impl Client {
         signatures.ok_or_else(|| Trouble::Unable("a worker gave no signatures".into()))
     }
 
-    /// A request that runs no kernel. If it kills a worker that has run none, no candidate is to blame.
-    fn set_up(&mut self, request: Message<Request>, patience: Patience) -> Result<(), Trouble> {
-        self.set_up_with_reply(request, patience).map(drop)
+    /// A request that runs a kernel.
+    fn launch(&mut self, request: Request, patience: Patience) -> Result<Message<Reply>, Trouble> {
+        self.has_run_kernels = true;
+        self.ask(request.into(), patience)
     }
 
-    fn set_up_with_reply(&mut self, request: Message<Request>, patience: Patience) -> Result<Reply, Trouble> {
+    /// A request that runs no kernel. If it kills a worker that has run none, no candidate is to blame.
+    fn set_up(&mut self, request: Message<Request>, patience: Patience) -> Result<Reply, Trouble> {
         let is_clean = !self.has_run_kernels;
         match self.ask(request, patience) {
             Err(Trouble::Rejected(rejection)) if is_clean => {
@@ -376,25 +307,21 @@ impl Client {
             self.ask(Request::Reset.into(), patience)?;
         }
         let connection = self.connection.as_mut().ok_or_else(|| Trouble::Unable("the worker is gone".into()))?;
-        let trouble = match connection.ask(&request, patience.limit, patience.give_up) {
-            Ok(Message { body: Reply::Rejected(rejection), .. }) => {
+        let trouble = match connection.ask(&request, patience) {
+            Ok(Message { body: Reply::Failed(trouble), .. }) => match &trouble {
                 // A stray write may have hit anything. Other faults leave the worker as good as it was.
-                if !matches!(rejection.fault, Fault::Crash | Fault::OutOfBounds | Fault::Hazard) {
-                    return Err(Trouble::Rejected(rejection));
+                Trouble::Rejected(why) if !matches!(why.fault, Fault::Crash | Fault::OutOfBounds | Fault::Hazard) => {
+                    return Err(trouble);
                 }
-                Trouble::Rejected(rejection)
-            }
-            Ok(Message { body: Reply::Unable(message), .. }) => Trouble::Unable(message),
-            Ok(Message { body: Reply::OutOfMemory(message), .. }) | Err(Lost::Killed(message)) => {
-                Trouble::Disturbed(message)
-            }
+                _ => trouble,
+            },
             Ok(reply) => return Ok(reply),
+            Err(Lost::Killed(message)) => Trouble::Disturbed(message),
             Err(Lost::Abandoned) => Trouble::Abandoned,
             Err(Lost::Died(last_words)) => Trouble::Rejected(Rejection::new(Fault::Crash, last_words)),
             Err(Lost::TimedOut) => {
-                let detail = format!("no end after {:.0?} (TUNE_TIMEOUT sets the limit in seconds)", patience.limit);
                 let limit_ms = patience.limit.as_millis().try_into().ok();
-                Trouble::Rejected(Rejection { limit_ms, ..Rejection::new(Fault::Timeout, detail) })
+                Trouble::Rejected(Rejection { limit_ms, ..Rejection::new(Fault::Timeout, patience.timed_out()) })
             }
         };
         self.end();
@@ -402,9 +329,9 @@ impl Client {
     }
 }
 
-fn time_in(reply: &Reply) -> Result<Duration, Trouble> {
+fn nanos_in(reply: Reply) -> Result<f64, Trouble> {
     match reply {
-        Reply::Nanos(nanos) => Ok(Duration::from_nanos(*nanos)),
+        Reply::Nanos(nanos) => Ok(nanos),
         _ => Err(Trouble::Unable("a worker gave no time".into())),
     }
 }

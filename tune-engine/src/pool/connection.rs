@@ -16,13 +16,22 @@ pub trait Connection: Send {
     /// The number by which the [`Gate`] knows it.
     fn id(&self) -> u32;
 
-    /// Sends a request and waits for the reply, for up to `limit` or until `give_up` says so.
-    fn ask(
-        &mut self,
-        request: &Message<Request>,
-        limit: Duration,
-        give_up: &dyn Fn() -> bool,
-    ) -> Result<Message<Reply>, Lost>;
+    /// Sends a request and waits for the reply.
+    fn ask(&mut self, request: &Message<Request>, patience: Patience) -> Result<Message<Reply>, Lost>;
+}
+
+/// How long to wait for a reply: for up to `limit`, or until `give_up` says so.
+#[derive(Clone, Copy)]
+pub struct Patience<'a> {
+    pub limit: Duration,
+    pub give_up: &'a dyn Fn() -> bool,
+}
+
+impl Patience<'_> {
+    /// What to say once the limit has passed.
+    pub fn timed_out(self) -> String {
+        format!("no end after {:.0?} (TUNE_TIMEOUT sets the limit in seconds)", self.limit)
+    }
 }
 
 /// Why a worker gave no reply. It is of no more use.

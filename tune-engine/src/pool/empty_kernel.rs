@@ -1,9 +1,7 @@
 //! A kernel that does nothing, which tells a candidate's failure from the driver's.
 
-use crate::bytes::Bytes;
-use crate::problem::Call;
+use crate::problem::{Call, Source};
 use crate::protocol::{Message, Request, Target};
-use std::sync::Arc;
 use tune_core::call::{Launch, Step};
 
 /// Numbers that no program or case of a problem has.
@@ -18,9 +16,8 @@ pub fn requests(options: &str, is_launched: bool) -> Vec<Message<Request>> {
     let name = format!("tune_empty_{:016x}", fastrand::u64(..) ^ u64::from(std::process::id()));
     let kernel =
         format!("\n#ifdef __CUDACC__\nextern \"C\" __global__\n#else\n__kernel\n#endif\nvoid {name}(void) {{}}\n");
-    let source = Bytes::copied((" ".repeat(PADDING) + &kernel).as_bytes());
-    let compile = Request::Compile { program: TARGET.program, options: options.into(), kernels: vec![name] };
-    let mut requests = vec![Message { body: compile, blobs: vec![Arc::new(source)] }];
+    let source = Source { text: " ".repeat(PADDING) + &kernel, options: options.into() };
+    let mut requests = vec![Message::compile(TARGET.program, source, &[name])];
     if is_launched {
         let launch = Launch { extent: vec![1], local: Some(vec![1]), ..Launch::default() };
         let launching = [

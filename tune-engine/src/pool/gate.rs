@@ -1,6 +1,7 @@
 //! Keeps everything else off the device while one worker times a kernel.
 
 use crate::os;
+use crate::threads::locked;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
@@ -39,7 +40,7 @@ impl Gate {
     }
 
     pub(super) fn workers(&self) -> std::sync::MutexGuard<'_, Vec<u32>> {
-        self.workers.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.workers)
     }
 
     /// Held while the tuner itself computes. A thread holds one guard of this gate at a time.
@@ -78,7 +79,7 @@ impl Gate {
 
     /// For how long workers have been paused so far. A device's clock runs on meanwhile.
     pub fn time_paused(&self) -> Duration {
-        *self.time_paused.lock().unwrap_or_else(PoisonError::into_inner)
+        *locked(&self.time_paused)
     }
 
     pub(super) fn is_paused(&self, worker: u32) -> bool {
@@ -89,13 +90,11 @@ impl Gate {
 impl Drop for Quiet<'_> {
     fn drop(&mut self) {
         if !self.paused.is_empty() {
-            *self.gate.time_paused.lock().unwrap_or_else(PoisonError::into_inner) += self.started.elapsed();
+            *locked(&self.gate.time_paused) += self.started.elapsed();
         }
-        self.gate
-            .workers()
-            .iter()
-            .filter(|worker| self.paused.contains(worker))
-            .for_each(|worker| os::pause(*worker, false));
+        for worker in self.gate.workers().iter().filter(|worker| self.paused.contains(worker)) {
+            os::pause(*worker, false);
+        }
         self.gate.timer.store(0, Ordering::SeqCst);
     }
 }

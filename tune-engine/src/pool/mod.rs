@@ -8,7 +8,7 @@ mod process;
 #[cfg(unix)]
 mod socket;
 
-pub use client::{Client, Compared, Output, Patience, ProgramKey, Role, Trouble};
-pub use connection::{Connection, Lost, WorkerFactory};
+pub use client::{Client, Compared, ProgramKey, Role, RunOutput};
+pub use connection::{Connection, Lost, Patience, WorkerFactory};
 pub use gate::Gate;
 pub use process::WorkerCommand;

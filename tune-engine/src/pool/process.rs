@@ -1,15 +1,16 @@
 //! A worker that is a process.
 
-use super::connection::{Connection, Lost, WorkerFactory};
+use super::connection::{Connection, Lost, Patience, WorkerFactory};
 use super::gate::Gate;
 #[cfg(unix)]
 use super::socket::{Folder, Socket};
 use crate::os;
 use crate::protocol::{self, Message, Reply, Request};
+use crate::threads::in_background;
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tune_core::variables::Variable;
@@ -64,14 +65,8 @@ impl WorkerCommand {
     }
 }
 
-impl WorkerFactory for WorkerCommand {
-    fn start(&self, gate: &Arc<Gate>) -> io::Result<Box<dyn Connection>> {
-        Ok(Box::new(Process::start(self, gate)?))
-    }
-}
-
 /// A worker process, killed on drop.
-struct Process {
+struct WorkerProcess {
     child: Child,
     input: Box<dyn Write + Send>,
     replies: mpsc::Receiver<Message<Reply>>,
@@ -82,25 +77,18 @@ struct Process {
     _socket_folder: Option<Folder>,
 }
 
-impl Process {
-    fn start(command: &WorkerCommand, gate: &Arc<Gate>) -> io::Result<Self> {
-        let mut process = Command::new(&command.program);
-        process
-            .args(&command.args)
-            .env(Variable::Worker.name(), protocol::ON_STANDARD_STREAMS)
-            .env("RUST_BACKTRACE", "0");
-        process.envs(command.variables.iter().cloned());
-        process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+impl WorkerFactory for WorkerCommand {
+    fn start(&self, gate: &Arc<Gate>) -> io::Result<Box<dyn Connection>> {
+        let mut process = Command::new(&self.program);
+        process.args(&self.args).env(Variable::Worker.name(), protocol::ON_STANDARD_STREAMS).env("RUST_BACKTRACE", "0");
+        process.envs(self.variables.iter().cloned());
         #[cfg(unix)]
-        let socket = command.is_wrapper.then(Socket::create).transpose()?;
+        let socket = self.is_wrapper.then(Socket::create).transpose()?;
         #[cfg(unix)]
         process.envs(socket.iter().map(|socket| (Variable::Worker.name(), socket.path())));
         let _not_timing = gate.computing();
-        let mut child = os::spawn(process)?;
-        let (Some(input), Some(output), Some(errors)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(io::Error::other("the worker has no pipes"));
-        };
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let (mut child, input, output, errors) = os::spawn(process)?;
         let (input, output): (Box<dyn Write + Send>, Box<dyn Read + Send>) = (Box::new(input), Box::new(output));
         #[cfg(unix)]
         let (input, output, _socket_folder) = match socket {
@@ -111,24 +99,25 @@ impl Process {
             }
         };
         gate.workers().push(child.id());
-        let ((reply, replies), (words, last_words)) = (mpsc::channel(), mpsc::channel());
+        let (reply, replies) = mpsc::channel();
         std::thread::spawn(move || {
             let mut output = BufReader::new(output);
             while protocol::receive(&mut output).is_ok_and(|message| reply.send(message).is_ok()) {}
         });
-        std::thread::spawn(move || words.send(os::tail(errors, TAIL_BYTES)));
-        Ok(Self {
+        Ok(Box::new(WorkerProcess {
             child,
             input,
             replies,
-            last_words,
+            last_words: in_background(move || os::tail(errors, TAIL_BYTES)),
             gate: Arc::clone(gate),
             is_reaped: false,
             #[cfg(unix)]
             _socket_folder,
-        })
+        }))
     }
+}
 
+impl WorkerProcess {
     fn reap(&mut self) -> io::Result<std::process::ExitStatus> {
         // Once it is reaped its number may be another process's, which must get no signal.
         if !std::mem::replace(&mut self.is_reaped, true) {
@@ -148,18 +137,13 @@ impl Process {
     }
 }
 
-impl Connection for Process {
+impl Connection for WorkerProcess {
     fn id(&self) -> u32 {
         self.child.id()
     }
 
-    /// Time for which the worker is paused does not count against `limit`.
-    fn ask(
-        &mut self,
-        request: &Message<Request>,
-        limit: Duration,
-        give_up: &dyn Fn() -> bool,
-    ) -> Result<Message<Reply>, Lost> {
+    /// Time for which the worker is paused does not count against the limit.
+    fn ask(&mut self, request: &Message<Request>, patience: Patience) -> Result<Message<Reply>, Lost> {
         // If this fails the worker is dead, which the wait finds out.
         let _ = protocol::send(&mut self.input, request);
         let mut waited = Duration::ZERO;
@@ -167,8 +151,8 @@ impl Connection for Process {
             match self.replies.recv_timeout(TICK) {
                 Ok(reply) => return Ok(reply),
                 Err(mpsc::RecvTimeoutError::Disconnected) => return Err(self.death()),
-                Err(_) if give_up() => return Err(Lost::Abandoned),
-                Err(_) if waited >= limit => return Err(Lost::TimedOut),
+                Err(_) if (patience.give_up)() => return Err(Lost::Abandoned),
+                Err(_) if waited >= patience.limit => return Err(Lost::TimedOut),
                 Err(_) if self.gate.is_paused(self.id()) => {}
                 Err(_) => waited += TICK,
             }
@@ -176,7 +160,7 @@ impl Connection for Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for WorkerProcess {
     fn drop(&mut self) {
         let _ = self.reap();
     }

@@ -3,8 +3,8 @@
 use super::call::Call;
 use super::data::{BufferLayout, Contents};
 use crate::bytes::Bytes;
+use crate::error::Error;
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::Arc;
 use tune_core::call::{Launch, Operand, Slot, Step};
 use tune_core::tuning::{Access, Compare, MOST_BUFFER_BYTES, Tolerance};
@@ -47,17 +47,9 @@ pub enum Passing {
     Both,
 }
 
-/// A mistake in some [`Arguments`].
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub enum ArgumentsError {
-    Repeated { name: String },
-    Unknown { name: String },
-    NotWritten { name: String },
-    OtherType { name: String, held: String, given: String },
-    TooLarge,
-    NoOutput,
-    NoSymbols,
+fn check_size(bytes: u128) -> Result<(), Error> {
+    let too_large = || Error::new(format!("the buffers pass the limit of {} GiB", MOST_BUFFER_BYTES >> 30));
+    if bytes > MOST_BUFFER_BYTES.into() { Err(too_large()) } else { Ok(()) }
 }
 
 /// An element's type, for a message.
@@ -73,17 +65,15 @@ fn type_name(layout: &BufferLayout) -> String {
 impl Arguments {
     /// Adds a number, an array or a struct, by value.
     pub fn scalar<T: Element>(&mut self, name: &str, value: T) {
-        let bytes = bytes_of(std::slice::from_ref(&value));
-        self.passes_f64_by_value |= fields_of::<T>().iter().any(|field| field.number == Number::F64);
-        self.operand(
-            name,
-            match &fields_of::<T>()[..] {
-                [Field { path, number, lanes: None, .. }] if path.is_empty() => {
-                    Operand::Scalar(Bits::of_number(bytes, number.is_float()))
-                }
-                _ => Operand::Composite(bytes.into()),
-            },
-        );
+        let (bytes, fields) = (bytes_of(std::slice::from_ref(&value)), fields_of::<T>());
+        self.passes_f64_by_value |= fields.iter().any(|field| field.number == Number::F64);
+        let operand = match &fields[..] {
+            [Field { path, number, lanes: None, .. }] if path.is_empty() => {
+                Operand::Scalar(Bits::of_number(bytes, number.is_float()))
+            }
+            _ => Operand::Composite(bytes.into()),
+        };
+        self.operand(name, operand);
     }
 
     /// Adds a value whose type is known only at run time.
@@ -110,9 +100,8 @@ impl Arguments {
     /// Adds local memory for `len` elements of this many bytes.
     pub fn local(&mut self, name: &str, element_size: usize, len: usize) {
         let (len, position) = (len.try_into().unwrap_or(i64::MAX), self.operands.len());
-        self.names.push(name.into());
         self.locals.push(LocalArgument { name: name.into(), len, element_size: element_size as i64, position });
-        self.operands.push(Operand::Local(0));
+        self.operand(name, Operand::Local(0));
     }
 
     /// The arguments that are local memory, in order.
@@ -146,23 +135,20 @@ impl Arguments {
     }
 
     /// Has `compute` turn what a buffer holds before a run, or zeros, into what it should hold after.
-    pub fn expect<T: Element>(&mut self, name: &str, compute: impl FnOnce(&mut [T])) -> Result<(), ArgumentsError> {
-        let name = name.to_owned();
-        if !self.names.contains(&name) {
-            return Err(ArgumentsError::Unknown { name });
+    pub fn expect<T: Element>(&mut self, name: &str, compute: impl FnOnce(&mut [T])) -> Result<(), Error> {
+        if self.names.iter().all(|known| known != name) {
+            return Err(Error::new(format!("no argument `{name}` is added before it")));
         }
         let Some(buffer) = self.layouts.iter().position(|layout| layout.name == name && layout.is_written()) else {
-            return Err(ArgumentsError::NotWritten { name });
+            return Err(Error::new(format!("`{name}` is not an `output` or `in_out` buffer")));
         };
         let (layout, contents) = (&self.layouts[buffer], &mut self.contents[buffer]);
         let (held, given) =
-            (type_name(layout), type_name(&BufferLayout::new(&name, fields_of::<T>(), 0, layout.access)));
+            (type_name(layout), type_name(&BufferLayout::new(name, fields_of::<T>(), 0, layout.access)));
         if held != given {
-            return Err(ArgumentsError::OtherType { name, held, given });
+            return Err(Error::new(format!("`{name}` holds `{held}`, not `{given}`")));
         }
-        if layout.bytes() as u64 > MOST_BUFFER_BYTES {
-            return Err(ArgumentsError::TooLarge);
-        }
+        check_size(layout.bytes() as u128)?;
         let mut values = vec![zeroed::<T>(); layout.len];
         if layout.access == Access::InOut {
             bytes_of_mut(&mut values).copy_from_slice(contents.initial.bytes());
@@ -173,19 +159,18 @@ impl Arguments {
     }
 
     /// Checks that a kernel with these arguments could be tuned on `backend`.
-    pub fn check(&self, backend: Backend) -> Result<(), ArgumentsError> {
+    pub fn check(&self, backend: Backend) -> Result<(), Error> {
         let mut seen = HashSet::new();
         if let Some(name) = self.names.iter().find(|name| !seen.insert(*name)) {
-            return Err(ArgumentsError::Repeated { name: name.clone() });
+            return Err(Error::new(format!("two arguments are called `{name}`")));
         }
-        if self.layouts.iter().map(|layout| layout.bytes() as u128).sum::<u128>() > MOST_BUFFER_BYTES.into() {
-            return Err(ArgumentsError::TooLarge);
-        }
+        check_size(self.layouts.iter().map(|layout| layout.bytes() as u128).sum())?;
         if !self.layouts.iter().any(BufferLayout::is_written) {
-            return Err(ArgumentsError::NoOutput);
+            return Err(Error::new("no argument is a buffer that the kernel writes, so nothing could be verified"));
         }
         if !backend.capabilities().has_symbols && !self.symbols.is_empty() {
-            return Err(ArgumentsError::NoSymbols);
+            let titles = Capabilities::either(|row| row.has_symbols.then(|| row.title.into()));
+            return Err(Error::new(format!("only {titles} has symbols: pass an `input` to a `__constant` parameter")));
         }
         Ok(())
     }
@@ -233,26 +218,3 @@ impl Arguments {
         Call::new(self.layouts.iter().map(BufferLayout::bytes).collect(), vec![Step::Launch(launch)])
     }
 }
-
-impl fmt::Display for ArgumentsError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Repeated { name } => write!(f, "two arguments are called `{name}`"),
-            Self::Unknown { name } => write!(f, "no argument `{name}` is added before it"),
-            Self::NotWritten { name } => write!(f, "`{name}` is not an `output` or `in_out` buffer"),
-            Self::OtherType { name, held, given } => {
-                write!(f, "`{name}` holds `{held}`, not `{given}`")
-            }
-            Self::TooLarge => write!(f, "the buffers pass the limit of {} GiB", MOST_BUFFER_BYTES >> 30),
-            Self::NoOutput => {
-                f.write_str("no argument is a buffer that the kernel writes, so nothing could be verified")
-            }
-            Self::NoSymbols => {
-                let titles = Capabilities::either(|row| row.has_symbols.then(|| row.title.into()));
-                write!(f, "only {titles} has symbols: pass an `input` to a `__constant` parameter")
-            }
-        }
-    }
-}
-
-impl std::error::Error for ArgumentsError {}

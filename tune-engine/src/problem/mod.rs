@@ -13,11 +13,11 @@ mod params;
 
 pub use crate::bytes::{Bytes, Interval};
 pub use crate::plane::Plane;
-pub use arguments::{Arguments, ArgumentsError, Passing};
+pub use arguments::{Arguments, Passing};
 pub(crate) use call::rejection;
 pub use call::{Call, Scratch};
 pub use case::Case;
 pub use data::{BufferLayout, Contents, DataError};
 pub use interface::{Implementation, Problem, Source};
-pub use params::{ParamError, check_params, dimension};
+pub use params::{check_params, dimension};
 pub use tune_core::call::{Launch, Step};

@@ -12,6 +12,7 @@ mod table;
 mod tests;
 
 pub(crate) use gaps::sizes_to_add;
+pub use rule::Region;
 pub(crate) use rule::{Leaf, Rule, cost_of_region, fit};
 pub(crate) use shortlist::choose_shortlist;
 pub(crate) use table::{Time, TimesAtSize, distance};
@@ -19,15 +20,6 @@ pub(crate) use table::{Time, TimesAtSize, distance};
 use crate::problem::Case;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
-
-/// A part of a range, and what to launch there.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Region {
-    /// Its least and greatest size on each axis.
-    pub bounds: Vec<RangeInclusive<i64>>,
-    /// The best first. Each later one is for the sizes at which those before it are not valid.
-    pub configs: Vec<Config>,
-}
 
 /// The cases of one range, which only the problem knows.
 pub trait Sizes: Sync {

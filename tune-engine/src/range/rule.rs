@@ -6,6 +6,7 @@
 use super::table::{TimesAtSize, UNCOVERED, loss};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use tune_core::tuning::Config;
 
 /// The most configurations in a rule. A program embeds the code of each.
 const MOST_KEPT: usize = 8;
@@ -28,12 +29,17 @@ pub struct Rule {
     pub leaves: Vec<Leaf>,
 }
 
-/// A region, with configurations by their positions in the rows.
+/// A part of a range, and what to launch there.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Leaf {
-    pub bounds: Bounds,
-    pub configs: Vec<usize>,
+pub struct Region<C = Config> {
+    /// Its least and greatest size on each axis.
+    pub bounds: Vec<RangeInclusive<i64>>,
+    /// The best first. Each later one is for the sizes at which those before it are not valid.
+    pub configs: Vec<C>,
 }
+
+/// A region, with configurations by their positions in the rows.
+pub type Leaf = Region<usize>;
 
 impl Rule {
     pub fn leaf_of(&self, sizes: &[i64]) -> Option<&Leaf> {
@@ -53,7 +59,7 @@ impl Rule {
 
 impl Leaf {
     /// Its first configuration that is valid in a row.
-    pub fn choice(&self, row: &TimesAtSize) -> Option<usize> {
+    pub(crate) fn choice(&self, row: &TimesAtSize) -> Option<usize> {
         self.configs.iter().copied().find(|config| row.times[*config].nanos().is_some())
     }
 

@@ -3,12 +3,13 @@
 //! Starting a worker under a sanitizer takes longer than a small launch, and a log does not say which launch it is about.
 //! So one worker runs a batch of configurations, and only if that is not clean does each get a worker of its own.
 
-use super::report::{Finding, Hazard, Report};
+use super::report::{Finding, Hazard, LogReport};
 use super::tool::{Program, Tool};
-use super::wrapped::{RunError, WrappedWorker};
-use crate::pool::WorkerCommand;
+use super::wrapped::WrappedWorker;
+use crate::pool::{Patience, WorkerCommand};
 use crate::problem::{Case, Problem};
-use std::sync::OnceLock;
+use crate::protocol::Trouble;
+use crate::threads::share;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
@@ -68,21 +69,15 @@ impl Sanitizer<'_> {
     pub fn check(&self, subjects: &[Subject], on_progress: &(dyn Fn(usize) + Sync)) -> Vec<Sanitized> {
         let workers = self.workers().min(subjects.len()).max(1);
         // Neighbours cost about the same, so a batch takes subjects from all over the list.
-        let batches = subjects.len().div_ceil(BATCH).next_multiple_of(workers);
-        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let results = Vec::from_iter(subjects.iter().map(|_| OnceLock::new()));
-        let work = || {
-            while let first = next.fetch_add(1, Ordering::Relaxed)
-                && first < batches
-            {
-                let positions = (first..subjects.len()).step_by(batches);
-                let batch: Vec<&Subject> = positions.clone().map(|at| &subjects[at]).collect();
-                positions.zip(self.check_batch(&batch)).for_each(|(at, result)| _ = results[at].set(result));
-                on_progress(done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len());
-            }
-        };
-        std::thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
-        results.into_iter().map(|result| result.into_inner().expect("each subject is in a batch")).collect()
+        let count = subjects.len().div_ceil(BATCH).next_multiple_of(workers);
+        let batch = |first| Vec::from_iter(subjects.iter().skip(first).step_by(count));
+        let done = AtomicUsize::new(0);
+        let results = share(&mut vec![(); workers], &Vec::from_iter((0..count).map(batch)), |(), batch| {
+            let results = self.check_batch(batch);
+            on_progress(done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len());
+            results
+        });
+        (0..subjects.len()).map(|at| results[at % count][at / count].clone()).collect()
     }
 
     fn workers(&self) -> usize {
@@ -132,7 +127,7 @@ impl Sanitizer<'_> {
         if self.is_quick && self.run(tool, &[subject]).is_clean() {
             return Sanitized::Clean;
         }
-        let Report { mut findings, trouble } = self.run(tool.in_full(), &[subject]);
+        let LogReport { mut findings, trouble } = self.run(tool.in_full(), &[subject]);
         if findings.is_empty() {
             return trouble.map_or(Sanitized::Clean, Sanitized::Unchecked);
         }
@@ -150,27 +145,28 @@ impl Sanitizer<'_> {
     }
 
     /// Runs the subjects in one new worker. The report is clean only if every one of them ran.
-    fn run(&self, tool: Tool, subjects: &[&Subject]) -> Report {
+    fn run(&self, tool: Tool, subjects: &[&Subject]) -> LogReport {
         let give_up = || self.stop.load(Ordering::Relaxed);
-        let failed = |trouble| Report { findings: Vec::new(), trouble: Some(trouble) };
+        let patience = Patience { limit: self.timeout.unwrap_or(TIMEOUT), give_up: &give_up };
         if give_up() {
-            return failed("it was interrupted".into());
+            return LogReport::failed("it was interrupted".into());
         }
-        let mut worker = match WrappedWorker::start(self.worker, tool, self.timeout.unwrap_or(TIMEOUT), &give_up) {
+        let mut worker = match WrappedWorker::start(self.worker, tool, patience) {
             Ok(worker) => worker,
-            Err(cause) => return failed(format!("cannot start {}: {cause}", self.program.name())),
+            Err(cause) => return LogReport::failed(format!("cannot start {}: {cause}", self.program.name())),
         };
         let ran = worker.open(self.program);
         let ran = ran.and_then(|()| subjects.iter().try_for_each(|subject| run_cases(&mut worker, subject)));
         let mut report = worker.finish();
         let cause = match ran {
             Ok(()) => return report,
-            Err(RunError::Rejected(rejection)) if rejection.fault == Fault::ChangedInput => {
+            Err(Trouble::Rejected(rejection)) if rejection.fault == Fault::ChangedInput => {
                 report.add(Finding { hazard: Hazard::Write, message: rejection.detail, places: Vec::new() });
                 return report;
             }
-            Err(RunError::Rejected(rejection)) => format!("under {} it {rejection}", self.program.name()),
-            Err(RunError::Unable(cause)) => cause,
+            Err(Trouble::Rejected(rejection)) => format!("under {} it {rejection}", self.program.name()),
+            Err(Trouble::Unable(cause) | Trouble::Disturbed(cause)) => cause,
+            Err(Trouble::Abandoned) => "it was interrupted".into(),
         };
         report.trouble = Some(report.trouble.map_or(cause.clone(), |trouble| format!("{cause}\n{trouble}")));
         report
@@ -178,10 +174,10 @@ impl Sanitizer<'_> {
 }
 
 /// Runs each case that is within the limits, as a launch would. At least one must be.
-fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Subject) -> Result<(), RunError> {
-    let (mut outcome, mut compiled) = (Err(RunError::Unable("it has no case to run".into())), None);
+fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Subject) -> Result<(), Trouble> {
+    let (mut outcome, mut compiled) = (Err(Trouble::Unable("it has no case to run".into())), None);
     let mut compile_and_run = |case| {
-        let variant = problem.subject().variant(config, case).map_err(RunError::Rejected)?;
+        let variant = problem.subject().variant(config, case).map_err(Trouble::Rejected)?;
         if compiled.take().as_ref() != Some(&variant) {
             worker.compile(*problem, config, &variant)?;
         }
@@ -191,8 +187,8 @@ fn run_cases(worker: &mut WrappedWorker, Subject { problem, config, cases }: &Su
     let is_passed_over = |fault| fault == Fault::Limit || fault == Fault::Compile && problem.subject().has_variants();
     for case in *cases {
         match compile_and_run(case) {
-            Err(RunError::Rejected(limit)) if is_passed_over(limit.fault) => {
-                outcome = outcome.or(Err(RunError::Rejected(limit)))
+            Err(Trouble::Rejected(limit)) if is_passed_over(limit.fault) => {
+                outcome = outcome.or(Err(Trouble::Rejected(limit)))
             }
             Err(stop) => return Err(stop),
             Ok(()) => outcome = Ok(()),

@@ -1,6 +1,6 @@
 //! NVIDIA's compute-sanitizer: its options and its log.
 
-use super::report::{Finding, Hazard, Place, Report};
+use super::report::{Finding, Hazard, LogReport, Place};
 use crate::pool::WorkerCommand;
 use std::path::Path;
 
@@ -36,8 +36,8 @@ pub fn with_lines(options: &str) -> String {
 }
 
 /// Reads the log of a run that has ended. A message has a heading, and then details that are indented.
-pub fn parse(log: &str) -> Report {
-    let (mut report, mut has_summary) = (Report::default(), false);
+pub fn parse(log: &str) -> LogReport {
+    let (mut report, mut has_summary) = (LogReport::default(), false);
     let mut lines = log.lines().filter_map(|line| line.trim_start().strip_prefix(PREFIX)).peekable();
     while let Some(heading) = lines.next().map(str::trim) {
         let details: Vec<&str> = std::iter::from_fn(|| lines.next_if(|line| line.starts_with("   "))).collect();
@@ -95,7 +95,7 @@ fn place(line: &str) -> Option<Place> {
 mod tests {
     use super::*;
 
-    fn parsed(lines: &[&str]) -> Report {
+    fn parsed(lines: &[&str]) -> LogReport {
         parse(&lines.iter().map(|line| format!("{PREFIX} {line}\n")).collect::<String>())
     }
 

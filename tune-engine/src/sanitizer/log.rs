@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// A temporary file, removed on drop.
-pub struct Log(PathBuf);
+pub struct LogFile(PathBuf);
 
-impl Log {
+impl LogFile {
     pub fn create() -> io::Result<Self> {
         let path = std::env::temp_dir().join(format!("tune-sanitizer-{:016x}.log", fastrand::u64(..)));
         match File::create_new(&path) {
@@ -25,7 +25,7 @@ impl Log {
     }
 }
 
-impl Drop for Log {
+impl Drop for LogFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.0);
     }

@@ -1,6 +1,6 @@
 //! Oclgrind, a simulator of an OpenCL device: its options and its log.
 
-use super::report::{Finding, Hazard, Place, Report};
+use super::report::{Finding, Hazard, LogReport, Place};
 use crate::pool::WorkerCommand;
 use std::path::Path;
 
@@ -30,8 +30,8 @@ pub fn wrap(program: &Path, worker: &WorkerCommand, log: &Path, is_quick: bool) 
 }
 
 /// Reads a log. A message has a heading, and then details that each begin with a tab.
-pub fn parse(log: &str) -> Report {
-    let mut report = Report::default();
+pub fn parse(log: &str) -> LogReport {
+    let mut report = LogReport::default();
     let mut lines = log.lines().peekable();
     while let Some(heading) = lines.next() {
         let details: Vec<&str> = std::iter::from_fn(|| lines.next_if(|line| line.starts_with('\t'))).collect();
@@ -45,11 +45,8 @@ pub fn parse(log: &str) -> Report {
         if !details.is_empty() {
             // An address means nothing to the reader.
             let message = heading.split(" address 0x").next().unwrap_or(heading).replace(" at ", " in ");
-            report.add(Finding {
-                hazard: hazard(heading),
-                message,
-                places: details.into_iter().filter_map(place).collect(),
-            });
+            let places = details.into_iter().filter_map(place).collect();
+            report.add(Finding { hazard: hazard(heading), message, places });
         }
     }
     report

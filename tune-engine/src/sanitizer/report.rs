@@ -4,7 +4,7 @@ use std::fmt;
 
 /// All that a log holds.
 #[derive(Debug, Default, PartialEq)]
-pub struct Report {
+pub struct LogReport {
     /// The kernels' faults, each once.
     pub findings: Vec<Finding>,
     /// The sanitizer's first word on a failure of its own, after which it may have missed faults.
@@ -46,7 +46,12 @@ pub struct Place {
     pub line: u32,
 }
 
-impl Report {
+impl LogReport {
+    /// That of a run which showed nothing, for this reason.
+    pub fn failed(trouble: String) -> Self {
+        Self { findings: Vec::new(), trouble: Some(trouble) }
+    }
+
     /// Whether the sanitizer saw everything, and found nothing.
     pub fn is_clean(&self) -> bool {
         self.findings.is_empty() && self.trouble.is_none()

@@ -1,6 +1,6 @@
 //! The sanitizers' programs, and the runs that each needs.
 
-use super::report::Report;
+use super::report::LogReport;
 use super::{compute_sanitizer, oclgrind};
 use crate::pool::WorkerCommand;
 use crate::protocol::Request;
@@ -69,7 +69,7 @@ impl Tool<'_> {
         }
     }
 
-    pub fn parse(self, log: &str) -> Report {
+    pub fn parse(self, log: &str) -> LogReport {
         match self {
             Self::Oclgrind { .. } => oclgrind::parse(log),
             Self::ComputeSanitizer { .. } => compute_sanitizer::parse(log),

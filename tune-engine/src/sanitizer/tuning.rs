@@ -1,14 +1,13 @@
 //! Tuning on Oclgrind's device, where a candidate that Oclgrind reports is rejected.
 
-use super::log::Log;
+use super::log::LogFile;
 use super::oclgrind;
 use super::report::Hazard;
 use crate::outcome::Rejection;
-use crate::pool::{Connection, Gate, Lost, WorkerCommand, WorkerFactory};
-use crate::protocol::{Message, Reply, Request};
+use crate::pool::{Connection, Gate, Lost, Patience, WorkerCommand, WorkerFactory};
+use crate::protocol::{Message, Reply, Request, Trouble};
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 use tune_core::tuning::Fault;
 use tune_runtime::Device;
 use tune_runtime::driver::DeviceExt;
@@ -26,12 +25,12 @@ struct LoggingWorkers(WorkerCommand);
 /// A worker with a log of its own. Every rejection here has the tuner end it, so the log is of one candidate.
 struct LoggingWorker {
     worker: Box<dyn Connection>,
-    log: Log,
+    log: LogFile,
 }
 
 impl WorkerFactory for LoggingWorkers {
     fn start(&self, gate: &Arc<Gate>) -> io::Result<Box<dyn Connection>> {
-        let log = Log::create()?;
+        let log = LogFile::create()?;
         let worker = self.0.clone().env("OCLGRIND_LOG", log.path()).start(gate)?;
         Ok(Box::new(LoggingWorker { worker, log }))
     }
@@ -42,21 +41,17 @@ impl Connection for LoggingWorker {
         self.worker.id()
     }
 
-    fn ask(
-        &mut self,
-        request: &Message<Request>,
-        limit: Duration,
-        give_up: &dyn Fn() -> bool,
-    ) -> Result<Message<Reply>, Lost> {
-        let reply = self.worker.ask(request, limit, give_up)?;
+    fn ask(&mut self, request: &Message<Request>, patience: Patience) -> Result<Message<Reply>, Lost> {
+        let reply = self.worker.ask(request, patience)?;
         if matches!((&request.body, &reply.body), (Request::Open { .. }, Reply::Done)) {
-            return self.worker.ask(&Request::DropGuards.into(), limit, give_up);
+            return self.worker.ask(&Request::DropGuards.into(), patience);
         }
         // Oclgrind has flushed its log by the time that a kernel ends.
-        Ok(match self.log.read() {
-            Ok(log) => rejection(&log).map_or(reply, |rejection| Reply::Rejected(rejection).into()),
-            Err(cause) => Reply::Unable(format!("cannot read Oclgrind's log: {cause}")).into(),
-        })
+        let trouble = match self.log.read() {
+            Ok(log) => rejection(&log).map(Trouble::Rejected),
+            Err(cause) => Some(Trouble::Unable(format!("cannot read Oclgrind's log: {cause}"))),
+        };
+        Ok(trouble.map_or(reply, |trouble| Reply::Failed(trouble).into()))
     }
 }
 

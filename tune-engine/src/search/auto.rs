@@ -8,10 +8,10 @@ use fastrand::Rng;
 use super::candidates;
 use super::cost::Costs;
 use super::history::History;
-use super::model::{Features, Kernel, Process, Transfer, samples, slope, thin};
+use super::model::{Covariance, Features, GaussianProcess, Transfer, samples, slope, thin};
 use super::moves::Moves;
-use super::region::Subspace;
 use super::strategy::Strategy;
+use super::subspace::Subspace;
 use crate::space::{Cursor, Point, Space};
 
 /// The points measured before the model is used, without and with a model of other sources.
@@ -38,7 +38,7 @@ const MODELLED_BEFORE_SWEEP: usize = 100;
 
 pub(super) struct Auto {
     features: Features,
-    kernel: Kernel,
+    covariance: Covariance,
     transfer: Transfer,
     carried: Vec<Point>,
     sweep: Cursor,
@@ -48,7 +48,7 @@ pub(super) struct Auto {
 
 /// What one proposal's candidates are judged by. Times are in standard deviations.
 struct Judge {
-    process: Process,
+    process: GaussianProcess,
     /// The weight of the other sources' opinion, which the process leaves out.
     heed: f64,
     /// What is left of [`PREJUDICE`].
@@ -62,7 +62,7 @@ impl Auto {
     pub fn new(space: &Space, rng: Rng) -> Self {
         let features = Features::new(space);
         Self {
-            kernel: Kernel::new(&features.relevances()),
+            covariance: Covariance::new(&features.relevances()),
             features,
             transfer: Transfer::default(),
             carried: Vec::new(),
@@ -90,20 +90,20 @@ impl Auto {
     }
 
     fn propose(&mut self, history: &History) -> Option<Point> {
-        let mut region = Subspace::choose(history, &history.leaders(SEEDS), &mut self.rng);
-        let mut points = self.first_round(history, &region);
+        let mut subspace = Subspace::choose(history, &history.leaders(SEEDS), &mut self.rng);
+        let mut points = self.first_round(history, &subspace);
         if points.is_empty() {
-            region = Subspace::Whole;
-            points = self.first_round(history, &region);
+            subspace = Subspace::Whole;
+            points = self.first_round(history, &subspace);
         }
-        let judge = self.judge(history, &region)?;
+        let judge = self.judge(history, &subspace)?;
         let mut ranked = Vec::new();
         self.rank(&judge, &points, &mut ranked);
 
         let seeds: Vec<Point> = ranked.iter().take(SEEDS / 2).map(|(_, point)| point.clone()).collect();
         let seen: HashSet<Point> = points.into_iter().collect();
         let mut points = candidates::gather(history, &self.moves, &seeds, SECOND_ROUND, &mut self.rng);
-        points.retain(|point| region.holds(point) && !seen.contains(point));
+        points.retain(|point| subspace.holds(point) && !seen.contains(point));
         self.rank(&judge, &points, &mut ranked);
 
         let mut ranked = ranked.into_iter().map(|(_, point)| point);
@@ -112,34 +112,34 @@ impl Auto {
         best
     }
 
-    fn first_round(&mut self, history: &History, region: &Subspace) -> Vec<Point> {
+    fn first_round(&mut self, history: &History, subspace: &Subspace) -> Vec<Point> {
         let mut seeds = history.leaders(MAX_MODELLED);
-        seeds.retain(|point| region.holds(point));
+        seeds.retain(|point| subspace.holds(point));
         seeds.truncate(SEEDS);
         seeds.extend(self.carried.iter().chain(self.transfer.leaders(2).take(SEEDS)).cloned());
         let mut points = candidates::gather(history, &self.moves, &seeds, FIRST_ROUND, &mut self.rng);
-        points.retain(|point| region.holds(point));
+        points.retain(|point| subspace.holds(point));
         points
     }
 
-    fn judge(&mut self, history: &History, region: &Subspace) -> Option<Judge> {
+    fn judge(&mut self, history: &History, subspace: &Subspace) -> Option<Judge> {
         let mut samples = samples(&self.features, history.results(), MAX_MODELLED);
-        let mut incumbent = samples.iter().find(|sample| region.holds(&sample.point)).or(samples.first())?.target;
+        let mut incumbent = samples.iter().find(|sample| subspace.holds(&sample.point)).or(samples.first())?.target;
         let costs = history.overhead.and_then(|overhead| Costs::new(&samples, overhead));
         let few = thin(&samples, MAX_LEARNED);
         for _ in 0..(2 * MAX_LEARNED / samples.len()).clamp(1, 4) {
-            self.kernel.learn(&few);
+            self.covariance.learn(&few);
         }
         let done = history.results().len() as f64;
         let is_heeded = self.transfer.has_model() && self.rng.f64() * HEEDED_UNTIL > done;
         let heed = if is_heeded { self.transfer.explain(&mut samples) } else { 0.0 };
-        let mut process = Process::new(&self.kernel.shaken(&mut self.rng), &samples);
+        let mut process = GaussianProcess::new(&self.covariance.shaken(&mut self.rng), &samples);
         // Results crowd ever more around the best, and so make the space look smoother than it is.
         process.doubt((2.0 + done / 50.0).min(5.0));
         for point in history.pending().iter().rev().take(MAX_LEARNED) {
             let features = self.features.of(point);
             let expected = process.suppose(&features) + self.transfer.weighed(heed, point, &features);
-            if region.holds(point) {
+            if subspace.holds(point) {
                 incumbent = incumbent.min(expected);
             }
         }
@@ -183,7 +183,7 @@ impl Strategy for Auto {
         self.transfer.add(&self.features, results);
         // Which parameters matter carries over even where their best values do not.
         if self.transfer.has_model() {
-            self.kernel.expect_like(&self.transfer.kernels());
+            self.covariance.expect_like(&self.transfer.covariances());
         }
     }
 }

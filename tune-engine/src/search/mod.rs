@@ -31,9 +31,9 @@ mod noise;
 mod predicting;
 mod pso;
 mod random;
-mod region;
 pub(crate) mod shard;
 mod strategy;
+mod subspace;
 mod vectors;
 
 use std::sync::Arc;

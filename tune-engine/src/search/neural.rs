@@ -15,18 +15,18 @@ const DECAY: f64 = 0.003;
 pub(super) struct Neural {
     /// The targets' spread; the network sees them divided by it, so one rate suits every kernel.
     scale: f64,
-    units: Vec<Unit>,
+    units: Vec<Neuron>,
 }
 
 /// The weights of one hidden unit, or how fast they are changing.
 #[derive(Clone, Default)]
-struct Unit {
+struct Neuron {
     inner: Vec<f64>,
     bias: f64,
     outer: f64,
 }
 
-impl Unit {
+impl Neuron {
     fn activation(&self, features: &[f64]) -> f64 {
         (dot(features, &self.inner) + self.bias).max(0.0)
     }
@@ -34,7 +34,7 @@ impl Unit {
 
 impl Neural {
     pub fn new(spec: &StrategySpec) -> Self {
-        Self { scale: 1.0, units: vec![Unit::default(); spec.setting("hidden").unwrap_or(16.0) as usize] }
+        Self { scale: 1.0, units: vec![Neuron::default(); spec.setting("hidden").unwrap_or(16.0) as usize] }
     }
 
     fn output(&self, features: &[f64]) -> f64 {
@@ -60,7 +60,7 @@ impl Regression for Neural {
         let variance = targets.iter().map(|target| (target - mean).powi(2)).sum::<f64>() / count as f64;
         self.scale = variance.sqrt().max(1e-9);
         self.randomise(width, rng);
-        let mut velocities = vec![Unit { inner: vec![0.0; width], ..Unit::default() }; self.units.len()];
+        let mut velocities = vec![Neuron { inner: vec![0.0; width], ..Neuron::default() }; self.units.len()];
         // The curvature grows with the layer, and a fixed rate would diverge on a wide one.
         let rate = RATE * (16.0 / self.units.len() as f64).min(1.0);
         for _ in 0..STEPS {
@@ -79,7 +79,7 @@ impl Regression for Neural {
 }
 
 /// One step of one unit. The batch has each point's features, and its share of the network's error.
-fn descend(unit: &mut Unit, velocity: &mut Unit, batch: &[(&[f64], f64)], rate: f64) {
+fn descend(unit: &mut Neuron, velocity: &mut Neuron, batch: &[(&[f64], f64)], rate: f64) {
     velocity.inner.iter_mut().for_each(|speed| *speed *= MOMENTUM);
     add_scaled(&mut velocity.inner, DECAY, &unit.inner);
     velocity.bias *= MOMENTUM;

@@ -8,7 +8,7 @@ use super::error::{MAX_DIMENSIONS, MAX_VALUES, SpaceError};
 use super::group::{Constraint, Group, Test};
 use super::members::{Members, SolvedGroup};
 use super::product::Space;
-use super::unlisted::Known;
+use super::unlisted::FoundMembers;
 
 /// About a third of a second in an unoptimised build script, at a microsecond per constraint.
 const DEFAULT_EFFORT: u64 = 250_000;
@@ -126,7 +126,7 @@ impl SpaceBuilder {
             let members = match Diagram::build(&group, &mut left) {
                 Some(diagram) if diagram.count() == 0 => return Err(blame(&group, &sizes, effort)),
                 Some(diagram) => Members::Listed(diagram),
-                None => Members::Unlisted(Known::find(&group)?),
+                None => Members::Unlisted(FoundMembers::find(&group)?),
             };
             solved.push(SolvedGroup { group, members });
         }

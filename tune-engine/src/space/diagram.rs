@@ -36,7 +36,7 @@ impl Diagram {
     pub fn build(group: &Group, effort: &mut u64) -> Option<Self> {
         let leaf = |count| Node { level: group.levels.len(), count, edges: Vec::new() };
         let room = if *effort > u64::MAX / 2 { usize::MAX } else { MAX_EDGES };
-        let mut builder = Builder {
+        let mut builder = DiagramBuilder {
             group,
             // A lone dimension is always listed: that is bounded, and no sampler does better.
             effort: if group.levels.len() == 1 { &mut { u64::MAX } } else { effort },
@@ -110,7 +110,7 @@ fn relevant_levels(group: &Group, depth: usize) -> Option<Vec<usize>> {
     (0..depth).any(just_dropped).then_some(relevant)
 }
 
-struct Builder<'a> {
+struct DiagramBuilder<'a> {
     group: &'a Group,
     effort: &'a mut u64,
     /// How many more edges may be stored.
@@ -122,7 +122,7 @@ struct Builder<'a> {
     nodes: Vec<Node>,
 }
 
-impl Builder<'_> {
+impl DiagramBuilder<'_> {
     fn visit(&mut self, depth: usize) -> Option<u32> {
         if depth == self.group.levels.len() {
             return Some(END);

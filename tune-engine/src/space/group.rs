@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 /// Takes one index for each dimension of the space.
-pub(crate) type Test = Arc<dyn Fn(&[u32]) -> bool + Send + Sync>;
+pub(super) type Test = Arc<dyn Fn(&[u32]) -> bool + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) struct Constraint {
+pub(crate) struct Constraint {
     pub label: String,
     pub uses: Vec<usize>,
     pub test: Test,

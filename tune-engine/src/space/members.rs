@@ -2,7 +2,7 @@
 
 use super::diagram::Diagram;
 use super::group::Group;
-use super::unlisted::Known;
+use super::unlisted::FoundMembers;
 
 pub(super) struct SolvedGroup {
     pub group: Group,
@@ -12,5 +12,5 @@ pub(super) struct SolvedGroup {
 /// What is known of a group's valid combinations.
 pub(super) enum Members {
     Listed(Diagram),
-    Unlisted(Known),
+    Unlisted(FoundMembers),
 }

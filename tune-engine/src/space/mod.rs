@@ -26,6 +26,6 @@ mod unlisted;
 pub use builder::SpaceBuilder;
 pub use dimension::{Dimension, Point};
 pub use error::SpaceError;
-pub(crate) use group::Test;
+pub(crate) use group::Constraint;
 pub(crate) use points::Cursor;
 pub use product::Space;

@@ -15,9 +15,9 @@ const ROUNDS: u32 = 1000;
 const ENOUGH: usize = 64;
 
 /// Some valid combinations; at least one.
-pub(super) struct Known(Vec<Vec<u32>>);
+pub(super) struct FoundMembers(Vec<Vec<u32>>);
 
-impl Known {
+impl FoundMembers {
     pub fn find(group: &Group) -> Result<Self, SpaceError> {
         let mut rng = Rng::with_seed(0);
         let mut indices = vec![0; group.width];

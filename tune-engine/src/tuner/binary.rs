@@ -5,9 +5,9 @@
 
 use crate::host::contents_after_setup;
 use crate::outcome::Rejection;
-use crate::pool::{Client, Gate, Patience, ProgramKey, Trouble, WorkerCommand};
+use crate::pool::{Client, Gate, Patience, ProgramKey, WorkerCommand};
 use crate::problem::{Case, DataError, Problem};
-use crate::protocol::Target;
+use crate::protocol::{Message, Request, Target, Trouble};
 use crate::tuner::policy;
 use std::fmt;
 use std::sync::Arc;
@@ -17,11 +17,15 @@ use tune_core::tuning::{Config, Fault};
 use tune_runtime::Device;
 use tune_runtime::driver::DeviceExt;
 
+/// For every request that is not the configuration's to delay.
+const SET_UP: Patience = Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false };
+const NOT_OFFERED: &str = "the driver gives none";
+
 /// A worker on one device, started when it is first needed.
 pub struct BinaryMaker<'a> {
     device: &'a Device,
     command: &'a WorkerCommand,
-    timeout: Duration,
+    patience: Patience<'a>,
     client: Client,
 }
 
@@ -34,21 +38,16 @@ pub struct PlannedLaunch {
 
 /// Why there is no binary.
 #[derive(Clone, Debug)]
-pub enum BinaryError {
-    /// The configuration does not compile or run.
-    Rejected(Rejection),
-    /// The data for a launch could not be made.
-    Data(String),
-    /// The machine or the worker failed.
-    Unable(String),
-    /// The driver gives none.
-    NotOffered,
+pub struct BinaryError {
+    message: String,
+    is_lasting: bool,
 }
 
 impl<'a> BinaryMaker<'a> {
     /// Starts nothing yet.
     pub fn new(device: &'a Device, command: &'a WorkerCommand, timeout: Option<Duration>) -> Self {
-        Self { device, command, timeout: timeout.unwrap_or(policy::FIRST_TIMEOUT), client: Client::default() }
+        let patience = Patience { limit: timeout.unwrap_or(SET_UP.limit), ..SET_UP };
+        Self { device, command, patience, client: Client::default() }
     }
 
     /// What the compiler says of the kernels of a variant of `config`.
@@ -65,18 +64,16 @@ impl<'a> BinaryMaker<'a> {
     /// What the compiler says of the kernels of the configuration that was compiled last, without compiling it again.
     pub fn last_signatures(&mut self) -> Result<Vec<Signature>, BinaryError> {
         // A worker numbers the programs of each problem from 0.
-        Ok(self.client.signatures(0, Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false })?)
+        Ok(self.client.signatures(0, SET_UP)?)
     }
 
     /// Has the worker compile `config` in the place of all that it holds, and gives the program's number.
     fn compile(&mut self, problem: &dyn Problem, config: &Config, variant: &[i64]) -> Result<usize, Trouble> {
-        let set_up = Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false };
         self.client.begin_problem();
         if self.client.start(self.command, &Arc::new(Gate::default()))? {
-            self.client.open(self.device, set_up)?;
+            self.client.open(self.device, SET_UP)?;
         }
-        let key = ProgramKey::subject(config);
-        self.client.compile(&key, variant.to_vec(), problem.subject(), Patience { limit: self.timeout, ..set_up })
+        self.client.compile(&ProgramKey::subject(config), variant.to_vec(), problem.subject(), self.patience)
     }
 
     /// The driver's binary of a variant of `config`. A driver that generates code at a launch gets each of `launches`.
@@ -87,15 +84,13 @@ impl<'a> BinaryMaker<'a> {
         variant: &[i64],
         launches: &[PlannedLaunch],
     ) -> Result<Vec<u8>, BinaryError> {
-        let set_up = Patience { limit: policy::FIRST_TIMEOUT, give_up: &|| false };
-        let patience = Patience { limit: self.timeout, ..set_up };
         let program = self.compile(problem, config, variant)?;
-        let (client, subject) = (&mut self.client, problem.subject());
-        for (id, PlannedLaunch { config, case }) in
-            launches.iter().enumerate().filter(|_| self.device.info().compiles_at_launch)
-        {
-            client.allocate(id, &problem.buffers(case)?, false, set_up)?;
-            client.load(id, &contents_after_setup(problem, case, &|| false)?, set_up)?;
+        let (client, subject, patience) = (&mut self.client, problem.subject(), self.patience);
+        let launches = launches.iter().filter(|_| self.device.info().compiles_at_launch);
+        for (id, PlannedLaunch { config, case }) in launches.enumerate() {
+            let allocate = Request::Allocate { case: id, buffers: problem.buffers(case)?, is_probe: false };
+            client.give(id, allocate.into(), SET_UP)?;
+            client.give(id, Message::load(id, &contents_after_setup(problem, case, &|| false)?), SET_UP)?;
             let target = Target { program, case: id };
             let bound = client.bind(target, || subject.call(config, case), patience);
             match bound.and_then(|()| client.run(target, patience)) {
@@ -104,47 +99,38 @@ impl<'a> BinaryMaker<'a> {
                 Err(trouble) => return Err(trouble.into()),
             }
         }
-        client.binary(program, patience)?.map(|binary| binary.bytes().to_vec()).ok_or(BinaryError::NotOffered)
+        let binary = client.binary(program, patience)?.map(|binary| binary.bytes().to_vec());
+        binary.ok_or(BinaryError { message: NOT_OFFERED.into(), is_lasting: true })
     }
 }
 
 impl BinaryError {
     /// Whether another try would end the same way. A stall or a dead worker says nothing about the kernel.
     pub fn is_lasting(&self) -> bool {
-        match self {
-            Self::Rejected(rejection) => !matches!(rejection.fault, Fault::Timeout | Fault::Crash),
-            Self::Data(_) | Self::NotOffered => true,
-            Self::Unable(_) => false,
-        }
+        self.is_lasting
     }
 }
 
 impl From<Trouble> for BinaryError {
     fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Rejected(rejection) => Self::Rejected(rejection),
-            Trouble::Unable(message) | Trouble::Disturbed(message) => Self::Unable(message),
-            Trouble::Abandoned => Self::NotOffered,
-        }
+        let (message, is_lasting) = match trouble {
+            Trouble::Rejected(why) => (why.to_string(), !matches!(why.fault, Fault::Timeout | Fault::Crash)),
+            Trouble::Unable(message) | Trouble::Disturbed(message) => (message, false),
+            Trouble::Abandoned => (NOT_OFFERED.into(), true),
+        };
+        Self { message, is_lasting }
     }
 }
 
 impl From<DataError> for BinaryError {
     fn from(error: DataError) -> Self {
-        match error {
-            DataError::Invalid { message, .. } => Self::Data(message),
-            DataError::Stopped => Self::NotOffered,
-        }
+        Self { is_lasting: true, ..Trouble::from(error).into() }
     }
 }
 
 impl fmt::Display for BinaryError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Rejected(rejection) => rejection.fmt(f),
-            Self::Data(message) | Self::Unable(message) => f.write_str(message),
-            Self::NotOffered => f.write_str("the driver gives none"),
-        }
+        f.write_str(&self.message)
     }
 }
 

@@ -4,11 +4,11 @@ use super::compare::Unwritten;
 use super::expected::Expected;
 use super::storage::{GUARD, Storage};
 use crate::bytes::Bytes;
-use crate::outcome::Rejection;
+use crate::outcome::{Mismatch, Rejection};
 use crate::plane::Plane;
 use crate::poison::Poison;
 use crate::problem::{BufferLayout, Scratch};
-use crate::protocol::{Comparison, Reply};
+use crate::protocol::{Comparison, Trouble};
 use std::fmt::Display;
 use std::sync::Arc;
 use tune_core::tuning::{Access, Fault, MOST_BUFFER_BYTES};
@@ -40,21 +40,21 @@ struct ArgumentBuffer {
 }
 
 /// A failure of the driver after a launch is how a GPU reports a bad access.
-pub fn crashed(error: tune_runtime::Error) -> Reply {
+pub fn crashed(error: tune_runtime::Error) -> Trouble {
     driver_failure(Fault::Crash, error)
 }
 
 /// A failure that is the program's `fault`, unless the machine lacks memory.
-pub fn driver_failure(fault: Fault, error: tune_runtime::Error) -> Reply {
-    if is_out_of_memory(&error) { Reply::OutOfMemory(error.to_string()) } else { rejected(fault, error) }
+pub fn driver_failure(fault: Fault, error: tune_runtime::Error) -> Trouble {
+    if is_out_of_memory(&error) { Trouble::Disturbed(error.to_string()) } else { rejected(fault, error) }
 }
 
-pub fn unable(cause: impl Display) -> Reply {
-    Reply::Unable(cause.to_string())
+pub fn unable(cause: impl Display) -> Trouble {
+    Trouble::Unable(cause.to_string())
 }
 
-fn rejected(fault: Fault, detail: impl Display) -> Reply {
-    Reply::Rejected(Rejection::new(fault, detail))
+fn rejected(fault: Fault, detail: impl Display) -> Trouble {
+    Trouble::Rejected(Rejection::new(fault, detail))
 }
 
 impl ArgumentBuffer {
@@ -106,7 +106,7 @@ impl CaseBuffers {
         layouts: Vec<BufferLayout>,
         is_probe: bool,
         guard: usize,
-    ) -> Result<Self, Reply> {
+    ) -> Result<Self, Trouble> {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
             let memory = match layout.image {
@@ -126,7 +126,7 @@ impl CaseBuffers {
     }
 
     /// Takes what each buffer holds before a run.
-    pub fn load(&mut self, stream: &dyn Stream, contents: Vec<Arc<Bytes>>) -> Result<(), Reply> {
+    pub fn load(&mut self, stream: &dyn Stream, contents: Vec<Arc<Bytes>>) -> Result<(), Trouble> {
         for (argument, initial) in self.arguments.iter_mut().zip(contents) {
             if argument.layout.access == Access::In {
                 argument.memory.write(stream, initial.bytes()).map_err(unable)?;
@@ -159,7 +159,7 @@ impl CaseBuffers {
     }
 
     /// The memory for each of a call's buffers.
-    pub fn memory(&mut self, stream: &dyn Stream, needed: &[Scratch]) -> Result<Vec<Handle>, Reply> {
+    pub fn memory(&mut self, stream: &dyn Stream, needed: &[Scratch]) -> Result<Vec<Handle>, Trouble> {
         let bytes: u128 = needed.iter().map(|scratch| scratch.bytes as u128 + 3 * GUARD as u128).sum();
         if bytes > MOST_BUFFER_BYTES.into() {
             let limit = MOST_BUFFER_BYTES >> 30;
@@ -171,7 +171,7 @@ impl CaseBuffers {
         for (scratch, seed) in needed.iter().zip(SCRATCH_SEEDS..).skip(reusable) {
             let memory = Storage::buffer(stream, scratch.number, scratch.bytes, self.guard, seed);
             // Another program may hold the memory for a while, so this says nothing lasting about the configuration.
-            self.scratch.push(memory.map_err(|cause| Reply::OutOfMemory(cause.to_string()))?);
+            self.scratch.push(memory.map_err(|cause| Trouble::Disturbed(cause.to_string()))?);
         }
         Ok(self.arguments.iter().map(|argument| &argument.memory).chain(&self.scratch).map(Storage::handle).collect())
     }
@@ -200,7 +200,7 @@ impl CaseBuffers {
     }
 
     /// Reads every buffer back, and checks that the run touched nothing that it should not.
-    pub fn read_back(&mut self, stream: &dyn Stream) -> Result<(), Reply> {
+    pub fn read_back(&mut self, stream: &dyn Stream) -> Result<(), Trouble> {
         self.check_guards(stream)?;
         let mut changed = None;
         for argument in &mut self.arguments {
@@ -215,14 +215,12 @@ impl CaseBuffers {
         changed.map_or(Ok(()), |detail| Err(rejected(Fault::ChangedInput, detail)))
     }
 
-    fn check_guards(&self, stream: &dyn Stream) -> Result<(), Reply> {
+    fn check_guards(&self, stream: &dyn Stream) -> Result<(), Trouble> {
         for memory in &self.scratch {
             if let Some(at) = memory.stray_write(stream).map_err(crashed)? {
                 let len = memory.bytes / memory.number.size();
-                return Err(rejected(
-                    Fault::OutOfBounds,
-                    format!("it writes number {at} of a scratch buffer of {len}"),
-                ));
+                let detail = format!("it writes number {at} of a scratch buffer of {len}");
+                return Err(rejected(Fault::OutOfBounds, detail));
             }
         }
         for ArgumentBuffer { layout, memory, .. } in &self.arguments {
@@ -240,8 +238,8 @@ impl CaseBuffers {
         written.map(|argument| Arc::new(argument.seen.clone())).collect()
     }
 
-    /// Compares what was read back with the right output.
-    pub fn verify(&mut self, poison: Poison) -> Result<(), Reply> {
+    /// How what was read back differs from the right output, if it does.
+    pub fn mismatch(&mut self, poison: Poison) -> Result<Option<Mismatch>, Trouble> {
         for argument in self.arguments.iter_mut().filter(|argument| argument.layout.is_written()) {
             let poison = argument.poison(poison);
             let unwritten = |plane: &Plane| {
@@ -250,10 +248,10 @@ impl CaseBuffers {
             };
             let expected = argument.expected.as_mut().ok_or_else(|| unable("the right output is not known"))?;
             if let Some(mismatch) = expected.mismatch(&argument.seen, unwritten) {
-                return Err(Reply::Mismatch(mismatch));
+                return Ok(Some(mismatch));
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

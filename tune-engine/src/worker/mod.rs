@@ -7,7 +7,7 @@ mod flush;
 mod server;
 mod storage;
 
-use crate::protocol::{self, Message, Reply, Request};
+use crate::protocol::{self, Message, Reply, Request, Trouble};
 use server::Server;
 use std::ffi::OsStr;
 use std::io::{self, BufReader, Read, Write};
@@ -42,9 +42,9 @@ pub fn serve_if_worker() {
                 std::process::exit(0)
             }
             (Some(server), _) => server.serve(request),
-            (None, _) => Err(Reply::Unable("no device is open".into())),
+            (None, _) => Err(Trouble::Unable("no device is open".into())),
         };
-        if protocol::send(&mut output, &served.unwrap_or_else(Message::from)).is_err() {
+        if protocol::send(&mut output, &served.unwrap_or_else(|why| Reply::Failed(why).into())).is_err() {
             break;
         }
     }

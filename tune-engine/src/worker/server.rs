@@ -6,7 +6,7 @@ use super::storage::GUARD;
 use crate::bytes::Bytes;
 use crate::poison::Poison;
 use crate::problem::{Call, rejection};
-use crate::protocol::{Message, Reply, Request, Target};
+use crate::protocol::{Message, Reply, Request, Target, Trouble};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ const LONGEST_BATCH: Duration = Duration::from_millis(10);
 /// A worker's device, with the programs and cases that it holds. The stream is last, so that it is dropped last.
 pub struct Server {
     device: Device,
-    programs: BTreeMap<usize, Compiled>,
+    programs: BTreeMap<usize, BoundProgram>,
     cases: BTreeMap<usize, CaseBuffers>,
     /// Memory whose filling empties a GPU's cache.
     flush: Option<Box<dyn Memory>>,
@@ -33,7 +33,7 @@ pub struct Server {
     stream: Box<dyn Stream>,
 }
 
-struct Compiled {
+struct BoundProgram {
     program: Box<dyn Program>,
     kernels: Vec<String>,
     /// By case. Each has passed a dry run with this program.
@@ -41,7 +41,7 @@ struct Compiled {
 }
 
 impl Server {
-    pub fn open(position: usize, id: &str) -> Result<Self, Reply> {
+    pub fn open(position: usize, id: &str) -> Result<Self, Trouble> {
         let device = Device::all().into_iter().nth(position).filter(|device| device.id() == id);
         let device = device.ok_or_else(|| unable(format_args!("the worker does not see the device {id}")))?;
         let stream = device.adapter().open(true).map_err(unable)?;
@@ -56,11 +56,12 @@ impl Server {
         })
     }
 
-    pub fn serve(&mut self, Message { body, blobs }: Message<Request>) -> Result<Message<Reply>, Reply> {
+    pub fn serve(&mut self, Message { body, blobs }: Message<Request>) -> Result<Message<Reply>, Trouble> {
         match body {
             Request::Open { .. } | Request::Exit => {}
-            Request::Calibrate(known) => {
-                self.calibration = known.map_or_else(|| Calibration::of(&*self.stream), Ok).map_err(unable)?;
+            Request::UseCalibration(known) => self.calibration = known,
+            Request::Calibrate => {
+                self.calibration = Calibration::of(&*self.stream).map_err(unable)?;
                 return Ok(Reply::Calibrated(self.calibration).into());
             }
             Request::DropGuards => self.guard = 0,
@@ -78,27 +79,22 @@ impl Server {
             Request::Compile { program, options, kernels } => self.compile(program, &blobs, &options, kernels)?,
             Request::Bind { target, call } => self.bind(target, call)?,
             Request::Run(target) => {
-                let body = Reply::Nanos(self.run_once(target, Poison::Usual)?.as_nanos() as u64);
+                let body = Reply::Nanos(self.run_once(target, Poison::Usual)?.as_nanos() as f64);
                 return Ok(Message { body, blobs: find(&mut self.cases, target.case)?.outputs() });
             }
             Request::Verify { target, poison } => {
-                let time = self.run_once(target, poison)?;
-                find(&mut self.cases, target.case)?.verify(poison)?;
-                return Ok(Reply::Nanos(time.as_nanos() as u64).into());
+                let time = Reply::Nanos(self.run_once(target, poison)?.as_nanos() as f64);
+                return Ok(find(&mut self.cases, target.case)?.mismatch(poison)?.map_or(time, Reply::Mismatch).into());
             }
-            Request::Time { target, launches } => {
-                return Ok(Reply::MeanNanos(self.mean_time(target, launches)?).into());
-            }
+            Request::Time { target, launches } => return Ok(Reply::Nanos(self.mean_time(target, launches)?).into()),
             Request::Signatures { program } => {
-                let Compiled { program, kernels, .. } = find(&mut self.programs, program)?;
+                let BoundProgram { program, kernels, .. } = find(&mut self.programs, program)?;
                 let all: Vec<_> = (0..kernels.len()).map(|kernel| program.signature(kernel)).collect();
-                let blobs = vec![Arc::new(Bytes::copied(Signature::to_lines(&all).as_bytes()))];
-                return Ok(Message { body: Reply::Done, blobs });
+                return Ok(Message::with_bytes(Reply::Done, Signature::to_lines(&all).as_bytes()));
             }
             Request::Binary { program } => {
                 let binary = find(&mut self.programs, program)?.program.binary();
-                let blobs = binary.iter().map(|binary| Arc::new(Bytes::copied(binary))).collect();
-                return Ok(Message { body: Reply::Done, blobs });
+                return Ok(binary.map_or(Reply::Done.into(), |binary| Message::with_bytes(Reply::Done, &binary)));
             }
         }
         Ok(Reply::Done.into())
@@ -110,32 +106,32 @@ impl Server {
         text: &[Arc<Bytes>],
         options: &str,
         kernels: Vec<String>,
-    ) -> Result<(), Reply> {
+    ) -> Result<(), Trouble> {
         self.programs.remove(&number);
         let text = text.first().ok_or_else(|| unable("no source was sent"))?;
         let names: Vec<&str> = kernels.iter().map(String::as_str).collect();
         let program = self.stream.compile(str::from_utf8(text.bytes()).map_err(unable)?, options, &names);
         let program = program.map_err(|log| driver_failure(Fault::Compile, log))?;
-        self.programs.insert(number, Compiled { program, kernels, calls: BTreeMap::new() });
+        self.programs.insert(number, BoundProgram { program, kernels, calls: BTreeMap::new() });
         Ok(())
     }
 
-    fn bind(&mut self, target: Target, call: Call) -> Result<(), Reply> {
+    fn bind(&mut self, target: Target, call: Call) -> Result<(), Trouble> {
         let compiled = find(&mut self.programs, target.program)?;
-        call.check(self.device.info(), Some(&*compiled.program), &compiled.kernels).map_err(Reply::Rejected)?;
+        call.check(self.device.info(), Some(&*compiled.program), &compiled.kernels).map_err(Trouble::Rejected)?;
         compiled.calls.insert(target.case, call);
         Ok(())
     }
 
     /// Memory for each of the call's buffers.
-    fn memory(&mut self, target: Target) -> Result<Vec<Handle>, Reply> {
+    fn memory(&mut self, target: Target) -> Result<Vec<Handle>, Trouble> {
         let call = find(&mut find(&mut self.programs, target.program)?.calls, target.case)?;
         find(&mut self.cases, target.case)?.memory(&*self.stream, &call.scratch)
     }
 
     /// Times `launches` calls in a row.
-    fn launch(&mut self, target: Target, memory: &[Handle], launches: u32) -> Result<Duration, Reply> {
-        let Compiled { program, kernels, calls } = find(&mut self.programs, target.program)?;
+    fn launch(&mut self, target: Target, memory: &[Handle], launches: u32) -> Result<Duration, Trouble> {
+        let BoundProgram { program, kernels, calls } = find(&mut self.programs, target.program)?;
         let (call, mut refusal) = (find(calls, target.case)?, Ok(()));
         // SAFETY: the call passed a dry run with this program, and the memory is this stream's. Whether the kernel is
         // sound is what this process exists to find out: nothing depends on its surviving.
@@ -148,12 +144,12 @@ impl Server {
         match refusal {
             Ok(()) => Ok(time),
             Err(Stop::Failed(error)) => Err(driver_failure(Fault::Limit, error)),
-            Err(stop) => Err(Reply::Rejected(rejection(stop, kernels))),
+            Err(stop) => Err(Trouble::Rejected(rejection(stop, kernels))),
         }
     }
 
     /// Runs on restored buffers, and reads them back.
-    fn run_once(&mut self, target: Target, poison: Poison) -> Result<Duration, Reply> {
+    fn run_once(&mut self, target: Target, poison: Poison) -> Result<Duration, Trouble> {
         let memory = self.memory(target)?;
         let case = find(&mut self.cases, target.case)?;
         case.restore(&*self.stream).and_then(|()| case.poison(&*self.stream, poison)).map_err(crashed)?;
@@ -162,7 +158,7 @@ impl Server {
     }
 
     /// The nanoseconds of one call, from up to `launches` of them.
-    fn mean_time(&mut self, target: Target, launches: u32) -> Result<f64, Reply> {
+    fn mean_time(&mut self, target: Target, launches: u32) -> Result<f64, Trouble> {
         let mean = |total: Duration, count: u32| total.as_nanos() as f64 / f64::from(count.max(1));
         let memory = self.memory(target)?;
         let is_gpu = self.device.kind().is_gpu();
@@ -198,6 +194,6 @@ impl Server {
     }
 }
 
-fn find<T>(held: &mut BTreeMap<usize, T>, number: usize) -> Result<&mut T, Reply> {
+fn find<T>(held: &mut BTreeMap<usize, T>, number: usize) -> Result<&mut T, Trouble> {
     held.get_mut(&number).ok_or_else(|| unable("a request names something that the worker was never given"))
 }

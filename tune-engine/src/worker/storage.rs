@@ -13,7 +13,7 @@ pub const GUARD: usize = 64 << 10;
 /// Every method takes the stream that made it.
 pub struct Storage {
     /// First, since a part is dropped before its whole.
-    kind: Kind,
+    kind: StorageKind,
     whole: Box<dyn Memory>,
     pub number: Number,
     pub bytes: usize,
@@ -22,7 +22,7 @@ pub struct Storage {
     pattern: Bytes,
 }
 
-enum Kind {
+enum StorageKind {
     /// The part between the zones.
     Buffer(Box<dyn Memory>),
     Image(ImageShape),
@@ -34,7 +34,8 @@ impl Storage {
         let whole = stream.allocate((bytes + 2 * guard).max(1))?;
         let values = Interval { low: Value::Int(2), high: Value::Int(120), includes_high: false };
         let pattern = Bytes::random(number, guard, values, !seed);
-        let guarded = Self { kind: Kind::Buffer(whole.part(guard, bytes.max(1))?), whole, number, bytes, pattern };
+        let guarded =
+            Self { kind: StorageKind::Buffer(whole.part(guard, bytes.max(1))?), whole, number, bytes, pattern };
         for offset in guarded.zones() {
             // SAFETY: the zone is inside the memory that was just made.
             unsafe { stream.write(guarded.whole.handle(), offset, guarded.pattern.bytes()) }?;
@@ -43,7 +44,7 @@ impl Storage {
     }
 
     pub fn image(stream: &dyn Stream, shape: ImageShape) -> Result<Self> {
-        let (kind, whole) = (Kind::Image(shape), stream.allocate_image(shape)?);
+        let (kind, whole) = (StorageKind::Image(shape), stream.allocate_image(shape)?);
         Ok(Self { kind, whole, number: shape.format.number, bytes: shape.bytes(), pattern: Bytes::default() })
     }
 
@@ -56,16 +57,16 @@ impl Storage {
     }
 
     pub fn handle(&self) -> Handle {
-        if let Kind::Buffer(inner) = &self.kind { inner.handle() } else { self.whole.handle() }
+        if let StorageKind::Buffer(inner) = &self.kind { inner.handle() } else { self.whole.handle() }
     }
 
     pub fn write(&self, stream: &dyn Stream, contents: &[u8]) -> Result<()> {
         match (&self.kind, &contents[..self.bytes]) {
             (_, []) => Ok(()),
             // SAFETY: the memory is this stream's, and holds this many bytes.
-            (Kind::Buffer(_), contents) => unsafe { stream.write(self.handle(), 0, contents) },
+            (StorageKind::Buffer(_), contents) => unsafe { stream.write(self.handle(), 0, contents) },
             // SAFETY: the image is this stream's, and has this shape.
-            (Kind::Image(shape), contents) => unsafe { stream.write_image(self.handle(), *shape, contents) },
+            (StorageKind::Image(shape), contents) => unsafe { stream.write_image(self.handle(), *shape, contents) },
         }
     }
 
@@ -73,9 +74,9 @@ impl Storage {
         match self.kind {
             _ if self.bytes == 0 => Ok(()),
             // SAFETY: the memory is this stream's, and holds whole numbers of the value's type.
-            Kind::Buffer(_) => unsafe { stream.fill(self.handle(), self.bytes, value) },
+            StorageKind::Buffer(_) => unsafe { stream.fill(self.handle(), self.bytes, value) },
             // A driver's own fill converts a colour, and need not keep these very bits.
-            Kind::Image(_) => self.write(stream, &value.as_bytes().repeat(self.bytes / value.as_bytes().len())),
+            StorageKind::Image(_) => self.write(stream, &value.as_bytes().repeat(self.bytes / value.as_bytes().len())),
         }
     }
 
@@ -83,9 +84,9 @@ impl Storage {
         match (&self.kind, &mut into.get_mut()[..self.bytes]) {
             (_, []) => Ok(()),
             // SAFETY: the memory is this stream's, and holds this many bytes.
-            (Kind::Buffer(_), into) => unsafe { stream.read(self.handle(), 0, into) },
+            (StorageKind::Buffer(_), into) => unsafe { stream.read(self.handle(), 0, into) },
             // SAFETY: the image is this stream's, and has this shape.
-            (Kind::Image(shape), into) => unsafe { stream.read_image(self.handle(), *shape, into) },
+            (StorageKind::Image(shape), into) => unsafe { stream.read_image(self.handle(), *shape, into) },
         }
     }
 

@@ -1,12 +1,12 @@
 //! A Gaussian process conditioned on some samples, and the improvement it expects from another.
 
-use super::kernel::{Fit, Scaled};
+use super::covariance::{Fit, Scaled};
 use super::triangle::Triangle;
-use super::{Kernel, Sample};
+use super::{Covariance, Sample};
 use crate::search::vectors::dot;
 
-pub(in crate::search) struct Process {
-    kernel: Kernel,
+pub(in crate::search) struct GaussianProcess {
+    pub(super) covariance: Covariance,
     points: Vec<Scaled>,
     triangle: Triangle,
     fit: Fit,
@@ -18,16 +18,12 @@ pub(in crate::search) struct Prediction {
     correlations: Vec<f64>,
 }
 
-impl Process {
+impl GaussianProcess {
     /// `samples` must not be empty.
-    pub fn new(kernel: &Kernel, samples: &[Sample]) -> Self {
-        let points: Vec<Scaled> = samples.iter().map(|sample| kernel.scale(&sample.features)).collect();
-        let triangle = kernel.factor(&points);
-        Self { kernel: kernel.clone(), fit: Fit::new(&triangle, samples), points, triangle }
-    }
-
-    pub(super) fn kernel(&self) -> &Kernel {
-        &self.kernel
+    pub fn new(covariance: &Covariance, samples: &[Sample]) -> Self {
+        let points: Vec<Scaled> = samples.iter().map(|sample| covariance.scale(&sample.features)).collect();
+        let triangle = covariance.factor(&points);
+        Self { covariance: covariance.clone(), fit: Fit::new(&triangle, samples), points, triangle }
     }
 
     /// Multiplies the variance of every prediction.
@@ -36,7 +32,7 @@ impl Process {
     }
 
     pub fn predict(&self, features: &[f64]) -> Prediction {
-        let correlations = self.kernel.scale(features).correlations(&self.points);
+        let correlations = self.covariance.scale(features).correlations(&self.points);
         Prediction { mean: self.fit.level + dot(&correlations, &self.fit.alpha), correlations }
     }
 
@@ -44,8 +40,8 @@ impl Process {
     /// the point goes, so the next proposal of a batch lands elsewhere.
     pub fn suppose(&mut self, features: &[f64]) -> f64 {
         let Prediction { mean, correlations } = self.predict(features);
-        self.triangle.push(correlations, 1.0 + self.kernel.noise());
-        self.points.push(self.kernel.scale(features));
+        self.triangle.push(correlations, 1.0 + self.covariance.noise());
+        self.points.push(self.covariance.scale(features));
         mean
     }
 

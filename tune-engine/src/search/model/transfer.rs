@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Features, Kernel, Process, Sample, samples, slope, thin};
+use super::{Covariance, Features, GaussianProcess, Sample, samples, slope, thin};
 use crate::space::Point;
 
 /// Every candidate is scored against each source's samples, so both are limited. Richer sources are kept.
@@ -16,7 +16,7 @@ const MAX_REMEMBERED: usize = 50_000;
 
 #[derive(Default)]
 pub(in crate::search) struct Transfer {
-    sources: Vec<(usize, Process)>,
+    sources: Vec<(usize, GaussianProcess)>,
     /// Each source's fastest points, fastest first.
     leaders: Vec<Vec<Point>>,
     remembered: HashMap<Point, f64>,
@@ -31,9 +31,9 @@ impl Transfer {
         if timed < MIN_RESULTS || rank == MAX_SOURCES {
             return;
         }
-        let (mut kernel, few) = (Kernel::new(&features.relevances()), thin(&samples, MAX_LEARNED));
-        (0..LEARNING_STEPS).for_each(|_| kernel.learn(&few));
-        self.sources.insert(rank, (timed, Process::new(&kernel, &samples)));
+        let (mut covariance, few) = (Covariance::new(&features.relevances()), thin(&samples, MAX_LEARNED));
+        (0..LEARNING_STEPS).for_each(|_| covariance.learn(&few));
+        self.sources.insert(rank, (timed, GaussianProcess::new(&covariance, &samples)));
         self.sources.truncate(MAX_SOURCES);
         self.remembered.clear();
     }
@@ -47,8 +47,8 @@ impl Transfer {
         (0..depth).flat_map(|rank| self.leaders.iter().filter_map(move |leaders| leaders.get(rank)))
     }
 
-    pub fn kernels(&self) -> Vec<&Kernel> {
-        self.sources.iter().map(|(_, process)| process.kernel()).collect()
+    pub fn covariances(&self) -> Vec<&Covariance> {
+        self.sources.iter().map(|(_, process)| &process.covariance).collect()
     }
 
     /// `weight` times the sources' opinion, which is costly and so not sought for a weight of nothing.

@@ -5,7 +5,7 @@
 use crate::search::vectors::dot;
 
 /// A row of the factor: what lies left of the diagonal, and the diagonal's reciprocal.
-struct Row {
+struct FactorRow {
     left: Vec<f64>,
     reciprocal: f64,
 }
@@ -13,14 +13,14 @@ struct Row {
 /// The lower triangle `L` of a positive definite `K = L Lᵀ`.
 #[derive(Default)]
 pub(super) struct Triangle {
-    rows: Vec<Row>,
+    rows: Vec<FactorRow>,
 }
 
 impl Triangle {
     /// Borders `K` with a row: its entries against the earlier rows, and its own.
     pub fn push(&mut self, mut left: Vec<f64>, diagonal: f64) {
         let explained = self.forward(&mut left, f64::INFINITY);
-        self.rows.push(Row { left, reciprocal: (diagonal - explained).max(1e-10).sqrt().recip() });
+        self.rows.push(FactorRow { left, reciprocal: (diagonal - explained).max(1e-10).sqrt().recip() });
     }
 
     /// Replaces `x` by `L⁻¹ x` and returns its squared length, stopping once that passes `limit`.

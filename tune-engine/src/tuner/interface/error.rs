@@ -2,8 +2,8 @@
 
 use crate::host::{HostError, HostFault, HostRole};
 use crate::outcome::{Mismatch, Rejection};
-use crate::pool::Trouble;
 use crate::problem::{Case, DataError};
+use crate::protocol::Trouble;
 use crate::space::SpaceError;
 use std::collections::BTreeMap;
 use std::fmt;

@@ -95,7 +95,7 @@ pub enum Part {
 }
 
 /// A case to find a winner for, with what is already known of it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Workload {
     /// The case.
     pub case: Case,
@@ -130,17 +130,7 @@ pub struct JournalKeys {
 impl Workload {
     /// A workload of which nothing is known.
     pub fn new(case: Case) -> Self {
-        Self {
-            case,
-            sample: None,
-            journal: None,
-            incumbent: None,
-            is_incumbent_trusted: false,
-            always_verified: None,
-            same_call_as: None,
-            warm_starts: Vec::new(),
-            findings: Vec::new(),
-        }
+        Self { case, ..Self::default() }
     }
 
     /// Its sizes, if it is a sample of this range.

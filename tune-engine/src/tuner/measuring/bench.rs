@@ -43,7 +43,7 @@ pub fn run_benchmarks(
 
 fn time(runner: &mut Runner, workload: &SolvedWorkload, benchmark: &Benchmark) -> Result<f64, StepError> {
     let Benchmark { config, limit_ns } = benchmark;
-    verify_config(runner, &workload.state, &workload.right, config)?;
+    verify_config(runner, workload.solved(), config)?;
     let mut shortest = f64::INFINITY;
     for _ in 0..policy::BENCHMARK_ATTEMPTS {
         let time =

@@ -11,7 +11,7 @@ use crate::poison::Poison;
 use crate::pool::{Compared, ProgramKey};
 use crate::tuner::interface::{Error, StepError};
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, Company, Context, FirstRun, RightOutput, Runner, Wait, locked};
+use crate::tuner::running::{CaseState, Company, Context, FirstRun, Runner, SolvedCase, Wait, locked};
 use crate::tuner::verifying::{SolvedWorkload, judge, right_output, with_fair_blame};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -26,12 +26,6 @@ pub struct Candidate<'a> {
     pub config: &'a Config,
     /// Whether it is run to its end however slow it is, since it may be launched or its time is needed.
     pub is_needed: bool,
-}
-
-/// A case like the workload but smaller, with its right output.
-struct Small {
-    state: Arc<CaseState>,
-    right: Arc<RightOutput>,
 }
 
 /// Verifies and times a candidate, or finds it too slow. `await_leader` returns once no first result is on its way.
@@ -61,17 +55,16 @@ pub fn measure_candidate(
 
 /// Verifies while the other workers go on, and then times. `None` if the first run was given up.
 fn beside_others(runner: &mut Runner, candidate: Candidate, may_give_up: bool) -> Result<Option<f64>, StepError> {
-    let Candidate { workload: SolvedWorkload { state, right, .. }, forecast, config, .. } = candidate;
-    let program = ProgramKey::subject(config);
-    let context = runner.context;
+    let Candidate { workload, forecast, config, .. } = candidate;
+    let (context, case, program) = (runner.context, workload.solved(), ProgramKey::subject(config));
     let patience = || if may_give_up { patience(context, candidate) } else { Wait::ToTheEnd };
     let Some(FirstRun { compared, least_time, overhead }) =
-        runner.first_run(state, right, &program, Company::Others, patience)?
+        runner.first_run(case, &program, Company::Others, patience)?
     else {
         return Ok(None);
     };
     locked(forecast).add_overhead(overhead);
-    let warm_up = judge(runner, state, right, &program, Poison::Usual, compared)?.as_nanos() as f64;
+    let warm_up = judge(runner, case, &program, Poison::Usual, compared)?.as_nanos() as f64;
     let best = locked(forecast).best();
     if let Some(least) = least_time.map(|least| least.as_nanos() as f64)
         && least >= policy::COSTLY_NS
@@ -84,11 +77,11 @@ fn beside_others(runner: &mut Runner, candidate: Candidate, may_give_up: bool) -
 
 /// Verifies with the device to itself, so that the run is also a sample.
 fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> Result<Outcome, StepError> {
-    let Candidate { workload: SolvedWorkload { state, right, .. }, forecast, config, is_needed } = candidate;
+    let Candidate { workload, forecast, config, is_needed } = candidate;
     let (program, small_time) = (ProgramKey::subject(config), small_time.filter(|_| !is_needed));
     let hopeless_time = || locked(forecast).hopeless_time(small_time?);
     // The best may improve while this worker waits for the device, so it decides only then.
-    let context = runner.context;
+    let (context, case) = (runner.context, workload.solved());
     let patience = || match small_time {
         None => Wait::ToTheEnd,
         Some(_) if hopeless_time().is_some() => Wait::NotAtAll,
@@ -96,7 +89,7 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
     };
     let run = match hopeless_time() {
         Some(_) => None,
-        None => runner.first_run(state, right, &program, Company::Alone, patience)?,
+        None => runner.first_run(case, &program, Company::Alone, patience)?,
     };
     let Some(FirstRun { compared, least_time, overhead }) = run else {
         let far_past = || Some(locked(forecast).far_past_best()?.as_nanos() as f64);
@@ -112,7 +105,7 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
             return Ok(Outcome::timed(time));
         }
     }
-    let warm_up = judge(runner, state, right, &program, Poison::Usual, compared)?;
+    let warm_up = judge(runner, case, &program, Poison::Usual, compared)?;
     sample(runner, candidate, warm_up.as_nanos() as f64).map(Outcome::timed)
 }
 
@@ -137,8 +130,19 @@ fn patience(context: &Context, Candidate { workload, forecast, .. }: Candidate) 
 
 /// The candidate's time on the workload's small case, if it has one. A fault there is a fault at a probe.
 fn screen(runner: &mut Runner, candidate: Candidate, await_leader: &dyn Fn()) -> Result<Option<f64>, StepError> {
-    let Some(small) = small_case(runner, candidate)? else { return Ok(None) };
-    let time = match time_small(runner, &small, candidate) {
+    let Some(state) = small_state(runner, candidate) else { return Ok(None) };
+    // Whatever is amiss with the small case's right output, the probes of the finalists report.
+    let right = match right_output(runner, &state) {
+        Ok(right) if right.is_complete || !candidate.workload.right.is_complete => right,
+        Err(stopped @ StepError::Fatal(Error::Stopped)) => return Err(stopped),
+        Err(StepError::Rejected(rejection)) => {
+            runner.context.blame_reference(&state, &rejection);
+            return Ok(None);
+        }
+        _ => return Ok(None),
+    };
+    let small = SolvedCase { state: &state, right: &right };
+    let time = match time_small(runner, small, candidate) {
         Ok(time) => time,
         // The workload has the first word on these, and the finals probe them.
         Err(StepError::Rejected(rejection)) if candidate.is_needed || !rejection.fault.is_harmful() => return Ok(None),
@@ -149,15 +153,15 @@ fn screen(runner: &mut Runner, candidate: Candidate, await_leader: &dyn Fn()) ->
     };
     if !candidate.is_needed {
         await_leader();
-        learn_growth(runner, &small, candidate)?;
+        learn_growth(runner, small, candidate)?;
     }
     Ok(Some(time))
 }
 
 /// Where screening begins late, or in a resumed search, the leader has yet to run at the small size.
-fn learn_growth(runner: &mut Runner, small: &Small, candidate: Candidate) -> Result<(), StepError> {
+fn learn_growth(runner: &mut Runner, small: SolvedCase, candidate: Candidate) -> Result<(), StepError> {
     let forecast = locked(candidate.forecast).clone();
-    let Some((config, whole)) = forecast.leader.as_ref().filter(|_| !forecast.knows_growth()) else { return Ok(()) };
+    let (Some((config, whole)), None) = (&forecast.leader, forecast.least_growth) else { return Ok(()) };
     let leader = Candidate { config, is_needed: true, ..candidate };
     if small_state(runner, leader).is_some() {
         match time_small(runner, small, leader) {
@@ -177,40 +181,23 @@ fn small_state(runner: &Runner, Candidate { workload, forecast, config, .. }: Ca
     is_allowed.then(|| context.state(&case))
 }
 
-/// The workload's small case with its right output. Whatever is amiss with that, the probes of the finalists report.
-fn small_case(runner: &mut Runner, candidate: Candidate) -> Result<Option<Small>, StepError> {
-    let Some(state) = small_state(runner, candidate) else { return Ok(None) };
-    match right_output(runner, &state) {
-        Ok(right) if right.is_complete || !candidate.workload.right.is_complete => Ok(Some(Small { state, right })),
-        Err(stopped @ StepError::Fatal(Error::Stopped)) => Err(stopped),
-        Err(StepError::Rejected(rejection)) => {
-            runner.context.blame_reference(&state, &rejection);
-            Ok(None)
-        }
-        _ => Ok(None),
-    }
-}
-
 /// Verifies on the small case, and gives the shortest time there.
-fn time_small(runner: &mut Runner, Small { state, right }: &Small, candidate: Candidate) -> Result<f64, StepError> {
+fn time_small(runner: &mut Runner, case: SolvedCase, candidate: Candidate) -> Result<f64, StepError> {
     let (config, program) = (candidate.config, ProgramKey::subject(candidate.config));
-    with_fair_blame(runner, state, config, |runner| {
-        let run = runner.first_run(state, right, &program, Company::Others, || Wait::ToTheEnd)?;
+    with_fair_blame(runner, case.state, config, |runner| {
+        let run = runner.first_run(case, &program, Company::Others, || Wait::ToTheEnd)?;
         let FirstRun { compared, least_time, overhead } = run.expect("a run with no limit of its own is not given up");
-        judge(runner, state, right, &program, Poison::Usual, compared)?;
+        judge(runner, case, &program, Poison::Usual, compared)?;
         // A driver that compiled late for this size may do so again for the workload's.
         locked(candidate.forecast).add_overhead(overhead);
         if let Some(least) = least_time.map(|least| least.as_nanos() as f64).filter(|least| *least >= policy::COSTLY_NS)
         {
             return Ok(least);
         }
-        runner.timed(state, |stopwatch| {
+        runner.timed(case.state, |stopwatch| {
             let first = stopwatch(config, 1)?.time;
-            Ok(if first >= policy::TELLING_RUN.as_nanos() as f64 {
-                first
-            } else {
-                first.min(stopwatch(config, 1)?.time)
-            })
+            let is_telling = first >= policy::TELLING_RUN.as_nanos() as f64;
+            Ok(if is_telling { first } else { first.min(stopwatch(config, 1)?.time) })
         })
     })
 }

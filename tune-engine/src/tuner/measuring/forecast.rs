@@ -14,7 +14,7 @@ pub struct Forecast {
     /// Whether any run was costly, the reference's too.
     pub is_costly: bool,
     /// The least that a configuration's time has grown from the workload's small case to the workload.
-    least_growth: Option<f64>,
+    pub least_growth: Option<f64>,
     /// The most that a first run took beyond the device's time: in restoring, comparing and a driver's late compiling.
     overhead: Duration,
 }
@@ -39,10 +39,6 @@ impl Forecast {
 
     pub fn best(&self) -> Option<f64> {
         self.leader.as_ref().map(|(_, nanos)| *nanos)
-    }
-
-    pub fn knows_growth(&self) -> bool {
-        self.least_growth.is_some()
     }
 
     /// The least time to expect of a candidate that took `small` on the small case, if that rules it out.

@@ -6,7 +6,7 @@ use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, Event, FinalStep, StepError, Verdict};
 use crate::tuner::measuring::{Standing, measure_candidate, run_race};
-use crate::tuner::running::{CaseState, Context, RightOutput, Runner, Until, locked};
+use crate::tuner::running::{Context, Runner, SolvedCase, Until, locked};
 use crate::tuner::verifying::{find_limit, is_failure_above, run_probes, verify_config};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -40,8 +40,7 @@ pub struct Raced {
 pub struct Race<'s> {
     /// The workload in whose journal a fault goes.
     pub workload: usize,
-    pub state: &'s CaseState,
-    pub right: &'s RightOutput,
+    pub case: SolvedCase<'s>,
     /// The configurations with their times so far. Those after the first two are left out if time is short.
     pub configs: Vec<(Config, f64)>,
     /// How long it may go on before it hurries.
@@ -131,7 +130,7 @@ impl<'a, 'r> Finals<'a, 'r> {
             // The journal's word is not enough for one that may be launched, nor to clear a fault.
             let is_wanted = is_due || is_plain && at == own;
             if is_wanted && self.records.has_time(at, config) && !self.records.is_verified_now(at, config) {
-                match verify_config(self.runner, &solved.state, &solved.right, config) {
+                match verify_config(self.runner, solved.solved(), config) {
                     Ok(_) => self.records.note_verified(at, config),
                     Err(error) => self.reject(at, config, self.context.verdict(&solved.given.case, error))?,
                 }
@@ -212,7 +211,7 @@ impl<'a, 'r> Finals<'a, 'r> {
     /// Holds a race, and again without each configuration that fails in it.
     pub fn race(&mut self, mut race: Race) -> Result<Raced, Error> {
         let (mut raced, mut forgiven) = (Raced::default(), Vec::new());
-        let is_on_workload = self.records.workloads[race.workload].given.case == race.state.case;
+        let is_on_workload = self.records.workloads[race.workload].given.case == race.case.state.case;
         self.runner.until = Until::Time(self.deadlines.races);
         while !race.configs.is_empty() {
             let (at, error) = match self.try_race(&mut race, is_on_workload) {
@@ -233,7 +232,7 @@ impl<'a, 'r> Finals<'a, 'r> {
                 continue;
             }
             let (config, _) = race.configs.remove(at);
-            match self.context.verdict(&race.state.case, error) {
+            match self.context.verdict(&race.case.state.case, error) {
                 Verdict::Refused(_) if !is_on_workload => {}
                 verdict => self.reject(race.workload, &config, verdict)?,
             }
@@ -249,16 +248,15 @@ impl<'a, 'r> Finals<'a, 'r> {
         is_on_workload: bool,
     ) -> Result<(usize, Vec<Standing>), (usize, StepError)> {
         let (context, planned, (done, total)) = (self.context, self.deadlines.planned_races, self.progress);
-        let is_past = |time: Duration| context.budget.is_interrupted() || context.budget.elapsed() > time;
         // Most were measured by another worker, so this one has yet to compile them and warm them up.
         let halfway = context.budget.elapsed() / 2 + planned / 2;
         for at in 0..race.configs.len() {
-            if at >= 2 && is_past(halfway) {
+            if at >= 2 && context.budget.is_past(halfway) {
                 race.configs.truncate(at);
                 break;
             }
             let config = &race.configs[at].0;
-            verify_config(self.runner, race.state, race.right, config).map_err(|error| (at, error))?;
+            verify_config(self.runner, race.case, config).map_err(|error| (at, error))?;
             if is_on_workload {
                 self.records.note_verified(race.workload, config);
             }
@@ -267,21 +265,16 @@ impl<'a, 'r> Finals<'a, 'r> {
         let incumbent = self.records.workloads[race.workload].given.incumbent.as_ref();
         let incumbent = configs.iter().position(|config| Some(*config) == incumbent);
         let mut rounds = vec![0; configs.len()];
-        self.runner.timed(race.state, |stopwatch| {
+        self.runner.timed(race.case.state, |stopwatch| {
             let end = planned.min(context.budget.elapsed().saturating_add(race.most_time));
-            run_race(
-                &estimates,
-                incumbent,
-                race.search_ns,
-                || is_past(end),
-                |at, launches| {
-                    rounds[at] += 1;
-                    if race.shows_rounds {
-                        context.emit(Event::Finals { done, total, step: FinalStep::Timing { round: rounds[at] } });
-                    }
-                    stopwatch(configs[at], launches).map_err(|error| (at, error))
-                },
-            )
+            let clock = |at: usize, launches| {
+                rounds[at] += 1;
+                if race.shows_rounds {
+                    context.emit(Event::Finals { done, total, step: FinalStep::Timing { round: rounds[at] } });
+                }
+                stopwatch(configs[at], launches).map_err(|error| (at, error))
+            };
+            run_race(&estimates, incumbent, race.search_ns, || context.budget.is_past(end), clock)
         })
     }
 

@@ -48,7 +48,7 @@ pub fn find_rule(finals: &mut Finals, number: usize) -> Result<Option<RangeRepor
 fn add_sizes(finals: &mut Finals, table: &mut RangeTable) -> Result<f64, Error> {
     let (budget, bounds) = (&finals.context.budget, table.range.sizes.bounds());
     let started = budget.elapsed();
-    let allowed = match budget.limit() {
+    let allowed = match budget.limit {
         // The rest is for the edges of the regions.
         Some(_) => finals
             .deadlines

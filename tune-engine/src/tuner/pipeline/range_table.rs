@@ -7,7 +7,7 @@ use crate::problem::Case;
 use crate::range::{Time, TimesAtSize, choose_shortlist, distance};
 use crate::tuner::interface::{Error, FinalStep, Range, StepError};
 use crate::tuner::policy;
-use crate::tuner::running::Until;
+use crate::tuner::running::{SolvedCase, Until};
 use crate::tuner::verifying::right_output;
 use std::collections::BTreeSet;
 use tune_core::tuning::Config;
@@ -63,8 +63,8 @@ impl<'a> RangeTable<'a> {
         finals.runner.until = Until::Time(finals.deadlines.races);
         let raced = match right_output(finals.runner, state) {
             Ok(ref right) => {
-                let most_time = policy::RACE_AT_ONE_SIZE;
-                finals.race(Race { workload, state, right, configs, most_time, search_ns: 0.0, shows_rounds: false })?
+                let (case, most_time) = (SolvedCase { state, right }, policy::RACE_AT_ONE_SIZE);
+                finals.race(Race { workload, case, configs, most_time, search_ns: 0.0, shows_rounds: false })?
             }
             // If the reference is at fault, it is the edges of the regions that end the task.
             Err(error) => {

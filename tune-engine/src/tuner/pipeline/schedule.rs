@@ -12,7 +12,7 @@ use std::time::Duration;
 
 /// When a search that began at `started` must end, if there is a limit.
 pub fn search_end(records: &Records, started: Duration) -> Option<Duration> {
-    let (context, limit) = (records.context, records.context.budget.limit()?);
+    let (context, limit) = (records.context, records.context.budget.limit?);
     if let Part::Shard(_) = context.task.part {
         return Some(limit);
     }

@@ -18,7 +18,7 @@ pub fn search_and_choose<'a>(solved: &'a Solved<'a>, runners: &mut [Runner<'a>])
     // Prefer a worker that has already opened the device.
     let readiness = |runner: &Runner| (runner.is_retired, !runner.has_data(&workloads[0].state));
     let mut stages = || {
-        if has_finals && context.budget.limit().is_some() {
+        if has_finals && context.budget.limit.is_some() {
             runners.sort_by_key(readiness);
             verify_a_first_config(&mut Finals::new(&mut records, &mut runners[0]))?;
             runners[0].until = Until::SearchEnds;

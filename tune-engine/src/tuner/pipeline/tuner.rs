@@ -6,7 +6,7 @@ use crate::pool::{Client, Gate, WorkerFactory};
 use crate::tuner::interface::{Error, Event, Evidence, Report, Settings, Task, Verdict, Warning};
 use crate::tuner::measuring::{Benchmark, run_benchmarks};
 use crate::tuner::policy;
-use crate::tuner::running::{Clock, Context, Machine, Memory, Runner};
+use crate::tuner::running::{Clock, Context, Machine, MemoryBudget, Runner};
 use crate::tuner::verifying::{Solved, audit_configs, solve_workloads};
 use std::fs::File;
 use std::sync::atomic::Ordering;
@@ -70,7 +70,7 @@ impl Tuner {
                 settings,
                 gate,
                 jobs: count,
-                memory: Memory::new(device, host_bytes),
+                memory: MemoryBudget::new(device, host_bytes),
                 workers,
                 clock,
                 calibration: Mutex::default(),

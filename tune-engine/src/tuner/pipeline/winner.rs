@@ -8,7 +8,6 @@ use super::schedule::Deadlines;
 use crate::tuner::interface::{Error, FinalStep, Finalist, Workload};
 use crate::tuner::measuring::{Standing, median};
 use crate::tuner::policy;
-use crate::tuner::verifying::SolvedWorkload;
 use std::time::Duration;
 use tune_core::tuning::Config;
 
@@ -81,8 +80,8 @@ impl WorkloadFinal<'_, '_, '_> {
 
     fn race(&mut self, configs: Ranking, shows_rounds: bool) -> Result<Raced, Error> {
         let (workload, search_ns) = (self.workload, self.search_ns);
-        let SolvedWorkload { state, right, .. } = &self.finals.records.workloads[workload];
-        self.finals.race(Race { workload, state, right, configs, most_time: Duration::MAX, search_ns, shows_rounds })
+        let case = self.finals.records.workloads[workload].solved();
+        self.finals.race(Race { workload, case, configs, most_time: Duration::MAX, search_ns, shows_rounds })
     }
 
     /// Whether a configuration is a finalist whatever its time.

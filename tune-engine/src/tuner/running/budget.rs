@@ -1,6 +1,6 @@
 //! A task's clock, its time limit, and whether the user has interrupted it.
 
-use super::threads::locked;
+use crate::threads::locked;
 use crate::tuner::policy;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -13,7 +13,7 @@ pub type Clock = Arc<dyn Fn() -> Instant + Send + Sync>;
 pub struct TimeBudget {
     clock: Clock,
     started: Instant,
-    limit: Option<Duration>,
+    pub limit: Option<Duration>,
     stop: Arc<AtomicBool>,
     /// When the search is to end, and whether every workload has a result so that it can.
     search: Mutex<(Option<Duration>, bool)>,
@@ -33,10 +33,6 @@ impl TimeBudget {
 
     pub fn elapsed(&self) -> Duration {
         (self.clock)() - self.started
-    }
-
-    pub fn limit(&self) -> Option<Duration> {
-        self.limit
     }
 
     /// A multiple of the limit, or without one a time that never comes.

@@ -1,11 +1,11 @@
 //! A case as the threads of a task share it: its data, its right output, and what its steps have cost.
 
-use super::threads::locked;
 use crate::bytes::Bytes;
 use crate::outcome::Rejection;
 use crate::pool::ProgramKey;
 use crate::problem::{BufferLayout, Case, Contents, DataError};
 use crate::protocol::Comparison;
+use crate::threads::locked;
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -96,6 +96,13 @@ pub struct RightOutput {
     pub program: Option<ProgramKey>,
     /// How long that program runs.
     pub reference_time: Duration,
+}
+
+/// A case with its right output.
+#[derive(Clone, Copy)]
+pub struct SolvedCase<'a> {
+    pub state: &'a CaseState,
+    pub right: &'a RightOutput,
 }
 
 /// One run of what gives the right output.

@@ -3,12 +3,12 @@
 use super::budget::{Clock, TimeBudget};
 use super::case::CaseState;
 use super::faults::TaskFaults;
-use super::memory::Memory;
-use super::threads::locked;
+use super::memory::MemoryBudget;
 use crate::host::HostRole;
 use crate::outcome::Rejection;
 use crate::pool::{Gate, Role, WorkerFactory};
 use crate::problem::{Case, Implementation};
+use crate::threads::locked;
 use crate::tuner::interface::{
     Cause, Event, Part, ReferenceKind, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Workload,
 };
@@ -27,7 +27,7 @@ pub struct Machine {
     pub gate: Arc<Gate>,
     /// How many workers may run at once.
     pub jobs: usize,
-    pub memory: Memory,
+    pub memory: MemoryBudget,
     pub workers: Arc<dyn WorkerFactory>,
     pub clock: Clock,
     /// How the device is timed, once a worker has checked its events.

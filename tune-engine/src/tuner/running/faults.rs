@@ -1,8 +1,8 @@
 //! Holds the faults and limits that a task began with, and gathers the [`Evidence`] that it adds.
 
-use super::threads::locked;
 use crate::outcome::Rejection;
 use crate::problem::Case;
+use crate::threads::locked;
 use crate::tuner::interface::{Evidence, KnownFault, SeenFault, Task};
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;

@@ -13,7 +13,7 @@ const WORKER_COPIES_ON_GPU: u64 = 2;
 
 /// The bytes that a tuner and its workers may take.
 #[derive(Clone, Copy, Debug)]
-pub struct Memory {
+pub struct MemoryBudget {
     host: u64,
     device: DeviceMemory,
 }
@@ -26,7 +26,7 @@ enum DeviceMemory {
     Shared { copies: u64 },
 }
 
-impl Memory {
+impl MemoryBudget {
     /// That of `device`, on a host that can spare `host_bytes`.
     pub fn new(device: &Device, host_bytes: u64) -> Self {
         let (adapter, usable) = (device.adapter(), |bytes: u64| (bytes as f64 * policy::USABLE_MEMORY) as u64);

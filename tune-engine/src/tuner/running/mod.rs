@@ -9,13 +9,12 @@ mod faults;
 mod memory;
 mod on_host;
 mod runner;
-mod threads;
 
+pub use crate::threads::{locked, on_each};
 pub use budget::Clock;
-pub use case::{CaseState, ReferenceRun, RightOutput, WallTimes};
+pub use case::{CaseState, ReferenceRun, RightOutput, SolvedCase, WallTimes};
 pub use context::{Context, Machine};
 pub use faults::is_as_large;
-pub use memory::Memory;
+pub use memory::MemoryBudget;
 pub use on_host::OnHost;
 pub use runner::{Company, FirstRun, Runner, Timing, Until, Wait};
-pub use threads::{locked, on_each};

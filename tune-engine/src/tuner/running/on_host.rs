@@ -2,11 +2,11 @@
 
 use super::case::{CaseState, ReferenceRun};
 use super::context::Context;
-use super::threads::locked;
 use crate::bytes::Bytes;
-use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, with_zeroed_outputs};
+use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, buffers_before};
 use crate::poison::Poison;
 use crate::problem::{BufferLayout, Contents};
+use crate::threads::locked;
 use crate::tuner::interface::{Cause, Error, StepError};
 use crate::tuner::policy;
 use std::iter::zip;
@@ -40,12 +40,8 @@ impl OnHost<'_> {
     /// so that what it leaves alone is what a candidate must leave alone.
     pub fn reference(&self, reference: &dyn HostFunction, contents: &[Contents]) -> Result<ReferenceRun, StepError> {
         let _busy = self.context.machine.gate.on_host();
-        let before = |(layout, contents): (&BufferLayout, &Contents)| match layout.access {
-            Access::Out => Arc::new(self.poisoned(layout)),
-            Access::In | Access::InOut => Arc::clone(&contents.initial),
-        };
-        let HostRun { buffers, time } =
-            self.run(reference, &Vec::from_iter(zip(self.layouts(), contents).map(before)))?;
+        let poisoned = buffers_before(self.layouts(), contents, |it| Poison::Usual.contents(it, self.is_probe()));
+        let HostRun { buffers, time } = self.run(reference, &poisoned)?;
         *locked(&self.state.host_time) += time;
         if time < policy::SLOW_REFERENCE {
             self.check_reads(reference, contents, &buffers)?;
@@ -72,7 +68,8 @@ impl OnHost<'_> {
         if at_risk.is_empty() {
             return Ok(());
         }
-        let from_zeros = self.run(reference, &with_zeroed_outputs(self.layouts(), contents))?.buffers;
+        let zeroed = buffers_before(self.layouts(), contents, |layout| Bytes::zeroed(layout.bytes()));
+        let from_zeros = self.run(reference, &zeroed)?.buffers;
         for (buffer, plane) in at_risk {
             let [first, second] = [from_poison, &from_zeros].map(|buffers| plane.read(&buffers[buffer]));
             let poison = Poison::Usual.bits(plane.number(), self.is_probe());
@@ -83,11 +80,8 @@ impl OnHost<'_> {
                     self.layouts()[buffer].name,
                     plane.name_of(at as i64)
                 );
-                return Err(self.failure(
-                    HostRole::Reference,
-                    reference,
-                    HostError { fault: HostFault::Failed, detail },
-                ));
+                let error = HostError { fault: HostFault::Failed, detail };
+                return Err(self.failure(HostRole::Reference, reference, error));
             }
         }
         Ok(())
@@ -96,10 +90,6 @@ impl OnHost<'_> {
     fn run(&self, reference: &dyn HostFunction, buffers: &[Arc<Bytes>]) -> Result<HostRun, StepError> {
         let run = reference.run(&self.state.case, buffers, self.host());
         run.map_err(|error| self.failure(HostRole::Reference, reference, error))
-    }
-
-    fn poisoned(&self, layout: &BufferLayout) -> Bytes {
-        Poison::Usual.contents(layout, self.is_probe())
     }
 
     fn is_probe(&self) -> bool {

@@ -1,15 +1,15 @@
 //! Has one worker run, verify and time configurations. It starts the worker and gives it data as needed, and takes
 //! the gate for each step.
 
-use super::case::{CaseState, RightOutput};
+use super::case::{CaseState, SolvedCase};
 use super::context::Context;
 use super::on_host::OnHost;
-use super::threads::locked;
 use crate::bytes::Bytes;
 use crate::poison::Poison;
-use crate::pool::{Client, Compared, Output, Patience, ProgramKey, Trouble};
+use crate::pool::{Client, Compared, Patience, ProgramKey, RunOutput};
 use crate::problem::{Case, Contents};
-use crate::protocol::Target;
+use crate::protocol::{Message, Request, Target, Trouble};
+use crate::threads::locked;
 use crate::tuner::interface::{Error, StepError};
 use crate::tuner::policy;
 use std::sync::Arc;
@@ -136,8 +136,13 @@ impl<'a> Runner<'a> {
     /// Has a worker running, with a case's buffers.
     fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
         self.start()?;
-        let layouts = state.layouts.as_ref().map_err(Clone::clone)?;
-        self.set_up(|client, patience| client.allocate(state.id, layouts, state.case.workload.is_none(), patience))
+        let (buffers, is_probe) = (state.layouts.clone()?, state.case.workload.is_none());
+        self.give(state, Request::Allocate { case: state.id, buffers, is_probe }.into())
+    }
+
+    /// Gives the worker a part of a case, unless it has that.
+    fn give(&mut self, state: &CaseState, part: Message<Request>) -> Result<(), StepError> {
+        self.set_up(|client, patience| client.give(state.id, part, patience))
     }
 
     /// Has a worker ready with a case's data, and gives that data.
@@ -151,9 +156,9 @@ impl<'a> Runner<'a> {
         let make_contents = || OnHost { context: self.context, state, should_stop: &self.should_stop() }.contents();
         let contents = state.contents.get_or_init(make_contents).as_ref().map_err(Clone::clone)?;
         if !is_loaded {
-            let context = self.context;
+            let (context, data) = (self.context, Message::load(state.id, contents));
             self.set_up(|client, patience| {
-                let (loaded, loading) = context.clocked(|| client.load(state.id, contents, patience));
+                let (loaded, loading) = context.clocked(|| client.give(state.id, data, patience));
                 locked(&state.wall_times).loading = loading;
                 loaded
             })?;
@@ -225,7 +230,7 @@ impl<'a> Runner<'a> {
     }
 
     /// What a program leaves in a case's written buffers.
-    pub fn output(&mut self, state: &CaseState, program: &ProgramKey) -> Result<Output, StepError> {
+    pub fn output(&mut self, state: &CaseState, program: &ProgramKey) -> Result<RunOutput, StepError> {
         self.prepare(state)?;
         self.run_once(state, program, Client::run)
     }
@@ -238,41 +243,36 @@ impl<'a> Runner<'a> {
         contents: &[Contents],
     ) -> Result<Vec<Arc<Bytes>>, StepError> {
         self.allocate(state)?;
-        self.set_up(|client, patience| client.load(state.id, contents, patience))?;
+        self.client.mark_unloaded(state.id);
+        self.give(state, Message::load(state.id, contents))?;
         self.client.mark_unloaded(state.id);
         Ok(self.run_once(state, program, Client::run)?.buffers)
     }
 
     /// Runs a program once, and compares its output with the right one.
-    pub fn check(
-        &mut self,
-        state: &CaseState,
-        right: &RightOutput,
-        program: &ProgramKey,
-        poison: Poison,
-    ) -> Result<Compared, StepError> {
-        self.prepare_to_compare(state, right)?;
-        self.run_once(state, program, |client, target, patience| client.verify(target, poison, patience))
+    pub fn check(&mut self, case: SolvedCase, program: &ProgramKey, poison: Poison) -> Result<Compared, StepError> {
+        self.prepare_to_compare(case)?;
+        self.run_once(case.state, program, |client, target, patience| client.verify(target, poison, patience))
     }
 
-    fn prepare_to_compare(&mut self, state: &CaseState, right: &RightOutput) -> Result<(), StepError> {
+    fn prepare_to_compare(&mut self, SolvedCase { state, right }: SolvedCase) -> Result<(), StepError> {
         self.prepare(state)?;
-        self.set_up(|client, patience| client.expect(state.id, &right.buffers, &right.comparisons, patience))?;
+        let body = Request::Expect { case: state.id, comparisons: right.comparisons.clone() };
+        self.give(state, Message { body, blobs: right.buffers.clone() })?;
         let Some(slack) = state.slack.get() else { return Ok(()) };
-        self.set_up(|client, patience| client.add_slack(state.id, slack, patience))
+        self.give(state, Message { body: Request::Slack { case: state.id }, blobs: slack.clone() })
     }
 
     /// Runs a program once, and compares its output; `None` if the run is given up. `wait` is asked once the device is free.
     pub fn first_run(
         &mut self,
-        state: &CaseState,
-        right: &RightOutput,
+        case: SolvedCase,
         program: &ProgramKey,
         company: Company,
         wait: impl FnOnce() -> Wait,
     ) -> Result<Option<FirstRun>, StepError> {
-        self.prepare_to_compare(state, right)?;
-        let (context, gate) = (self.context, &self.context.machine.gate);
+        self.prepare_to_compare(case)?;
+        let (context, gate, state) = (self.context, &self.context.machine.gate, case.state);
         let before_compiling = context.budget.elapsed();
         let target = self.compile(state, program)?;
         let compiling = context.budget.elapsed() - before_compiling;

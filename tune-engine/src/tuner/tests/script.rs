@@ -2,9 +2,9 @@
 
 use crate::journal::Home;
 use crate::outcome::{Mismatch, Rejection};
-use crate::pool::{Connection, Gate, Lost, WorkerCommand, WorkerFactory};
+use crate::pool::{Connection, Gate, Lost, Patience, WorkerCommand, WorkerFactory};
 use crate::problem::*;
-use crate::protocol::{Message, Reply, Request, Target};
+use crate::protocol::{Message, Reply, Request, Target, Trouble};
 use crate::space::{Space, SpaceError};
 use crate::tuner::{Error, Event, Evidence, JournalKeys, Report, Settings, Task, Tuner, Verdict, Warning, Workload};
 use std::collections::BTreeMap;
@@ -362,12 +362,7 @@ impl Connection for Worker {
         0
     }
 
-    fn ask(
-        &mut self,
-        request: &Message<Request>,
-        limit: Duration,
-        _: &dyn Fn() -> bool,
-    ) -> Result<Message<Reply>, Lost> {
+    fn ask(&mut self, request: &Message<Request>, Patience { limit, .. }: Patience) -> Result<Message<Reply>, Lost> {
         let delays = *self.shared.delays.lock().unwrap();
         let (asked, launches) = match &request.body {
             Request::Compile { program: usize::MAX, .. } => {
@@ -394,6 +389,7 @@ impl Connection for Worker {
             Request::Time { target, launches } => (self.about(Action::Time, target), u64::from(*launches)),
             _ => return Ok(Reply::Done.into()),
         };
+        let failed = |trouble| Ok(Reply::Failed(trouble).into());
         match self.answer(asked) {
             Answer::Takes(nanos) if Duration::from_nanos(nanos * launches) > limit => {
                 self.pass(limit);
@@ -402,15 +398,13 @@ impl Connection for Worker {
             Answer::Takes(nanos) => {
                 self.pass(Duration::from_nanos((nanos + delays.running * asked.size as u64) * launches));
                 let output = Arc::new(Bytes::zeroed(asked.size as usize));
-                let body =
-                    if asked.action == Action::Time { Reply::MeanNanos(nanos as f64) } else { Reply::Nanos(nanos) };
-                Ok(Message { body, blobs: vec![output] })
+                Ok(Message { body: Reply::Nanos(nanos as f64), blobs: vec![output] })
             }
-            Answer::Rejects(fault) => Ok(Reply::Rejected(Rejection::new(fault, "as scripted")).into()),
-            Answer::Unable => Ok(Reply::Unable("as scripted".into()).into()),
+            Answer::Rejects(fault) => failed(Trouble::Rejected(Rejection::new(fault, "as scripted"))),
+            Answer::Unable => failed(Trouble::Unable("as scripted".into())),
             Answer::Dies => Err(Lost::Died("as scripted".into())),
             Answer::IsKilled => Err(Lost::Killed("as scripted".into())),
-            Answer::LacksMemory => Ok(Reply::OutOfMemory("as scripted".into()).into()),
+            Answer::LacksMemory => failed(Trouble::Disturbed("as scripted".into())),
             Answer::Differs { is_reordered } => {
                 let mismatch = Mismatch { description: "as scripted".into(), may_be_rounding: false, is_reordered };
                 Ok(Reply::Mismatch(mismatch).into())

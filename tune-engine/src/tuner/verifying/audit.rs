@@ -5,11 +5,11 @@ use super::limits::{find_limit, is_failure_above};
 use super::probes::{Probed, run_probes};
 use super::reference::SolvedWorkload;
 use crate::pool::ProgramKey;
+use crate::threads::share;
 use crate::tuner::interface::{Cause, Verdict};
-use crate::tuner::running::{Context, Runner, locked, on_each};
+use crate::tuner::running::{Context, Runner};
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::sync::Mutex;
+use std::iter::zip;
 use tune_core::tuning::{Config, Fault};
 
 /// One verdict for each of `configs`. If they all fail above the workloads, that is the kernel's limit and no fault of
@@ -19,7 +19,9 @@ pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], confi
     let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
     loop {
         let (mut above, mut has_right, mut has_unchecked) = (Vec::new(), false, false);
-        for (config, probed) in audit_each(runners, workloads, &pending) {
+        let audited = share(runners, &pending, |runner, config| audit_one(runner, workloads, config));
+        for (config, audited) in zip(pending, audited) {
+            let probed = audited.unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict });
             has_right |= probed.verdict.is_right();
             has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
             verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
@@ -46,21 +48,6 @@ pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], confi
     }
 }
 
-/// Shares the configurations among the runners.
-fn audit_each(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<(Config, Probed)> {
-    let (queue, results) = (Mutex::new(configs.iter().enumerate()), Mutex::new(BTreeMap::new()));
-    let next = || locked(&queue).next();
-    let Ok(()) = on_each::<_, Infallible>(runners, |runner| {
-        while let Some((position, config)) = next() {
-            let probed =
-                audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict });
-            locked(&results).insert(position, (config.clone(), probed));
-        }
-        Ok(())
-    });
-    std::mem::take(&mut *locked(&results)).into_values().collect()
-}
-
 /// The `Err` is the verdict of one that did not get as far as the probes.
 fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config) -> Result<Probed, Verdict> {
     let context = runner.context;
@@ -69,7 +56,7 @@ fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config)
     }
     let (mut times, mut refusal) = (vec![None; workloads.len()], None);
     for (workload, time) in workloads.iter().zip(&mut times) {
-        let verified = verify_config(runner, &workload.state, &workload.right, config);
+        let verified = verify_config(runner, workload.solved(), config);
         match verified.map_err(|error| context.verdict(&workload.given.case, error)) {
             Ok(took) => *time = Some(took.as_nanos() as f64),
             Err(Verdict::Refused(why)) if why.fault == Fault::Limit => refusal = refusal.or(Some(why)),

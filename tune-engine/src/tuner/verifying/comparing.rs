@@ -6,47 +6,45 @@ use crate::poison::Poison;
 use crate::pool::{Compared, ProgramKey};
 use crate::tuner::interface::{Cause, Error, StepError};
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, RightOutput, Runner};
+use crate::tuner::running::{CaseState, Runner, SolvedCase};
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
 
 /// Runs a program once, and gives its time if the output is right.
 pub fn verify_program(
     runner: &mut Runner,
-    state: &CaseState,
-    right: &RightOutput,
+    case: SolvedCase,
     program: &ProgramKey,
     poison: Poison,
 ) -> Result<Duration, StepError> {
-    let compared = runner.check(state, right, program, poison)?;
-    judge(runner, state, right, program, poison, compared)
+    let compared = runner.check(case, program, poison)?;
+    judge(runner, case, program, poison, compared)
 }
 
 /// Gives the time of a run that has been made, if its output is right. A mismatch may yet be put down to rounding, or to the reference.
 pub fn judge(
     runner: &mut Runner,
-    state: &CaseState,
-    right: &RightOutput,
+    case: SolvedCase,
     program: &ProgramKey,
     poison: Poison,
     mut compared: Compared,
 ) -> Result<Duration, StepError> {
     if matches!(&compared, Compared::Wrong(mismatch) if mismatch.may_be_rounding) {
-        measure_slack(runner, state, right)?;
-        compared = runner.check(state, right, program, poison)?;
+        measure_slack(runner, case)?;
+        compared = runner.check(case, program, poison)?;
     }
     let mismatch = match compared {
         Compared::Right(time) => return Ok(time),
         Compared::Wrong(mismatch) => mismatch,
     };
-    match &right.program {
+    match &case.right.program {
         Some(reference) if reference == program && poison == Poison::Usual => {
             let cause = Cause::ReferenceUnstable { reference: runner.context.reference_kind(), mismatch };
-            return Err(StepError::Fatal(Error::Failed(cause.at(state.case.workload))));
+            return Err(StepError::Fatal(Error::Failed(cause.at(case.state.case.workload))));
         }
         Some(reference) if mismatch.is_reordered && poison == Poison::Usual => {
             for _ in 0..policy::RUNS_IN_DOUBT {
-                if let Err(fatal @ StepError::Fatal(_)) = verify_program(runner, state, right, reference, poison) {
+                if let Err(fatal @ StepError::Fatal(_)) = verify_program(runner, case, reference, poison) {
                     return Err(fatal);
                 }
             }
@@ -57,29 +55,19 @@ pub fn judge(
 }
 
 /// Verifies one of the subject's configurations, and gives the time of that run.
-pub fn verify_config(
-    runner: &mut Runner,
-    state: &CaseState,
-    right: &RightOutput,
-    config: &Config,
-) -> Result<Duration, StepError> {
+pub fn verify_config(runner: &mut Runner, case: SolvedCase, config: &Config) -> Result<Duration, StepError> {
     let program = ProgramKey::subject(config);
-    with_fair_blame(runner, state, config, |runner| verify_program(runner, state, right, &program, Poison::Usual))
+    with_fair_blame(runner, case.state, config, |runner| verify_program(runner, case, &program, Poison::Usual))
 }
 
 /// Verifies with each poison in turn, which shows a running minimum or maximum that starts from unwritten memory.
-pub fn verify_thoroughly(
-    runner: &mut Runner,
-    state: &CaseState,
-    right: &RightOutput,
-    config: &Config,
-) -> Result<Duration, StepError> {
-    let (program, mut time) = (ProgramKey::subject(config), verify_config(runner, state, right, config)?);
-    if !runner.context.has_unwritten_memory(state, config) {
+pub fn verify_thoroughly(runner: &mut Runner, case: SolvedCase, config: &Config) -> Result<Duration, StepError> {
+    let (program, mut time) = (ProgramKey::subject(config), verify_config(runner, case, config)?);
+    if !runner.context.has_unwritten_memory(case.state, config) {
         return Ok(time);
     }
     for poison in [Poison::Greatest, Poison::Least] {
-        match with_fair_blame(runner, state, config, |runner| verify_program(runner, state, right, &program, poison)) {
+        match with_fair_blame(runner, case.state, config, |runner| verify_program(runner, case, &program, poison)) {
             Ok(again) => time = time.min(again),
             Err(StepError::Rejected(mut rejection)) => {
                 rejection.detail += "; that depends on what unwritten memory holds, so it reads some";

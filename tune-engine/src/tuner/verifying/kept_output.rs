@@ -28,7 +28,7 @@ pub struct KeptOutput<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct KeptRun {
     /// The digests of what the buffers held before the run. They take long, so they are not part of the file's name.
     inputs: Vec<String>,
     device_time: Duration,
@@ -75,7 +75,7 @@ impl<'a> KeptOutput<'a> {
         if digest(message).as_bytes() != checksum {
             return None;
         }
-        let Message { body: Header { inputs, device_time, host_time }, blobs } =
+        let Message { body: KeptRun { inputs, device_time, host_time }, blobs } =
             protocol::receive(&mut &*message).ok()?;
         if inputs != self.inputs() {
             return None;
@@ -98,7 +98,7 @@ impl<'a> KeptOutput<'a> {
     }
 
     fn try_write(&self, run: &ReferenceRun) -> io::Result<()> {
-        let body = Header { inputs: self.inputs(), device_time: run.time, host_time: *locked(&self.state.host_time) };
+        let body = KeptRun { inputs: self.inputs(), device_time: run.time, host_time: *locked(&self.state.host_time) };
         let mut file = Vec::new();
         protocol::send(&mut file, &Message { body, blobs: run.outputs.clone() })?;
         file.extend(digest(&file).into_bytes());

@@ -6,7 +6,7 @@ use crate::outcome::Rejection;
 use crate::pool::ProgramKey;
 use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, StepError, Verdict};
-use crate::tuner::running::Runner;
+use crate::tuner::running::{Runner, SolvedCase};
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
 
@@ -83,6 +83,7 @@ fn check(runner: &mut Runner, like: &SolvedWorkload, config: &Config, call: &Cas
     if like.right.is_complete && !right.is_complete && !context.has_reference() {
         return Err(reference_fails(Rejection::new(Fault::Wrong, "it leaves part of the output unwritten")));
     }
-    let time = verify_thoroughly(runner, &state, &right, config).map_err(|error| context.verdict(call, error))?;
+    let case = SolvedCase { state: &state, right: &right };
+    let time = verify_thoroughly(runner, case, config).map_err(|error| context.verdict(call, error))?;
     Ok(time.max(right.reference_time))
 }

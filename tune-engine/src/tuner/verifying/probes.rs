@@ -22,12 +22,12 @@ pub struct Probed {
 
 /// A size that has been run, from which the cost of a larger one is foreseen.
 #[derive(Clone, Copy)]
-struct Cost {
+struct RunCost {
     bytes: u64,
     time: Duration,
 }
 
-impl Cost {
+impl RunCost {
     /// That of a case on which a run takes `on_device`. Its host functions count too.
     fn of(state: &CaseState, on_device: Duration) -> Self {
         Self { bytes: state.bytes(), time: state.run_time(on_device) + *locked(&state.host_time) }
@@ -81,7 +81,7 @@ impl Prober<'_, '_> {
             (self.runner.context, Duration::from_nanos(nanos as u64).max(workload.right.reference_time));
         for series in context.task.problem.larger_probes(&workload.given.case, self.config) {
             let series = self.below_limits(series);
-            let (mut known, mut ahead) = (Cost::of(&workload.state, time), &series[..]);
+            let (mut known, mut ahead) = (RunCost::of(&workload.state, time), &series[..]);
             while let Some(step) =
                 ahead.iter().rposition(|probe| self.passed.contains(probe) || is_affordable(context, probe, known))
             {
@@ -89,7 +89,7 @@ impl Prober<'_, '_> {
                 ahead = &ahead[step + 1..];
                 if !self.passed.contains(probe) {
                     let Some(time) = self.try_larger(workload, probe)? else { break };
-                    known = Cost::of(&context.state(probe), time);
+                    known = RunCost::of(&context.state(probe), time);
                 }
             }
         }
@@ -197,14 +197,14 @@ pub fn probe_edge(
     let (context, near) = (runner.context, &workloads[near]);
     let is_beyond = workloads.iter().all(|workload| workload.state.bytes() < context.state(edge).bytes());
     let may_be_left_out = is_beyond || context.task.search.seconds.is_some() || context.budget.is_interrupted();
-    if may_be_left_out && !is_affordable(context, edge, Cost::of(&near.state, near.right.reference_time)) {
+    if may_be_left_out && !is_affordable(context, edge, RunCost::of(&near.state, near.right.reference_time)) {
         return Ok(false);
     }
     check_required(runner, near, config, edge)
 }
 
 /// Time is taken to grow with the square of the data, as a comparison of all pairs does.
-fn is_affordable(context: &Context, probe: &Case, known: Cost) -> bool {
+fn is_affordable(context: &Context, probe: &Case, known: RunCost) -> bool {
     let state = context.state(probe);
     let growth = (state.bytes() as f64 / known.bytes.max(1) as f64).max(1.0);
     let running = known.time.as_secs_f64() * growth * growth;

@@ -9,7 +9,7 @@ use crate::poison::Poison;
 use crate::space::Space;
 use crate::tuner::interface::{Error, StepError, Workload};
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, OnHost, RightOutput, Runner, WallTimes, locked};
+use crate::tuner::running::{CaseState, OnHost, RightOutput, Runner, SolvedCase, WallTimes, locked};
 use std::iter::zip;
 use std::sync::Arc;
 
@@ -21,6 +21,12 @@ pub struct SolvedWorkload<'a> {
     pub state: Arc<CaseState>,
     pub right: Arc<RightOutput>,
     pub space: Arc<Space>,
+}
+
+impl SolvedWorkload<'_> {
+    pub fn solved(&self) -> SolvedCase<'_> {
+        SolvedCase { state: &self.state, right: &self.right }
+    }
 }
 
 /// A case's right output, which this runner finds if no other has. A rejection is that of the reference.
@@ -70,7 +76,8 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
         && is_new
         && (right.reference_time < policy::SLOW_REFERENCE || state.case.workload.is_none() || !has_probes())
     {
-        let time = runner.with_retry(|runner| verify_program(runner, state, &right, reference, Poison::Usual))?;
+        let case = SolvedCase { state, right: &right };
+        let time = runner.with_retry(|runner| verify_program(runner, case, reference, Poison::Usual))?;
         right.reference_time = right.reference_time.min(time);
     }
     if let Some((place, run)) = place.zip(run).filter(|_| is_new)

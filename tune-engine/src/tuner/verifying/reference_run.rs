@@ -1,7 +1,7 @@
 //! Runs the program that gives the right output: the reference, or else the subject's default configuration.
 
 use crate::outcome::Rejection;
-use crate::pool::{Output, ProgramKey, Role};
+use crate::pool::{ProgramKey, Role, RunOutput};
 use crate::problem::{Case, Implementation};
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
@@ -30,7 +30,7 @@ pub fn run_reference(runner: &mut Runner, state: &CaseState) -> Result<Reference
             attempted.push(config.clone());
             *locked(&state.reference_config) = (role == Role::Subject).then(|| config.clone());
             let program = ProgramKey { role, config };
-            let Output { buffers, time } = runner.with_retry(|runner| runner.output(state, &program))?;
+            let RunOutput { buffers, time } = runner.with_retry(|runner| runner.output(state, &program))?;
             Ok(ReferenceRun { program: Some(program), outputs: buffers, time })
         });
         match result {

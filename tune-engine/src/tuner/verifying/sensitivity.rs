@@ -12,7 +12,7 @@ use crate::problem::{BufferLayout, Contents};
 use crate::protocol::Comparison;
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, ReferenceRun, RightOutput, Runner, locked};
+use crate::tuner::running::{ReferenceRun, Runner, SolvedCase, locked};
 use crate::unordered::sorted;
 use std::iter::zip;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use tune_core::tuning::Value;
 use tune_core::{Number, with_number};
 
 /// Gives the case the slack of each number in its written buffers, unless it has that.
-pub fn measure_slack(runner: &mut Runner, state: &CaseState, right: &RightOutput) -> Result<(), StepError> {
+pub fn measure_slack(runner: &mut Runner, SolvedCase { state, right }: SolvedCase) -> Result<(), StepError> {
     let _one_at_a_time = locked(&state.measuring_slack);
     if state.slack.get().is_some() {
         return Ok(());

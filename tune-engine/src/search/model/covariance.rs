@@ -32,14 +32,14 @@ impl Scaled {
 
 /// The logarithm of a learned quantity, with a normal prior and its optimiser's state.
 #[derive(Clone)]
-struct Parameter {
+struct Hyperparameter {
     log: f64,
     prior: f64,
     /// A running mean of the squared gradient, which makes steps about equal in size.
     energy: f64,
 }
 
-impl Parameter {
+impl Hyperparameter {
     fn new(value: f64) -> Self {
         Self { log: value.ln(), prior: value.ln(), energy: 1.0 }
     }
@@ -52,28 +52,28 @@ impl Parameter {
 }
 
 #[derive(Clone)]
-pub(in crate::search) struct Kernel {
+pub(in crate::search) struct Covariance {
     /// The inverse square of each feature's length scale.
-    weights: Vec<Parameter>,
-    noise: Parameter,
+    weights: Vec<Hyperparameter>,
+    noise: Hyperparameter,
     scales: Vec<f64>,
 }
 
-impl Kernel {
+impl Covariance {
     /// Two random points start about equally correlated, however many features there are.
     pub fn new(relevances: &[f64]) -> Self {
         let total: f64 = relevances.iter().sum();
-        let weights = relevances.iter().map(|relevance| Parameter::new(4.0 * relevance / total)).collect();
-        let mut kernel = Self { weights, noise: Parameter::new(0.01), scales: Vec::new() };
-        kernel.rescale();
-        kernel
+        let weights = relevances.iter().map(|relevance| Hyperparameter::new(4.0 * relevance / total)).collect();
+        let mut covariance = Self { weights, noise: Hyperparameter::new(0.01), scales: Vec::new() };
+        covariance.rescale();
+        covariance
     }
 
-    /// Starts over from the mean of some kernels on the same features, which must be at least one.
+    /// Starts over from the mean of some others on the same features, which must be at least one.
     pub fn expect_like(&mut self, others: &[&Self]) {
         for (f, weight) in self.weights.iter_mut().enumerate() {
             let log = others.iter().map(|other| other.weights[f].log).sum::<f64>() / others.len() as f64;
-            *weight = Parameter::new(log.exp());
+            *weight = Hyperparameter::new(log.exp());
         }
         self.rescale();
     }

@@ -17,14 +17,14 @@ const AWAY_SHARE: f64 = 0.4;
 const NEAR_SHARE: f64 = 0.25;
 
 /// A dimension and an index in it.
-type Setting = (usize, u32);
+type ValueAt = (usize, u32);
 
 pub(super) enum Subspace {
     Whole,
     /// Where one settled parameter has another value.
-    Away(Setting),
+    Away(ValueAt),
     /// Where every settled parameter keeps its value.
-    Near(Vec<Setting>),
+    Near(Vec<ValueAt>),
 }
 
 impl Subspace {
@@ -32,11 +32,11 @@ impl Subspace {
     pub fn choose(history: &History, leaders: &[Point], rng: &mut Rng) -> Self {
         let recent = |best: &&Point| history.results().iter().rev().take(STALL).any(|result| result.0 == **best);
         let Some(best) = leaders.first().filter(|best| !recent(best)) else { return Self::Whole };
-        let is_settled = |&(d, at): &Setting| {
+        let is_settled = |&(d, at): &ValueAt| {
             history.space().dimensions()[d].count() > 1
                 && leaders.iter().take(WITNESSES).all(|leader| leader.indices()[d] == at)
         };
-        let settled: Vec<Setting> = best.indices().iter().copied().enumerate().filter(is_settled).collect();
+        let settled: Vec<ValueAt> = best.indices().iter().copied().enumerate().filter(is_settled).collect();
         match rng.f64() {
             draw if draw < AWAY_SHARE => rng.choice(settled).map_or(Self::Whole, Self::Away),
             draw if draw < AWAY_SHARE + NEAR_SHARE => Self::Near(settled),
@@ -45,7 +45,7 @@ impl Subspace {
     }
 
     pub fn holds(&self, point: &Point) -> bool {
-        let has = |&(d, at): &Setting| point.indices()[d] == at;
+        let has = |&(d, at): &ValueAt| point.indices()[d] == at;
         match self {
             Self::Whole => true,
             Self::Away(setting) => !has(setting),
@@ -70,7 +70,8 @@ mod tests {
             history.record(&vec![0, at].into(), Some(f64::from(1 + at)));
             let regions = (0..50).map(|_| Subspace::choose(&history, &history.leaders(WITNESSES), &mut rng));
             // The leaders agree on `A` alone.
-            let mut held: Vec<_> = regions.map(|region| [0, 1].map(|a| region.holds(&vec![a, 19].into()))).collect();
+            let mut held: Vec<_> =
+                regions.map(|subspace| [0, 1].map(|a| subspace.holds(&vec![a, 19].into()))).collect();
             held.sort_unstable();
             held.dedup();
             let expected: &[_] =

@@ -1,14 +1,13 @@
-//! Why an experiment has no results.
+//! An error that is only ever shown.
 
 use std::fmt;
 
-/// Why an experiment has no results.
+/// Why an experiment has no results, or what is wrong with the description of a kernel or its arguments.
 #[derive(Clone)]
 pub struct Error(String);
 
 impl Error {
-    /// An experiment is a front end: this is where the engine's errors become words.
-    pub(super) fn new(cause: impl fmt::Display) -> Self {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
         Self(cause.to_string())
     }
 }
