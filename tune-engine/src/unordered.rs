@@ -11,11 +11,8 @@ pub fn sorted(contents: &Bytes, layout: &BufferLayout) -> Bytes {
     let mut planes = layout.planes();
     planes.sort_by_key(|plane| plane.number().is_float());
     let extracted: Vec<Option<Bytes>> = planes.iter().map(|plane| plane.extract(contents)).collect();
-    let orders: Vec<_> = planes
-        .iter()
-        .zip(&extracted)
-        .map(|(plane, numbers)| order(plane, numbers.as_ref().unwrap_or(contents)))
-        .collect();
+    let numbers = extracted.iter().map(|numbers| numbers.as_ref().unwrap_or(contents));
+    let orders: Vec<_> = planes.iter().zip(numbers).map(|(plane, numbers)| order(plane, numbers)).collect();
     let mut elements: Vec<usize> = (0..layout.len).collect();
     elements.sort_unstable_by(|a, b| first_unequal(orders.iter().map(|order| order(*a, *b))));
     let size = layout.element_bytes();

@@ -38,12 +38,8 @@ impl BufferLayout {
 
     /// The fields of an element. One that is no struct has one.
     pub fn all_fields(&self) -> Vec<Field> {
-        let whole = Field {
-            path: String::new(),
-            number: self.number,
-            lanes: (self.width != 1).then_some(self.width),
-            offset: 0,
-        };
+        let lanes = (self.width != 1).then_some(self.width);
+        let whole = Field { path: String::new(), number: self.number, lanes, offset: 0 };
         if self.fields.is_empty() { vec![whole] } else { self.fields.clone() }
     }
 

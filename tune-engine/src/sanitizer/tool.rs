@@ -46,9 +46,7 @@ impl Program {
     pub(super) fn open_request(&self) -> Request {
         match self {
             Self::Oclgrind(_) => Request::Open { position: 0, id: oclgrind::ID.into() },
-            Self::ComputeSanitizer(_, device) => {
-                Request::Open { position: crate::device::position(device), id: device.id() }
-            }
+            Self::ComputeSanitizer(_, gpu) => Request::Open { position: crate::device::position(gpu), id: gpu.id() },
         }
     }
 }

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 
-use super::candidates;
 use super::cost::Costs;
 use super::history::History;
 use super::model::{Covariance, Features, GaussianProcess, Transfer, samples, slope, thin};
@@ -102,7 +101,7 @@ impl Auto {
 
         let seeds: Vec<Point> = ranked.iter().take(SEEDS / 2).map(|(_, point)| point.clone()).collect();
         let seen: HashSet<Point> = points.into_iter().collect();
-        let mut points = candidates::gather(history, &self.moves, &seeds, SECOND_ROUND, &mut self.rng);
+        let mut points = self.moves.gather(history, &seeds, SECOND_ROUND, &mut self.rng);
         points.retain(|point| subspace.holds(point) && !seen.contains(point));
         self.rank(&judge, &points, &mut ranked);
 
@@ -117,7 +116,7 @@ impl Auto {
         seeds.retain(|point| subspace.holds(point));
         seeds.truncate(SEEDS);
         seeds.extend(self.carried.iter().chain(self.transfer.leaders(2).take(SEEDS)).cloned());
-        let mut points = candidates::gather(history, &self.moves, &seeds, FIRST_ROUND, &mut self.rng);
+        let mut points = self.moves.gather(history, &seeds, FIRST_ROUND, &mut self.rng);
         points.retain(|point| subspace.holds(point));
         points
     }

@@ -19,7 +19,6 @@
 
 mod annealing;
 mod auto;
-mod candidates;
 mod cost;
 mod full;
 mod history;
@@ -44,8 +43,7 @@ use tune_core::tuning::Method;
 pub use history::History;
 pub use noise::Noise;
 pub use strategy::Strategy;
-pub use tune_core::tuning::StrategyError;
-pub use tune_core::tuning::StrategySpec;
+pub use tune_core::tuning::{StrategyError, StrategySpec};
 
 use crate::space::{Cursor, Point, Space};
 use predicting::Predicting;

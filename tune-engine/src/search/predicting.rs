@@ -3,7 +3,6 @@
 use fastrand::Rng;
 use tune_core::tuning::StrategySpec;
 
-use super::candidates;
 use super::history::History;
 use super::model::Features;
 use super::moves::Moves;
@@ -76,7 +75,7 @@ impl<R: Regression> Predicting<R> {
     fn rank(&mut self, history: &History) {
         let mut seeds = history.leaders(MIN_QUEUE);
         for _ in 0..ROUNDS {
-            let points = candidates::gather(history, &self.moves, &seeds, SCORED, &mut self.rng);
+            let points = self.moves.gather(history, &seeds, SCORED, &mut self.rng);
             let mut scored: Vec<_> = self.model.predict(&self.inputs(points.iter())).into_iter().zip(points).collect();
             scored.sort_by(|a, b| a.0.total_cmp(&b.0));
             seeds =

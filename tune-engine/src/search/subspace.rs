@@ -68,10 +68,10 @@ mod tests {
         let mut rng = Rng::with_seed(0);
         for at in 0..=STALL as u32 {
             history.record(&vec![0, at].into(), Some(f64::from(1 + at)));
-            let regions = (0..50).map(|_| Subspace::choose(&history, &history.leaders(WITNESSES), &mut rng));
+            let subspaces = (0..50).map(|_| Subspace::choose(&history, &history.leaders(WITNESSES), &mut rng));
             // The leaders agree on `A` alone.
             let mut held: Vec<_> =
-                regions.map(|subspace| [0, 1].map(|a| subspace.holds(&vec![a, 19].into()))).collect();
+                subspaces.map(|subspace| [0, 1].map(|a| subspace.holds(&vec![a, 19].into()))).collect();
             held.sort_unstable();
             held.dedup();
             let expected: &[_] =

@@ -19,7 +19,6 @@ mod dimension;
 mod error;
 mod group;
 mod members;
-mod points;
 mod product;
 mod unlisted;
 
@@ -27,5 +26,5 @@ pub use builder::SpaceBuilder;
 pub use dimension::{Dimension, Point};
 pub use error::SpaceError;
 pub(crate) use group::Constraint;
-pub(crate) use points::Cursor;
+pub(crate) use members::Cursor;
 pub use product::Space;

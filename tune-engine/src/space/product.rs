@@ -2,8 +2,7 @@
 
 use super::dimension::{Dimension, Point};
 use super::group::Test;
-use super::members::{Members, SolvedGroup};
-use super::points::Cursor;
+use super::members::{Cursor, Members, SolvedGroup};
 use fastrand::Rng;
 use std::fmt;
 
@@ -60,9 +59,7 @@ impl Space {
         let wanted = self.dimensions.iter().enumerate();
         let target: Vec<u32> = wanted.map(|(d, of)| target.get(d).map_or(0, |&at| at.min(of.count() - 1))).collect();
         let mut indices = target.clone();
-        for SolvedGroup { group, members } in
-            self.groups.iter().filter(|SolvedGroup { group, .. }| !group.allows(&target))
-        {
+        for SolvedGroup { group, members } in self.groups.iter().filter(|solved| !solved.group.allows(&target)) {
             match members {
                 Members::Listed(diagram) => diagram.write_nearest(group, &target, &mut indices),
                 Members::Unlisted(known) => known.write_nearest(group, &target, &mut indices),

@@ -8,7 +8,6 @@ use crate::poison::Poison;
 use crate::problem::{Call, rejection};
 use crate::protocol::{Message, Reply, Request, Target, Trouble};
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tune_core::Bits;
 use tune_core::signature::Signature;
@@ -76,7 +75,10 @@ impl Server {
             Request::Load { case } => find(&mut self.cases, case)?.load(&*self.stream, blobs)?,
             Request::Expect { case, comparisons } => find(&mut self.cases, case)?.expect(blobs, &comparisons),
             Request::Slack { case } => find(&mut self.cases, case)?.add_slack(blobs),
-            Request::Compile { program, options, kernels } => self.compile(program, &blobs, &options, kernels)?,
+            Request::Compile { program, options, kernels } => {
+                let text = blobs.first().ok_or_else(|| unable("no source was sent"))?;
+                self.compile(program, text, &options, kernels)?;
+            }
             Request::Bind { target, call } => self.bind(target, call)?,
             Request::Run(target) => {
                 let body = Reply::Nanos(self.run_once(target, Poison::Usual)?.as_nanos() as f64);
@@ -100,15 +102,8 @@ impl Server {
         Ok(Reply::Done.into())
     }
 
-    fn compile(
-        &mut self,
-        number: usize,
-        text: &[Arc<Bytes>],
-        options: &str,
-        kernels: Vec<String>,
-    ) -> Result<(), Trouble> {
+    fn compile(&mut self, number: usize, text: &Bytes, options: &str, kernels: Vec<String>) -> Result<(), Trouble> {
         self.programs.remove(&number);
-        let text = text.first().ok_or_else(|| unable("no source was sent"))?;
         let names: Vec<&str> = kernels.iter().map(String::as_str).collect();
         let program = self.stream.compile(str::from_utf8(text.bytes()).map_err(unable)?, options, &names);
         let program = program.map_err(|log| driver_failure(Fault::Compile, log))?;

@@ -77,11 +77,8 @@ impl Report {
         self.workloads.remove(workload);
         self.finals.remove(workload);
         self.measurements.remove(workload);
-        self.ranges
-            .iter_mut()
-            .flat_map(|range| &mut range.samples)
-            .filter(|at| **at > workload)
-            .for_each(|at| *at -= 1);
+        let samples = self.ranges.iter_mut().flat_map(|range| &mut range.samples);
+        samples.filter(|at| **at > workload).for_each(|at| *at -= 1);
     }
 
     /// The last word on each configuration that this run tried on a workload. A finalist has its time from the final.

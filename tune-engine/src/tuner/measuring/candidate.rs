@@ -8,7 +8,7 @@ use super::forecast::Forecast;
 use super::sampling::{is_clear_loser, sample_candidate};
 use crate::outcome::Outcome;
 use crate::poison::Poison;
-use crate::pool::{Compared, ProgramKey};
+use crate::pool::ProgramKey;
 use crate::tuner::interface::{Error, StepError};
 use crate::tuner::policy;
 use crate::tuner::running::{CaseState, Company, Context, FirstRun, Runner, SolvedCase, Wait, locked};
@@ -66,7 +66,7 @@ fn beside_others(runner: &mut Runner, candidate: Candidate, may_give_up: bool) -
     locked(forecast).add_overhead(overhead);
     let warm_up = judge(runner, case, &program, Poison::Usual, compared)?.as_nanos() as f64;
     let best = locked(forecast).best();
-    if let Some(least) = least_time.map(|least| least.as_nanos() as f64)
+    if let Some(least) = least_time
         && least >= policy::COSTLY_NS
         && best.is_some_and(|best| least > best * policy::CLEAR_LOSER)
     {
@@ -96,8 +96,7 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
         return Ok(Outcome::TooSlowNs(hopeless_time().or_else(far_past).unwrap_or(policy::COSTLY_NS) as u64));
     };
     locked(forecast).add_overhead(overhead);
-    let is_right = matches!(compared, Compared::Right(_));
-    if let Some(time) = least_time.map(|time| time.as_nanos() as f64).filter(|_| is_right) {
+    if let Some(time) = least_time {
         let mut forecast = locked(forecast);
         let is_clear_loser = forecast.best().is_some_and(|best| is_clear_loser(time, best));
         if time >= policy::COSTLY_NS || is_clear_loser {
@@ -109,11 +108,8 @@ fn alone(runner: &mut Runner, candidate: Candidate, small_time: Option<f64>) -> 
     sample(runner, candidate, warm_up.as_nanos() as f64).map(Outcome::timed)
 }
 
-fn sample(
-    runner: &mut Runner,
-    Candidate { workload, forecast, config, .. }: Candidate,
-    warm_up: f64,
-) -> Result<f64, StepError> {
+fn sample(runner: &mut Runner, candidate: Candidate, warm_up: f64) -> Result<f64, StepError> {
+    let Candidate { workload, forecast, config, .. } = candidate;
     runner.timed(&workload.state, |stopwatch| {
         let best = locked(forecast).best();
         let time = sample_candidate(|launches| stopwatch(config, launches), warm_up, best)?;
@@ -190,8 +186,7 @@ fn time_small(runner: &mut Runner, case: SolvedCase, candidate: Candidate) -> Re
         judge(runner, case, &program, Poison::Usual, compared)?;
         // A driver that compiled late for this size may do so again for the workload's.
         locked(candidate.forecast).add_overhead(overhead);
-        if let Some(least) = least_time.map(|least| least.as_nanos() as f64).filter(|least| *least >= policy::COSTLY_NS)
-        {
+        if let Some(least) = least_time.filter(|least| *least >= policy::COSTLY_NS) {
             return Ok(least);
         }
         runner.timed(case.state, |stopwatch| {

@@ -47,13 +47,8 @@ pub fn sample_candidate<E>(
         let time = median(&samples);
         let is_settled = match samples.len() {
             1 => is_clear_loser(time.min(warm_up), best) || time.min(warm_up) > policy::SAMPLING_NS,
-            count
-                if time > best * policy::REACH
-                    || spent > policy::SAMPLING_NS
-                    || count == *policy::SEARCH_SAMPLES.end() =>
-            {
-                true
-            }
+            _ if time > best * policy::REACH || spent > policy::SAMPLING_NS => true,
+            count if count == *policy::SEARCH_SAMPLES.end() => true,
             count => count >= *policy::SEARCH_SAMPLES.start() && spread(&samples) <= time * policy::STEADY,
         };
         if is_settled {

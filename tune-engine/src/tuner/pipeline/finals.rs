@@ -5,7 +5,7 @@ use super::schedule::{Deadlines, last_deadline};
 use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, Event, FinalStep, StepError, Verdict};
-use crate::tuner::measuring::{Standing, measure_candidate, run_race};
+use crate::tuner::measuring::{Candidate, Standing, measure_candidate, run_race};
 use crate::tuner::running::{Context, Runner, SolvedCase, Until, locked};
 use crate::tuner::verifying::{find_limit, is_failure_above, run_probes, verify_config};
 use std::collections::BTreeMap;
@@ -67,6 +67,11 @@ impl<'a, 'r> Finals<'a, 'r> {
         if let (done, total @ 1..) = self.progress {
             self.context.emit(Event::Finals { done, total, step });
         }
+    }
+
+    /// Whether the time that was planned for this final's races is over.
+    pub fn is_hurried(&self) -> bool {
+        self.context.budget.is_past(self.deadlines.planned_races)
     }
 
     /// Whether a configuration cannot be a finalist.
@@ -168,7 +173,9 @@ impl<'a, 'r> Finals<'a, 'r> {
     /// Verifies and times a configuration on a workload, however slow it is there.
     pub fn measure_in_full(&mut self, workload: usize, config: &Config) -> Result<(), Error> {
         let charge = if self.context.default.as_ref() == Some(config) { Charge::Counted } else { Charge::Free };
-        let measured = measure_candidate(self.runner, self.records.candidate(workload, config, true), &|| {});
+        let (solved, forecast) = (&self.records.workloads[workload], &self.records.forecasts[workload]);
+        let candidate = Candidate { workload: solved, forecast, config, is_needed: true };
+        let measured = measure_candidate(self.runner, candidate, &|| {});
         self.records.record_measured(workload, config, measured, charge)
     }
 

@@ -2,6 +2,7 @@
 
 use super::finals::Finals;
 use super::range_table::{RangeTable, searched_times};
+use super::schedule::Deadlines;
 use crate::problem::Case;
 use crate::range::{Leaf, Region, Rule, Time, cost_of_region, distance, fit, sizes_to_add};
 use crate::tuner::interface::{Error, RangeReport};
@@ -48,13 +49,10 @@ pub fn find_rule(finals: &mut Finals, number: usize) -> Result<Option<RangeRepor
 fn add_sizes(finals: &mut Finals, table: &mut RangeTable) -> Result<f64, Error> {
     let (budget, bounds) = (&finals.context.budget, table.range.sizes.bounds());
     let started = budget.elapsed();
+    let Deadlines { planned_races, planned, .. } = finals.deadlines;
     let allowed = match budget.limit {
         // The rest is for the edges of the regions.
-        Some(_) => finals
-            .deadlines
-            .planned_races
-            .min(started + finals.deadlines.planned.saturating_sub(started) / 2)
-            .saturating_sub(started),
+        Some(_) => planned_races.saturating_sub(started).min(planned.saturating_sub(started) / 2),
         None => started.max(policy::ADDING_SIZES),
     };
     let is_past = |share: f64| allowed.is_zero() || budget.is_past(started + allowed.mul_f64(share));
@@ -99,7 +97,7 @@ fn is_beaten(finals: &mut Finals, table: &RangeTable, held: &Rule, new: &Rule) -
         let ratio =
             |times: &[Time]| Some((times[held_choice].nanos()? / times[new_choice].nanos()?).powf(table.weight(at)));
         let mut seen = ratio(&row.times).unwrap_or(1.0);
-        if seen > policy::MARGIN && !finals.context.budget.is_past(finals.deadlines.planned_races) {
+        if seen > policy::MARGIN && !finals.is_hurried() {
             let in_pair = |(at, time): (usize, &Time)| {
                 if [held_choice, new_choice].contains(&at) { *time } else { Time::Invalid }
             };
@@ -175,19 +173,14 @@ fn report(
     for (column, config) in table.shortlist.iter().enumerate().filter(|(_, config)| !finals.is_out(config)) {
         let curve: Vec<Option<f64>> = order.iter().map(|at| table.rows[*at].times[column].measured()).collect();
         let timed = order.iter().zip(&curve).filter(|(_, time)| time.is_some());
-        verified
-            .get_mut(config)
-            .into_iter()
-            .for_each(|cases| cases.extend(timed.clone().map(|(at, _)| table.cases[*at].clone())));
+        if let Some(cases) = verified.get_mut(config) {
+            cases.extend(timed.map(|(at, _)| table.cases[*at].clone()));
+        }
         curves.insert(config.clone(), curve);
     }
     // The others have the search's times, on the scale of the races.
-    for config in context
-        .default
-        .iter()
-        .chain(&context.task.always_timed)
-        .filter(|config| !table.shortlist.contains(config) && !records.is_out(config))
-    {
+    let others = context.default.iter().chain(&context.task.always_timed);
+    for config in others.filter(|config| !table.shortlist.contains(config) && !records.is_out(config)) {
         let time = |at: &usize| {
             let sample = *table.samples.get(*at)?;
             let scale = table.rows[*at].best()? / searched_times(finals, sample, &table.shortlist).best()?;

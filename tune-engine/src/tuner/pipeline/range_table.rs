@@ -27,7 +27,6 @@ impl<'a> RangeTable<'a> {
     pub fn new(finals: &mut Finals<'a, '_>, number: usize, has_failed: bool) -> Result<Self, Error> {
         let (context, records) = (finals.context, &*finals.records);
         let (range, samples) = (&context.task.ranges[number], records.samples_of(number));
-        let is_hurried = |finals: &Finals| context.budget.is_past(finals.deadlines.planned_races);
         let tried = tried(finals, &samples);
         let searched: Vec<_> = samples.iter().map(|sample| searched_times(finals, *sample, &tried)).collect();
         let most = if context.budget.is_hurried() { &policy::SHORTLIST_IN_A_HURRY[..] } else { &policy::SHORTLIST };
@@ -40,7 +39,7 @@ impl<'a> RangeTable<'a> {
         let cases = samples.iter().map(|sample| records.workloads[*sample].given.case.clone()).collect();
         let mut table = Self { range, samples, shortlist, rows, cases };
         for at in 0..table.rows.len() {
-            if !is_hurried(finals) || table.rows[at].times.iter().all(|time| time.measured().is_none()) {
+            if !finals.is_hurried() || table.rows[at].times.iter().all(|time| time.measured().is_none()) {
                 table.rows[at].times = table.race_at(finals, &table.cases[at], &table.rows[at].times)?;
                 table.drop_failed(finals);
             }

@@ -8,7 +8,7 @@ use crate::space::Point;
 use crate::tuner::interface::{
     Cause, Error, Event, JournalKeys, KnownFault, Measurements, SeenFault, StepError, Warning,
 };
-use crate::tuner::measuring::{Candidate, Forecast};
+use crate::tuner::measuring::Forecast;
 use crate::tuner::policy;
 use crate::tuner::running::{Context, locked};
 use crate::tuner::verifying::{Probed, SolvedWorkload};
@@ -206,11 +206,6 @@ impl<'a> Records<'a> {
         self.measurements.add(workload, config, outcome);
     }
 
-    /// A configuration to measure on a workload. One that `is_needed` is run to its end however slow it is.
-    pub fn candidate<'c>(&'c self, workload: usize, config: &'c Config, is_needed: bool) -> Candidate<'c> {
-        Candidate { workload: &self.workloads[workload], forecast: &self.forecasts[workload], config, is_needed }
-    }
-
     /// Whether a configuration has been verified on a workload in this run.
     pub fn is_verified_now(&self, workload: usize, config: &Config) -> bool {
         self.verified_now.contains(&(workload, config.clone()))
@@ -275,13 +270,8 @@ impl<'a> Records<'a> {
 
     /// One workload for each final: every plain one, and the largest sample of each range.
     pub fn finals(&self) -> Vec<usize> {
-        let is_last = |at: &usize| {
-            self.workloads[*at]
-                .given
-                .sample
-                .as_ref()
-                .is_none_or(|sample| self.samples_of(sample.range).last() == Some(at))
-        };
+        let range_of = |at: usize| Some(self.workloads[at].given.sample.as_ref()?.range);
+        let is_last = |at: &usize| range_of(*at).is_none_or(|range| self.samples_of(range).last() == Some(at));
         (0..self.workloads.len()).filter(is_last).collect()
     }
 

@@ -43,11 +43,8 @@ pub fn search_end(records: &Records, started: Duration) -> Option<Duration> {
 
 /// The time past which nothing more is verified. Where one configuration takes long, that leaves room for a second.
 pub fn last_deadline(records: &Records) -> Duration {
-    records
-        .context
-        .budget
-        .limit_times(policy::VERIFYING_ENDS)
-        .saturating_add(records.first_verifying_time.unwrap_or_default())
+    let verifying_ends = records.context.budget.limit_times(policy::VERIFYING_ENDS);
+    verifying_ends.saturating_add(records.first_verifying_time.unwrap_or_default())
 }
 
 /// When the parts of one final should end, since the task began. Without a limit they are far off.

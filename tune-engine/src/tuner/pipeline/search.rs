@@ -244,11 +244,8 @@ impl<'a, 'r> Dispatcher<'a, 'r> {
             **charge == Charge::Counted && !self.records.counted.contains(config)
         };
         let spent = self.records.counted.len() + self.in_flight.iter().filter(is_uncounted).count();
-        let grace = if self.records.counted.len() as u64 >= evals && self.has_met_only_limits() {
-            policy::EXTRA_EVALS
-        } else {
-            0
-        };
+        let has_grace = self.records.counted.len() as u64 >= evals && self.has_met_only_limits();
+        let grace = if has_grace { policy::EXTRA_EVALS } else { 0 };
         spent as u64 >= evals.saturating_add(grace)
             || self.refusals > evals.saturating_add(policy::EXTRA_EVALS).saturating_mul(policy::REFUSALS_PER_EVAL)
     }

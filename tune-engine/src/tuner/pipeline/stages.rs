@@ -5,7 +5,7 @@ use super::range_rule::find_rule;
 use super::records::Records;
 use super::search::explore;
 use super::winner::find_winner;
-use crate::tuner::interface::{Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, Report, Verdict, Warning};
+use crate::tuner::interface::{Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, Report, Warning};
 use crate::tuner::running::{Runner, Until, locked};
 use crate::tuner::verifying::Solved;
 use std::collections::BTreeMap;
@@ -31,11 +31,7 @@ pub fn search_and_choose<'a>(solved: &'a Solved<'a>, runners: &mut [Runner<'a>])
     };
     let result = stages();
     // An error may have come before these were shown to be the kernel's limit.
-    for (config, probed) in records.failed_above.drain(..) {
-        if let Verdict::Wrong(seen) = probed.verdict {
-            context.faults.add(&config, seen);
-        }
-    }
+    records.failed_above.drain(..).for_each(|(config, probed)| context.faults.conclude(&config, probed.verdict));
     let (is_complete, is_cut_short, results) = result?;
     let mut report = Report {
         workloads: workloads.iter().map(|workload| workload.position).collect(),

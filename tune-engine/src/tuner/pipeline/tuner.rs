@@ -36,10 +36,8 @@ impl Tuner {
         let lock = match settings.home.lock(&crate::device::hardware(device), keep_waiting) {
             Ok(lock) => Some(lock?),
             Err(cause) => {
-                events(Event::Warning(Warning::NoLock {
-                    folder: settings.home.path().into(),
-                    cause: cause.to_string(),
-                }));
+                let folder = settings.home.path().into();
+                events(Event::Warning(Warning::NoLock { folder, cause: cause.to_string() }));
                 None
             }
         };

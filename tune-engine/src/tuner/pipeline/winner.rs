@@ -33,11 +33,8 @@ pub fn find_winner(finals: &mut Finals, workload: usize, search_ns: f64) -> Resu
         }
     }
     let finalist = |(config, time): (Config, f64)| {
-        let unraced = Standing {
-            time: finals.records.measurements.time(workload, &config).unwrap_or(time),
-            spread: 0.0,
-            samples: 1,
-        };
+        let time = finals.records.measurements.time(workload, &config).unwrap_or(time);
+        let unraced = Standing { time, spread: 0.0, samples: 1 };
         let Standing { time, spread, samples } = raced.standings.get(&config).copied().unwrap_or(unraced);
         Finalist { probes: finals.probes_passed(&config), config, time, spread, samples }
     };
@@ -64,9 +61,9 @@ impl WorkloadFinal<'_, '_, '_> {
         loop {
             let mut chosen = self.finalists()?;
             let racing = self.worth_racing(&chosen);
-            let is_hurried = self.finals.context.budget.is_past(self.finals.deadlines.planned_races);
             let is_settled = chosen.iter().any(|(config, _)| self.raced.winner.as_ref() == Some(config))
-                && (is_hurried || racing.iter().all(|(config, _)| self.raced.standings.contains_key(config)));
+                && (self.finals.is_hurried()
+                    || racing.iter().all(|(config, _)| self.raced.standings.contains_key(config)));
             if !is_settled {
                 self.raced = self.race(racing, true)?;
                 if !self.raced.dropped.is_empty() {
@@ -231,9 +228,7 @@ impl FinalistList<'_, '_, '_> {
             _ if finals.records.passed.contains_key(config) => true,
             _ if self.failures >= policy::MOST_FAILURES => false,
             // That is enough to suspect a limit, and finding it needs the time that is left.
-            (0, 2..) if finals.records.passed.is_empty() => {
-                !finals.context.budget.is_past(finals.deadlines.planned_races)
-            }
+            (0, 2..) if finals.records.passed.is_empty() => !finals.is_hurried(),
             (0, _) => true,
             _ => finals.can_verify_by(config, deadline),
         }

@@ -20,15 +20,9 @@ pub struct TimeBudget {
 }
 
 impl TimeBudget {
-    pub fn start(seconds: Option<f64>, stop: &Arc<AtomicBool>, clock: &Clock) -> Self {
+    pub fn start(seconds: Option<f64>, stop: Arc<AtomicBool>, clock: Clock) -> Self {
         let limit = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        Self {
-            clock: Arc::clone(clock),
-            started: clock(),
-            limit,
-            stop: Arc::clone(stop),
-            search: Mutex::new((limit, false)),
-        }
+        Self { started: clock(), clock, limit, stop, search: Mutex::new((limit, false)) }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -37,9 +31,8 @@ impl TimeBudget {
 
     /// A multiple of the limit, or without one a time that never comes.
     pub fn limit_times(&self, factor: f64) -> Duration {
-        self.limit
-            .and_then(|limit| Duration::try_from_secs_f64(limit.as_secs_f64() * factor).ok())
-            .unwrap_or(Duration::MAX)
+        let multiple = |limit: Duration| Duration::try_from_secs_f64(limit.as_secs_f64() * factor).ok();
+        self.limit.and_then(multiple).unwrap_or(Duration::MAX)
     }
 
     pub fn is_interrupted(&self) -> bool {

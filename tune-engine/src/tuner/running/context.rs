@@ -72,7 +72,7 @@ impl<'a> Context<'a> {
             task,
             strategy: strategy.unwrap_or_default(),
             default: task.problem.subject().default_config(),
-            budget: TimeBudget::start(task.search.seconds, &machine.settings.stop, &machine.clock),
+            budget: TimeBudget::start(task.search.seconds, machine.settings.stop.clone(), machine.clock.clone()),
             faults: TaskFaults::new(task),
             has_warned_of_reference: AtomicBool::new(false),
             compile_time: Mutex::default(),
@@ -93,10 +93,8 @@ impl<'a> Context<'a> {
 
     /// What gives the right output.
     pub fn reference_kind(&self) -> ReferenceKind {
-        self.task
-            .problem
-            .reference()
-            .map_or(ReferenceKind::Default, |reference| ReferenceKind::Named(reference.name().into()))
+        let reference = self.task.problem.reference();
+        reference.map_or(ReferenceKind::Default, |reference| ReferenceKind::Named(reference.name().into()))
     }
 
     /// The text of one of the subject's configurations.
@@ -234,12 +232,7 @@ impl<'a> Context<'a> {
     /// How long a host function may take. A probe's is judged by what the others took.
     pub fn host_timeout(&self, state: &CaseState) -> Duration {
         let longest = locked(&self.cases).iter().map(|state| *locked(&state.host_time)).max().unwrap_or_default();
-        let scaled = if state.case.workload.is_some() {
-            policy::FIRST_TIMEOUT
-        } else {
-            longest * policy::TIMEOUT_FACTOR + policy::TIMEOUT_SLACK
-        };
-        self.machine.settings.timeout.unwrap_or(scaled)
+        self.timeout_after(state.case.workload.is_none().then_some(longest))
     }
 
     /// Whether the right output comes from something other than the subject's default configuration.
@@ -252,9 +245,12 @@ impl<'a> Context<'a> {
         // Nothing is known of a workload before its first run. A probe is chosen to fit in the time.
         let is_unknown = state.case.workload.is_some() && state.baseline.get().is_none();
         let longest = locked(&self.cases).iter().filter_map(|state| state.baseline.get().copied()).max();
-        let scaled = longest
-            .filter(|_| !is_unknown)
-            .map_or(policy::FIRST_TIMEOUT, |longest| longest * policy::TIMEOUT_FACTOR + policy::TIMEOUT_SLACK);
-        self.machine.settings.timeout.unwrap_or(scaled)
+        self.timeout_after(longest.filter(|_| !is_unknown))
+    }
+
+    /// The user's time-out, or else one that suits the `longest` such step so far.
+    fn timeout_after(&self, longest: Option<Duration>) -> Duration {
+        let scaled = longest.map(|longest| longest * policy::TIMEOUT_FACTOR + policy::TIMEOUT_SLACK);
+        self.machine.settings.timeout.or(scaled).unwrap_or(policy::FIRST_TIMEOUT)
     }
 }

@@ -3,7 +3,7 @@
 use crate::outcome::Rejection;
 use crate::problem::Case;
 use crate::threads::locked;
-use crate::tuner::interface::{Evidence, KnownFault, SeenFault, Task};
+use crate::tuner::interface::{Evidence, KnownFault, SeenFault, Task, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;
 use std::sync::Mutex;
@@ -64,6 +64,15 @@ impl<'a> TaskFaults<'a> {
         evidence.cleared.remove(config);
         if evidence.faults.get(config).is_none_or(|earlier| bytes(&seen) < bytes(earlier)) {
             evidence.faults.insert(config.clone(), seen);
+        }
+    }
+
+    /// Takes in what all its checks say of a configuration.
+    pub fn conclude(&self, config: &Config, verdict: Verdict) {
+        match verdict {
+            Verdict::Wrong(seen) => self.add(config, seen),
+            Verdict::Right | Verdict::IsReference => self.clear(config),
+            Verdict::Refused(_) | Verdict::Unchecked(_) => {}
         }
     }
 

@@ -54,8 +54,8 @@ pub enum Wait {
 /// The run that verifies a candidate.
 pub struct FirstRun {
     pub compared: Compared,
-    /// The least that it would have taken alone. `None` if it is wrong, or the clock may have counted compiling.
-    pub least_time: Option<Duration>,
+    /// The least nanoseconds that it would take alone. `None` if it is wrong, or the clock may have counted compiling.
+    pub least_time: Option<f64>,
     /// What it took beyond the device's time: in restoring, comparing and a driver's late compiling.
     pub overhead: Duration,
 }
@@ -299,7 +299,8 @@ impl<'a> Runner<'a> {
         let overhead = wall.saturating_sub(time.max(paused));
         let sharers = if company == Company::Alone { 1 } else { context.machine.jobs as u32 };
         let has_events = locked(&context.machine.calibration).is_none_or(|known| known.timer() != Timer::Host);
-        Ok(Some(FirstRun { compared, least_time: has_events.then(|| time.saturating_sub(paused) / sharers), overhead }))
+        let least_time = has_events.then(|| (time.saturating_sub(paused) / sharers).as_nanos() as f64);
+        Ok(Some(FirstRun { compared, least_time, overhead }))
     }
 
     /// Gives `timing` the device to itself, and a stopwatch for a case on which this worker has just verified.

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use tune_core::tuning::{Access, Compare, Config, Fault, Param, ParamKind, SearchOptions, Value};
-use tune_core::{Backend, DeviceKind, Number};
+use tune_core::{Backend, DeviceKind, Field, Number};
 use tune_runtime::Device;
 use tune_runtime::driver::{Adapter, DeviceExt, Info, Stream};
 
@@ -122,15 +122,8 @@ impl Problem for Toy {
 
     fn buffers(&self, case: &Case) -> Result<Vec<BufferLayout>, DataError> {
         let [Value::Int(len)] = case.arguments[..] else { panic!("a case is a length") };
-        Ok(vec![BufferLayout {
-            image: None,
-            name: "y".into(),
-            number: Number::U8,
-            width: 1,
-            fields: Vec::new(),
-            len: len as usize,
-            access: Access::Out,
-        }])
+        let byte = Field { path: String::new(), number: Number::U8, lanes: None, offset: 0 };
+        Ok(vec![BufferLayout::new("y", vec![byte], len as usize, Access::Out)])
     }
 
     fn contents(&self, _: &Case, _: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError> {

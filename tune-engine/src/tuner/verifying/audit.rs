@@ -25,22 +25,16 @@ pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], confi
             has_right |= probed.verdict.is_right();
             has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
             verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
-            match probed.verdict {
-                _ if is_failure_above(runners[0].context, workloads, &probed) => above.push((config, probed)),
-                Verdict::Wrong(seen) => faults.add(&config, seen),
-                Verdict::Right | Verdict::IsReference => faults.clear(&config),
-                Verdict::Refused(_) | Verdict::Unchecked(_) => {}
+            match is_failure_above(runners[0].context, workloads, &probed) {
+                true => above.push((config, probed)),
+                false => faults.conclude(&config, probed.verdict),
             }
         }
         if !has_right && find_limit(&mut runners[0], workloads, &above) {
             pending = above.into_iter().map(|(config, _)| config).collect();
             continue;
         }
-        for (config, probed) in above {
-            if let Verdict::Wrong(seen) = probed.verdict {
-                faults.add(&config, seen);
-            }
-        }
+        above.into_iter().for_each(|(config, probed)| faults.conclude(&config, probed.verdict));
         if has_right && !has_unchecked {
             faults.lift_limits();
         }

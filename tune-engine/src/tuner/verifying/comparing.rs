@@ -68,12 +68,11 @@ pub fn verify_thoroughly(runner: &mut Runner, case: SolvedCase, config: &Config)
     }
     for poison in [Poison::Greatest, Poison::Least] {
         match with_fair_blame(runner, case.state, config, |runner| verify_program(runner, case, &program, poison)) {
-            Ok(again) => time = time.min(again),
             Err(StepError::Rejected(mut rejection)) => {
                 rejection.detail += "; that depends on what unwritten memory holds, so it reads some";
                 return Err(StepError::Rejected(rejection));
             }
-            Err(error) => return Err(error),
+            again => time = time.min(again?),
         }
     }
     Ok(time)

@@ -9,7 +9,7 @@ use super::reference::SolvedWorkload;
 use crate::problem::Case;
 use crate::tuner::interface::{Event, SeenFault, Verdict, Warning};
 use crate::tuner::policy;
-use crate::tuner::running::{Context, Runner, is_as_large};
+use crate::tuner::running::{Context, Runner, SolvedCase, is_as_large};
 use std::iter::zip;
 use std::time::Duration;
 use tune_core::tuning::Config;
@@ -46,7 +46,7 @@ pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &
     };
     let mut search = Bisection {
         runner,
-        workloads,
+        like: workloads[0].solved(),
         configs: failures.iter().map(|(config, _)| config).collect(),
         call,
         right: right.filter(|sizes| !is_as_large(sizes, &failing)).collect(),
@@ -66,7 +66,8 @@ pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &
 
 struct Bisection<'s, 'a> {
     runner: &'s mut Runner<'a>,
-    workloads: &'s [SolvedWorkload<'s>],
+    /// The workload that each call is like.
+    like: SolvedCase<'s>,
     configs: Vec<&'s Config>,
     /// What gives the arguments that are not sizes.
     call: &'s Case,
@@ -128,7 +129,7 @@ impl Bisection<'_, '_> {
     fn fails_at(&mut self, probe: &Case) -> Option<bool> {
         let (context, mut fails) = (self.runner.context, None);
         for &config in self.configs.iter().filter(|config| context.task.problem.allows(probe, config)) {
-            fails = match check_larger(self.runner, &self.workloads[0], config, probe) {
+            fails = match check_larger(self.runner, self.like, config, probe) {
                 Ok(_) => Some(false),
                 Err(Verdict::Refused(_)) => continue,
                 Err(Verdict::Wrong(seen)) => {

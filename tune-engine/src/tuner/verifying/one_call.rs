@@ -1,7 +1,7 @@
 //! Verifies a configuration in one call that is not a workload, whatever chose that call.
 
 use super::comparing::verify_thoroughly;
-use super::reference::{SolvedWorkload, right_output};
+use super::reference::right_output;
 use crate::outcome::Rejection;
 use crate::pool::ProgramKey;
 use crate::problem::Case;
@@ -12,12 +12,7 @@ use tune_core::tuning::{Config, Fault};
 
 /// Whether a configuration is seen to be right in a call that the reference too must be able to run. It is not seen to be
 /// where a launch would refuse it, or where there is no right output.
-pub fn check_required(
-    runner: &mut Runner,
-    like: &SolvedWorkload,
-    config: &Config,
-    call: &Case,
-) -> Result<bool, Verdict> {
+pub fn check_required(runner: &mut Runner, like: SolvedCase, config: &Config, call: &Case) -> Result<bool, Verdict> {
     let context = runner.context;
     if context.faults.limit_reached_by(call).is_some() {
         return Ok(false);
@@ -37,12 +32,7 @@ pub fn check_required(
 
 /// Verifies in a call that may be past the kernel's limit. If the configuration that serves as the reference crashes
 /// there, this one is wrong if it does so too.
-pub fn check_larger(
-    runner: &mut Runner,
-    like: &SolvedWorkload,
-    config: &Config,
-    call: &Case,
-) -> Result<Duration, Verdict> {
+pub fn check_larger(runner: &mut Runner, like: SolvedCase, config: &Config, call: &Case) -> Result<Duration, Verdict> {
     let (context, checked) = (runner.context, check(runner, like, config, call));
     let state = context.state(call);
     if let Err(verdict) = &checked
@@ -63,7 +53,7 @@ pub fn check_larger(
 }
 
 /// Verifies in one call, which is `like` a workload. Gives the longer time of the configuration and the reference.
-fn check(runner: &mut Runner, like: &SolvedWorkload, config: &Config, call: &Case) -> Result<Duration, Verdict> {
+fn check(runner: &mut Runner, like: SolvedCase, config: &Config, call: &Case) -> Result<Duration, Verdict> {
     let context = runner.context;
     let (state, arguments) = (context.state(call), || context.task.problem.describe(call));
     let unchecked = |cause: Cause| Verdict::Unchecked(cause.into());

@@ -68,7 +68,7 @@ impl Prober<'_, '_> {
             probes.push(workload.given.case.clone());
         }
         for probe in probes {
-            if !self.passed.contains(&probe) && check_required(self.runner, workload, self.config, &probe)? {
+            if !self.passed.contains(&probe) && check_required(self.runner, workload.solved(), self.config, &probe)? {
                 self.passed.push(probe);
             }
         }
@@ -116,7 +116,7 @@ impl Prober<'_, '_> {
     /// Gives the time of a run if it is right, and `None` if nothing can be said.
     fn try_larger(&mut self, workload: &SolvedWorkload, probe: &Case) -> Result<Option<Duration>, Verdict> {
         let context = self.runner.context;
-        match check_larger(self.runner, workload, self.config, probe) {
+        match check_larger(self.runner, workload.solved(), self.config, probe) {
             Ok(time) => {
                 self.passed.push(probe.clone());
                 Ok(Some(time))
@@ -161,7 +161,7 @@ impl Prober<'_, '_> {
             if !is_allowed || self.passed.contains(call) || context.faults.limit_reached_by(call).is_some() {
                 continue;
             }
-            match check_larger(self.runner, &self.workloads[0], self.config, call) {
+            match check_larger(self.runner, self.workloads[0].solved(), self.config, call) {
                 Ok(_) => self.passed.push(call.clone()),
                 Err(Verdict::Refused(_)) => {}
                 Err(verdict) if verdict.cause().is_some_and(|cause| !matches!(cause, Cause::Disturbed(_))) => {
@@ -200,7 +200,7 @@ pub fn probe_edge(
     if may_be_left_out && !is_affordable(context, edge, RunCost::of(&near.state, near.right.reference_time)) {
         return Ok(false);
     }
-    check_required(runner, near, config, edge)
+    check_required(runner, near.solved(), config, edge)
 }
 
 /// Time is taken to grow with the square of the data, as a comparison of all pairs does.

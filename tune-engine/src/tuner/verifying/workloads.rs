@@ -25,17 +25,14 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
     // A range's later samples wait, since the earlier ones tell what they will cost.
     let is_first = |workload: &Workload| {
         let first_of = |range| workloads.iter().find(|other| other.sample_of(range).is_some());
-        workload
-            .sample
-            .as_ref()
-            .and_then(|sample| first_of(sample.range))
-            .is_none_or(|first| first.case == workload.case)
+        let first = workload.sample.as_ref().and_then(|sample| first_of(sample.range));
+        first.is_none_or(|first| first.case == workload.case)
     };
     let runnable = zip(workloads, &spaces).filter(|(workload, space)| {
         space.is_ok() && is_first(workload) && context.faults.limit_reached_by(&workload.case).is_none()
     });
     let first_cases: Vec<_> = runnable.map(|(workload, _)| context.state(&workload.case)).collect();
-    keep_as_many_as_fit(context, runners, &first_cases);
+    keep_as_many_as_fit(runners, &first_cases);
     solve_side_by_side(&first_cases, runners)?;
 
     let (mut solved, mut left_out, mut unaffordable) =
@@ -92,18 +89,14 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
         let (count, arguments) = (1 + samples.count(), context.task.problem.describe(&first.case));
         context.emit(Event::Warning(Warning::SamplesLeftOut { shortage, count, arguments }));
     }
-    keep_as_many_as_fit(context, runners, solved.iter().map(|workload| &workload.state));
+    keep_as_many_as_fit(runners, solved.iter().map(|workload| &workload.state));
     Ok(Solved { workloads: solved, is_short: unaffordable.iter().any(|(cause, _)| *cause == Shortage::Time) })
 }
 
 /// Ends the runners beyond those that have the memory for their own copies of `cases`.
-fn keep_as_many_as_fit<'a>(
-    context: &Context,
-    runners: &mut Vec<Runner>,
-    cases: impl IntoIterator<Item = &'a Arc<CaseState>>,
-) {
+fn keep_as_many_as_fit<'a>(runners: &mut Vec<Runner>, cases: impl IntoIterator<Item = &'a Arc<CaseState>>) {
     let bytes = cases.into_iter().map(|state| state.bytes()).fold(0, u64::saturating_add);
-    let fitting = context.machine.memory.workers(bytes).min(runners.len());
+    let fitting = runners[0].context.machine.memory.workers(bytes).min(runners.len());
     runners.drain(fitting..).for_each(Runner::end);
 }
 
