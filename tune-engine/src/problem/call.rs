@@ -1,4 +1,5 @@
-//! One call as a worker gets it. The runtime's own launch code takes its steps, so what is timed is what ships.
+//! A configuration as a worker gets it: its source, and the steps of a call. The runtime's own launch code takes those,
+//! so what is timed is what ships.
 
 use crate::outcome::Rejection;
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,15 @@ use tune_core::call::Step;
 use tune_core::tuning::Fault;
 use tune_runtime::ErrorKind;
 use tune_runtime::driver::{Handle, Info, Pass, Program, Refusal, Stop};
+
+/// One configuration, ready to compile.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The whole program.
+    pub text: String,
+    /// The compiler's flags.
+    pub options: String,
+}
 
 /// What one configuration enqueues for one case, and the memory that this needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

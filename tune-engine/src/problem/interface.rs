@@ -1,6 +1,6 @@
 //! What the engine asks of a problem. It asks in its own process; a worker gets only the answers.
 
-use super::call::Call;
+use super::call::{Call, Source};
 use super::case::Case;
 use super::data::{BufferLayout, Contents, DataError};
 use crate::host::{HostFunction, HostRole};
@@ -8,15 +8,6 @@ use crate::outcome::Rejection;
 use crate::space::{Space, SpaceError};
 use std::sync::Arc;
 use tune_core::tuning::{Compare, Config, Param, Value};
-
-/// One configuration, ready to compile.
-#[derive(Clone, Debug)]
-pub struct Source {
-    /// The whole program.
-    pub text: String,
-    /// The compiler's flags.
-    pub options: String,
-}
 
 /// A way of computing a problem's output: the one that is tuned, or its reference.
 pub trait Implementation: Sync {
