@@ -1,9 +1,11 @@
 //! Says what a package is built without tuning for.
 
 use std::collections::BTreeMap;
+use tune_project::cache::entry::Entry;
 use tune_project::cache::record::Results;
+use tune_project::choice::bans::Evidence;
 use tune_project::mistake::Mistake;
-use tune_project::package::Tunable;
+use tune_project::package::{Fingerprinted, Tunable};
 use tune_project::settings::Mode;
 use tune_spec::function::Site;
 
@@ -48,8 +50,14 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
     }
     let (mut fresh, mut state) = (Vec::new(), "missing");
     for results in cache {
+        let of_no_use = |entry: &Entry| {
+            let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
+            let has_faults = |one: &&Fingerprinted| results.faults.against(&one.kernel).next().is_some();
+            instances.find(has_faults).is_some_and(|one| Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry))
+        };
         for entry in &results.entries {
             match tunable.fresh_on(&results.device, entry) {
+                Some(_) if of_no_use(entry) => state = "all found wrong",
                 Some(one) => fresh.push(one),
                 None => state = "stale",
             }

@@ -72,7 +72,11 @@ fn cached(tunable: &Tunable, mode: Mode) -> Result<Vec<Results>, Mistake> {
         return Ok(Vec::new());
     }
     let cache = Cache::of(tunable).map_err(|error| Mistake { site: Site::Function, message: error.to_string() })?;
-    Ok(cache.results)
+    #[cfg_attr(not(feature = "tuner"), expect(unused_mut))]
+    let mut results = cache.results;
+    #[cfg(feature = "tuner")]
+    tune_project::tuning::FaultJournal::add_all(&ENVIRONMENT.home(), tunable, &mut results);
+    Ok(results)
 }
 
 fn record_mistake(BadLaunch { instance, mistake }: BadLaunch, functions: &mut [FunctionResults]) {

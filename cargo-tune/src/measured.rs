@@ -1,6 +1,6 @@
 //! All that was measured for each fresh cache entry: the entry's own times, and the journal's if this machine has them.
 
-use crate::project::{Project, read_cache};
+use crate::project::{Project, read_cache, with_faults_of_builds};
 use crate::shell;
 use crate::summary::Summary;
 use crate::workspace::Selection;
@@ -122,7 +122,7 @@ pub(crate) fn titles(all: &[Measured]) -> String {
 /// One for each fresh entry. Stale ones get a warning.
 pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<Measured>> {
     let (mut all, mut stale) = (Vec::new(), 0);
-    let cache = read_cache(tunable)?;
+    let cache = with_faults_of_builds(tunable, read_cache(tunable)?);
     let records = |Table { choices, configs, .. }| Rc::new(TableRecords { choices, configs });
     let tables = Vec::from_iter(tunable.instances().iter().map(|one| (one, records(Table::new(one, &cache.results)))));
     for results in &cache.results {

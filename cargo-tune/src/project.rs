@@ -7,6 +7,8 @@ use std::cell::OnceCell;
 use std::path::Path;
 use tune_project::cache::Cache;
 use tune_project::package::{Package, Tunable};
+use tune_project::settings::Environment;
+use tune_project::tuning::FaultJournal;
 
 pub(crate) use tune_project::files::shown;
 
@@ -96,4 +98,10 @@ pub(crate) fn read_cache(tunable: &Tunable) -> Result<Cache> {
         return Err(diagnostics::mistake(tunable, mistake));
     }
     Ok(Cache::of(tunable)?)
+}
+
+/// A function's cache as this machine's builds see it: with the faults that they have found, and that wait in the journal.
+pub(crate) fn with_faults_of_builds(tunable: &Tunable, mut cache: Cache) -> Cache {
+    FaultJournal::add_all(&Environment::UNWATCHED.home(), tunable, &mut cache.results);
+    cache
 }

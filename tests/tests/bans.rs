@@ -69,7 +69,7 @@ fn no_way_of_launching_reaches_what_the_cache_knows_to_be_wrong() {
     project.tune("").ok();
     let renewed = project.read(path);
     for line in
-        ["checks = 2", "\"W=1 U=26\", fault = \"wrong\"", "unlisted_among = 28, fault = \"wrong\", cleared = true"]
+        ["checks = 2", "\"W=1 U=26\", fault = \"wrong\"", "unlisted_among = 28, fault = \"wrong\", cleared = \"afresh\""]
     {
         assert!(renewed.contains(line), "{renewed}");
     }

@@ -82,6 +82,9 @@ fn a_drivers_bug_that_moves_is_followed_by_builds_verify_and_tuning() {
     project.write("build.rs", project.read("build.rs") + "\n");
     run().lacks("is wrong on").says("1024: MODE=3");
     assert_eq!(cache(&project), old);
+    project.cargo("run").env(FLAGS, "-DBAD=1").env("TUNE_MODE", "locked").ok().says("1024: MODE=3");
+    project.tune("check").fails().says("unrecorded: a build found `twice` wrong");
+    assert_eq!(winner(&project), 3);
 
     project.tune("clean").ok();
     project.tune("verify").env(FLAGS, "-DBAD=1").fails().says("WRONG").says("Recorded");
@@ -90,7 +93,7 @@ fn a_drivers_bug_that_moves_is_followed_by_builds_verify_and_tuning() {
 
     project.tune("").env(FLAGS, "-DBAD=1").ok();
     let new = cache(&project);
-    assert!(winner(&project) == 2 && new.contains("cleared = true"), "{new}");
+    assert!(winner(&project) == 2 && new.contains("cleared = \"by-driver\""), "{new}");
     project.write("old/opencl-old.toml", old).tune("merge old").ok();
     project.tune("").env(FLAGS, "-DBAD=1").ok().says("Unchanged");
     assert_eq!(cache(&project), new);
@@ -122,6 +125,57 @@ fn a_fault_outlives_edits_short_searches_merges_and_prunes_but_not_its_kernel() 
     assert_eq!(winner(&project), 1);
     project.edit("k.cl", "* 300", "* 301").tune("").ok();
     assert!(!cache(&project).contains("[[faults]]"));
+}
+
+#[test]
+fn a_pass_under_other_terms_says_nothing_of_those_that_showed_the_fault() {
+    let project = project("undone-change");
+    let is_banned = || !project.tune("export --format c").ok().stdout.contains("#define MODE 1");
+    project.tune("").env(FLAGS, "-DBAD=1").ok();
+    let (faulty, file) = (cache(&project), &project.cache_files("twice")[0]);
+    project.edit("src/main.rs", "workload(", "tolerance(rel = 0.9), workload(").tune("").env(FLAGS, "-DBAD=1").ok();
+    assert!(!is_banned());
+    project.write("lenient/opencl-lenient.toml", cache(&project)).edit("src/main.rs", "tolerance(rel = 0.9), ", "");
+    project.write(file, &faulty).tune("merge lenient").fails().says("stale");
+    assert!(is_banned());
+
+    // A machine with another driver finds it right.
+    project.write(file, &faulty);
+    update_the_driver(&project);
+    project.tune("").ok();
+    assert!(!is_banned());
+    project.write(file, cache(&project).replace("driver = \"before ", "driver = \""));
+    project.cargo("run").env(FLAGS, "-DBAD=1").ok().says("1024: MODE=2");
+}
+
+#[test]
+fn a_cleared_fault_comes_back_by_a_shard_that_sees_it_and_not_by_an_old_journal() {
+    let project = project("cleared-fault");
+    project.tune("").env(FLAGS, "-DBAD=1").ok();
+    project.tune("--fresh").env("TUNE_HOME", project.root().join("other-home")).ok();
+    let cleared = cache(&project);
+    project.tune("").ok();
+    assert!(cache(&project) == cleared && winner(&project) == 1);
+
+    project.tune("clean").ok();
+    for command in ["--shard 1/2", "--shard 2/2", "clean", "merge ."] {
+        project.tune(command).env(FLAGS, "-DBAD=1").ok();
+    }
+    assert_eq!(winner(&project), 2);
+}
+
+#[test]
+fn a_limit_is_lifted_by_a_finalist_without_it_and_not_hidden_by_a_slow_one() {
+    let project = project("whose-limit");
+    project.edit("k.cl", "* 300", "* 30").edit("k.cl", "get_global_id(0);", "MODE == 3 ? (ushort)get_global_id(0) : get_global_id(0);");
+    project.tune("--evals 1").ok().says("require(n");
+    project.tune("").ok();
+    project.tune("show").ok().lacks("refuses large calls");
+
+    // The second is too slow to be tried at a large size for its own sake.
+    project.write("k.cl", KERNEL.replace("size_t i", "ushort i").replace("(MODE - 1) * 300", "(MODE == 2) * 60000"));
+    project.edit("src/main.rs", "[1, 2, 3]), default(MODE = 3)", "[1, 2])").tune("").ok();
+    project.tune("show").ok().says("refuses large calls: from n = 65537 on");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::tune::{Display, chosen_devices, settings_that_stop, to_tune};
 use crate::diagnostics;
-use crate::project::{Project, read_cache};
+use crate::project::{Project, read_cache, with_faults_of_builds};
 use crate::shell::{self, Interrupted};
 use crate::workspace::Selection;
 use anyhow::{Result, ensure};
@@ -13,9 +13,11 @@ use tune_engine::problem::Case;
 use tune_engine::tuner::{Benchmark, SeenFault, Verdict};
 use tune_project::cache::entry::Entry;
 use tune_project::choice::Table;
+use tune_project::choice::bans::Evidence;
 use tune_project::package::{Fingerprinted, Tunable};
 use tune_project::tuning::task::record;
 use tune_project::tuning::{Error, Tuner, allows};
+use tune_spec::range::SizeRange;
 use tune_spec::types::instance_name;
 
 const HEADER: [&str; 7] = ["function", "device", "workload", "cached", "now", "change", "configuration"];
@@ -163,8 +165,8 @@ fn time_instance(
 /// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
 /// device's entry is stale, its winner comes first.
 fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Vec<Timed>> {
-    let (cache, function, instance, own) = (read_cache(tunable)?, &tunable.function, &one.instance, record(device));
-    let table = Table::new(one, &cache.results);
+    let (cache, function, instance, own) = (with_faults_of_builds(tunable, read_cache(tunable)?), &tunable.function, &one.instance, record(device));
+    let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
         let choices = table.choices_for(&own, arguments).into_iter().flatten();
         choices
@@ -178,7 +180,8 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
         let fresh = cache.on(&own).and_then(|results| results.entry(&one.fingerprints[at]));
         let is_for_workload = |entry: &&Entry| fresh.is_none() && entry.types == types && entry.workload == text;
         let stale = cache.entries_on(&own).iter().find(is_for_workload);
-        let Some(entry) = fresh.or(stale) else {
+        let bounds = workload.range.as_ref().map(SizeRange::bounds).unwrap_or_default();
+        let Some(entry) = fresh.or(stale).filter(|entry| entry.fits(&bounds)) else {
             let case = Case { workload: Some(at), arguments: instance.arguments(at) };
             let configs = launched(&case.arguments).into_iter().map(|config| (config, None)).collect();
             all.push(Timed { case, workload: text, configs, is_stale: false });
@@ -198,6 +201,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
                 None => (config.clone(), entry.times.at(&function.config_text(&config), size)),
             };
             let stale_winner = stale.and_then(|_| function.config_from_text(winner));
+            let stale_winner = stale_winner.filter(|it| !bans.listed.contains_key(it) && allows(instance, device, it, &case.arguments));
             let configs = stale_winner.into_iter().chain(launched(&case.arguments)).map(with_time).collect();
             all.push(Timed { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
         }

@@ -65,7 +65,7 @@ pub(super) fn results(tunable: &Tunable, machine: &Machine, rng: &mut Rng) -> Re
             let seen = sighting(one, machine, rng);
             results.faults.add(seen.clone());
             if rng.u8(..5) == 0 {
-                results.faults.clear(&seen);
+                results.faults.clear(&seen, &seen.circumstances);
             }
         }
     }

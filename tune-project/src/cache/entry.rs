@@ -97,6 +97,11 @@ impl Entry {
         !self.axes.is_empty()
     }
 
+    /// Whether all its measured sizes are in a range with these bounds, which for a plain workload are none.
+    pub fn fits(&self, bounds: &[RangeInclusive<i64>]) -> bool {
+        bounds.len() == self.axes.len() && self.sizes.iter().all(|sizes| contains(bounds, sizes))
+    }
+
     /// The winner of the last region.
     pub fn winner(&self) -> &str {
         &self.regions[self.regions.len() - 1].params[0]

@@ -32,7 +32,9 @@ pub enum Damage {
     Malformed(DecodeError),
     /// The device's name, which becomes part of a path, is not a normalised one.
     DeviceName,
-    /// A fresh entry has other axes than its workload.
+    /// A size limit is not a call of the function.
+    NotACall { call: String, function: String },
+    /// A fresh entry has sizes that its workload does not.
     Axes { workload: String },
     /// A fresh entry's winner is outside the function's space.
     NotAConfiguration { params: String, function: String },
@@ -78,7 +80,8 @@ impl fmt::Display for Damage {
             Self::Unreadable(cause) => cause.fmt(f),
             Self::Malformed(cause) => cause.fmt(f),
             Self::DeviceName => f.write_str("the device's `name` may have only a-z, 0-9 and `-`"),
-            Self::Axes { workload } => write!(f, "the entry for {workload} has other axes than that workload"),
+            Self::Axes { workload } => write!(f, "the entry for {workload} has sizes that are not in that workload"),
+            Self::NotACall { call, function } => write!(f, "`{call}` is not a call of `{function}`"),
             Self::NotAConfiguration { params, function } => {
                 write!(f, "`{params}` is not a configuration of `{function}`")
             }

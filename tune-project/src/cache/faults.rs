@@ -54,8 +54,33 @@ pub struct Sighting {
 pub struct State {
     /// How often it was seen again after it had been cleared or doubted.
     pub revision: u32,
-    /// Whether it has been verified afresh since, and has passed.
-    pub is_cleared: bool,
+    /// Set if it has been verified afresh since, and has passed.
+    pub cleared: Option<Cleared>,
+}
+
+/// What had changed when a sighting's culprit passed. The less that is, the more the pass says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum Cleared {
+    ByCriteriaAndDriver,
+    ByCriteria,
+    ByDriver,
+    /// Nothing had: the user asked for it to be verified again.
+    Afresh,
+}
+
+impl Cleared {
+    const ALL: [Self; 4] = [Self::ByCriteriaAndDriver, Self::ByCriteria, Self::ByDriver, Self::Afresh];
+
+    /// Its name in a cache file.
+    pub fn name(self) -> &'static str {
+        ["by-criteria-and-driver", "by-criteria", "by-driver", "afresh"][self as usize]
+    }
+
+    /// The one with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| known.name() == name)
+    }
 }
 
 /// A device's sightings, with their states.
@@ -73,26 +98,53 @@ impl Faults {
     /// The sightings that count against a kernel.
     pub fn against<'a>(&'a self, kernel: &str) -> impl Iterator<Item = &'a Sighting> {
         let counts =
-            move |(seen, state): &(&Sighting, &State)| !state.is_cleared && seen.circumstances.kernel == kernel;
+            move |(seen, state): &(&Sighting, &State)| state.cleared.is_none() && seen.circumstances.kernel == kernel;
         self.0.iter().filter(counts).map(|(seen, _)| seen)
     }
 
     /// Takes in all that `other` knows.
     pub fn join(&mut self, other: &Self) {
-        for (seen, &state) in &other.0 {
-            self.0.entry(seen.clone()).and_modify(|known| *known = state.max(*known)).or_insert(state);
-        }
+        other.0.iter().for_each(|(seen, state)| self.join_one(seen.clone(), *state));
+    }
+
+    /// Takes in one state of a sighting.
+    pub fn join_one(&mut self, seen: Sighting, state: State) {
+        self.0.entry(seen).and_modify(|known| *known = state.max(*known)).or_insert(state);
     }
 
     /// Records a sighting that has just been made, so that it overrules every clearing of it so far.
     pub fn add(&mut self, seen: Sighting) {
         let revision = self.0.get(&seen).map_or(0, |known| known.revision.saturating_add(1));
-        self.0.insert(seen, State { revision, is_cleared: false });
+        self.0.insert(seen, State { revision, cleared: None });
     }
 
-    /// Records that a sighting's culprit has been verified afresh, and has passed.
-    pub fn clear(&mut self, seen: &Sighting) {
-        self.0.get_mut(seen).into_iter().for_each(|state| state.is_cleared = true);
+    /// Records that a sighting's culprit has been verified afresh, and has passed `now`.
+    pub fn clear(&mut self, seen: &Sighting, now: &Circumstances) {
+        let cleared = match (seen.circumstances.criteria != now.criteria, seen.circumstances.driver != now.driver) {
+            (true, true) => Cleared::ByCriteriaAndDriver,
+            (true, false) => Cleared::ByCriteria,
+            (false, true) => Cleared::ByDriver,
+            (false, false) => Cleared::Afresh,
+        };
+        self.0.get_mut(seen).into_iter().for_each(|state| state.cleared = Some(cleared));
+    }
+
+    /// Has the sightings count again that were cleared by other criteria, and were made with today's `criteria`.
+    pub fn reopen_for_criteria(&mut self, criteria: &str) {
+        self.reopen(Cleared::ByCriteria, |then| then.criteria == criteria);
+    }
+
+    /// Has the sightings count again that were cleared on another driver, and were made on this one.
+    pub fn reopen_for_driver(&mut self, driver: &str) {
+        self.reopen(Cleared::ByDriver, |then| then.driver == driver);
+    }
+
+    fn reopen(&mut self, change: Cleared, is_undone: impl Fn(&Circumstances) -> bool) {
+        for (seen, state) in &mut self.0 {
+            if [Some(change), Some(Cleared::ByCriteriaAndDriver)].contains(&state.cleared) && is_undone(&seen.circumstances) {
+                *state = State { revision: state.revision.saturating_add(1), cleared: None };
+            }
+        }
     }
 }
 
@@ -102,7 +154,7 @@ fn a_clearing_outlasts_the_sighting_that_it_knew_and_yields_to_a_later_one() {
     let seen = Sighting { circumstances, culprit, fault: Fault::Wrong, call: String::new() };
     let mut faults = Faults::default();
     let mut after = |step: &dyn Fn(&mut Faults)| (step(&mut faults), faults.clone()).1;
-    let states = [after(&|it| it.add(seen.clone())), after(&|it| it.clear(&seen)), after(&|it| it.add(seen.clone()))];
+    let states = [after(&|it| it.add(seen.clone())), after(&|it| it.clear(&seen, &seen.circumstances)), after(&|it| it.add(seen.clone()))];
     for (one, other) in (0..3).flat_map(|one| (0..3).map(move |other| (one, other))) {
         let mut joined = states[one].clone();
         joined.join(&states[other]);

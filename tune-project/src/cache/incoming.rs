@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::error::{Damage, ReadError};
-use super::read::{Cache, FOLDER, damage, read_file};
+use super::read::{Cache, FOLDER, damage, damaged_limit, read_file};
 use super::record::Results;
 use super::renew::{Renewal, StaleFaults};
 use super::shard_file::{self, ShardError, ShardFile};
@@ -84,6 +84,9 @@ impl<'a> Incoming<'a> {
             let mut offer = results.clone();
             Renewal::new(tunable).apply(&mut offer, StaleFaults::Lapse);
             offer.faults.0.retain(|seen, _| tunable.has_kernel(&seen.circumstances.kernel));
+            if let Some(damage) = damaged_limit(tunable, &offer) {
+                return Err(Reason::Damaged { case: format!("`{}`", results.function), damage });
+            }
             offer.unsupported.retain(|fingerprint| tunable.has_fingerprint(fingerprint));
             for (entry, as_written) in std::mem::take(&mut offer.entries).into_iter().zip(&results.entries) {
                 let is_fresh = tunable.is_fresh(&offer, &entry);

@@ -5,6 +5,7 @@ use super::read::Cache;
 use super::record::Results;
 use super::standing::precedence;
 use super::write::store;
+use crate::choice::bans::Evidence;
 use crate::files::WriteError;
 use crate::package::Tunable;
 use std::path::Path;
@@ -28,11 +29,17 @@ pub fn merge(
 
 /// What stands of several results for one device.
 fn joined(tunable: &Tunable, all: &[Results]) -> Results {
+    let mut only_faults = [Results::new(tunable.name(), all[0].device.clone())];
+    all.iter().for_each(|results| only_faults[0].faults.join(&results.faults));
+    let is_of_no_use = |entry: &Entry| {
+        let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
+        instances.any(|one| Evidence::of(one, &only_faults).on_device(&all[0].device).rule_out_entry(&tunable.function, entry))
+    };
     let mut entries: Vec<(&Results, &Entry)> =
         all.iter().flat_map(|it| it.entries.iter().map(move |entry| (it, entry))).collect();
     entries.sort_by_cached_key(|&(results, entry)| {
         let unmeasured = tunable.unmeasured(&results.device, entry).len();
-        (!tunable.is_fresh(results, entry), precedence(entry, unmeasured), &results.device)
+        (!tunable.is_fresh(results, entry), is_of_no_use(entry), precedence(entry, unmeasured), &results.device)
     });
     // Copies may differ in the device's label and driver.
     let foremost = entries.first().map_or(&all[0], |(results, _)| results);
@@ -45,7 +52,7 @@ fn joined(tunable: &Tunable, all: &[Results]) -> Results {
             joined.entries.push(entry.clone());
         }
     }
-    all.iter().for_each(|results| joined.faults.join(&results.faults));
+    joined.faults = std::mem::take(&mut only_faults[0].faults);
     joined.unsupported = all.iter().flat_map(|results| results.unsupported.clone()).collect();
     joined
 }

@@ -2,13 +2,16 @@
 
 use super::entry::Entry;
 use super::error::{Damage, ReadError};
+use super::faults::Culprit;
 use super::format::{DecodeError, FILE_BYTES, decode};
 use super::record::{Device, Results};
 use super::renew::{Renewal, StaleFaults};
+use super::sizes;
 use crate::mistake::Mistake;
 use crate::package::{Package, Tunable};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use tune_spec::range::SizeRange;
 
 /// The cache's folder in a package.
 pub const FOLDER: &str = "tuning";
@@ -46,10 +49,12 @@ impl Cache {
         let (mut cache, renewal) = (Self::read(folder_of(tunable))?, Renewal::new(tunable));
         let is_renewed = |at: &usize| renewal.apply(&mut cache.results[*at], StaleFaults::Count);
         cache.renewed = (0..cache.paths.len()).filter(is_renewed).collect();
-        for (path, results) in cache.paths.iter().zip(&cache.results) {
-            if let Some(damage) = results.entries.iter().find_map(|entry| damage(tunable, &results.device, entry)) {
+        for (path, results) in cache.paths.iter().zip(&mut cache.results) {
+            let in_entries = results.entries.iter().find_map(|entry| damage(tunable, &results.device, entry));
+            if let Some(damage) = in_entries.or_else(|| damaged_limit(tunable, results)) {
                 return Err(ReadError::Damaged { path: path.clone(), damage });
             }
+            tunable.instances().iter().for_each(|one| results.faults.reopen_for_criteria(&one.criteria));
         }
         Ok(cache)
     }
@@ -98,11 +103,20 @@ impl Cache {
 /// How a fresh entry does not fit its function, if it does not.
 pub(super) fn damage(tunable: &Tunable, device: &Device, entry: &Entry) -> Option<Damage> {
     let range = &tunable.function.workloads[tunable.fresh_on(device, entry)?.workload].range;
-    if range.as_ref().map_or(0, |range| range.axes.len()) != entry.axes.len() {
+    if !entry.fits(&range.as_ref().map(SizeRange::bounds).unwrap_or_default()) {
         return Some(Damage::Axes { workload: entry.workload.clone() });
     }
     let params = entry.winners().into_iter().find(|winner| tunable.function.config_from_text(winner).is_none())?;
     Some(Damage::NotAConfiguration { params: params.into(), function: tunable.name().into() })
+}
+
+/// A size limit of today's kernel whose call is none of the function's.
+pub(super) fn damaged_limit(tunable: &Tunable, results: &Results) -> Option<Damage> {
+    tunable.instances().iter().find_map(|one| {
+        let mut limits = results.faults.against(&one.kernel).filter(|seen| seen.culprit == Culprit::Size);
+        let call = limits.find(|seen| sizes::call(&one.instance, &seen.call).is_none())?.call.clone();
+        Some(Damage::NotACall { call, function: tunable.name().into() })
+    })
 }
 
 fn cache_files(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {

@@ -4,7 +4,7 @@
 //! Format 1's fingerprints held the kernels' comments. Such an entry is fresh while the sources are as they were,
 //! comments too. Both formats kept faults inside entries, and so do not say which kernel had them.
 
-use super::faults::{Faults, Sighting};
+use super::faults::Sighting;
 use super::record::Results;
 use crate::package::{Fingerprinted, Tunable};
 use std::cell::OnceCell;
@@ -49,7 +49,7 @@ impl<'a> Renewal<'a> {
                 one.into_iter().for_each(|one| self.name_kernel(&mut seen, one, stale_faults));
                 is_any_renewed = true;
             }
-            results.faults.join(&Faults([(seen, state)].into()));
+            results.faults.join_one(seen, state);
         }
         is_any_renewed
     }

@@ -1,7 +1,7 @@
 //! Joins the shards of one search.
 
-use super::entry::Entry;
-use super::faults::Culprit;
+use super::entry::{CHECKS, Entry};
+use super::faults::{Culprit, Sighting};
 use super::read::Cache;
 use super::record::Device;
 use super::shard_file::{ShardFile, fingerprint_in};
@@ -55,10 +55,11 @@ impl<'a> ShardSet<'a> {
 
     /// Whether `cache` holds the outcome of a final among these findings, and their faults. Times never repeat, so
     /// another final might change it.
-    pub fn is_settled(&self, cache: &Cache) -> bool {
+    pub fn is_settled(&self, of: &Fingerprinted, cache: &Cache) -> bool {
         let Some(results) = cache.on(self.device) else { return false };
-        let is_recorded =
-            |config: &String| results.faults.0.keys().any(|seen| seen.culprit == Culprit::Config(config.clone()));
+        let faults: Vec<&Sighting> = results.faults.against(&of.kernel).collect();
+        let is_recorded = |config: &String| faults.iter().any(|seen| matches!(&seen.culprit, Culprit::Config(known) if known == config));
+        let is_as_current = |entry: &Entry| entry.origin.checks >= CHECKS && entry.origin.driver == self.device.driver;
         self.findings.iter().all(|(key, outcomes)| {
             let times = outcomes.iter().filter_map(|(config, outcome)| Some((outcome.time()? as u64, config)));
             let fastest = times.min().map(|(_, config)| config);
@@ -69,7 +70,7 @@ impl<'a> ShardSet<'a> {
                 outcome.rejection().is_some_and(|it| it.fault.is_harmful() && it.fault != Fault::Timeout)
             };
             let entry = results.entry(fingerprint_in(key));
-            entry.is_some_and(|entry| entry.origin.tried >= outcomes.len() as u64 && has_met(entry))
+            entry.is_some_and(|entry| is_as_current(entry) && entry.origin.tried >= outcomes.len() as u64 && has_met(entry))
                 && outcomes.iter().all(|(config, outcome)| !did_harm(outcome) || is_recorded(config))
         })
     }

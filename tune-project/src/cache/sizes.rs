@@ -7,7 +7,7 @@
 use super::entry::Entry;
 use crate::instance::Instance;
 use tune_core::tuning::{Value, pairs};
-use tune_spec::function::{ArgKind, Function};
+use tune_spec::function::{Arg, ArgKind, Function};
 use tune_spec::picker::Picker;
 
 /// The positions of the arguments in which two calls can differ.
@@ -27,7 +27,13 @@ pub fn call_text(function: &Function, arguments: &[Value]) -> String {
 /// The arguments of the call with this [text](call_text), if it is one of the instance's.
 pub fn call(instance: &Instance, text: &str) -> Option<Vec<Value>> {
     let (function, pairs) = (instance.function(), pairs(text)?);
-    let mut arguments = function.arguments(function.workloads.first()?, &instance.types);
+    let of_its_type = |arg: &Arg| match arg.kind {
+        ArgKind::Number(ty) if ty.resolve(&instance.types).is_float() => Value::Float(0.0),
+        ArgKind::Number(_) => Value::Int(0),
+        _ => Value::Bool(true),
+    };
+    let example = function.workloads.first().map(|workload| function.arguments(workload, &instance.types));
+    let mut arguments = example.unwrap_or_else(|| function.args.iter().map(of_its_type).collect());
     for (at, (_, text)) in scalars(function).zip(&pairs) {
         arguments[at] = match arguments[at] {
             Value::Int(_) => Value::Int(text.parse().ok()?),

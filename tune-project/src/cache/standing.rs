@@ -101,7 +101,7 @@ impl Retune<'_> {
 /// the sizes that the entry has left out of its range.
 pub fn precedence(entry: &Entry, unmeasured: usize) -> impl Ord + use<> {
     let Origin { checks, tried, revision, .. } = entry.origin;
-    (unmeasured, Reverse((checks, tried, revision)), entry.time_ns(), format!("{entry:?}"))
+    (unmeasured, Reverse((tried, checks, revision)), entry.time_ns(), format!("{entry:?}"))
 }
 
 #[cfg(test)]

@@ -46,8 +46,7 @@ pub fn update(
     let others = cache.results.iter().filter(|other| !other.device.is(device)).cloned();
     let everywhere: Vec<Results> = others.chain([results.clone()]).collect();
     let bans = Evidence::of(one, &everywhere).on_device(device);
-    let is_banned =
-        |config: &str| one.instance.function().config_from_text(config).is_none_or(|it| bans.listed.contains_key(&it));
+    let is_banned = |config: &str| bans.rule_out(&tunable.function, config);
     for new in &news.entries {
         let held = old.entries.iter().find(|held| held.fingerprint == new.fingerprint);
         let successor = match held {
@@ -101,5 +100,6 @@ fn drop_outdated(tunable: &Tunable, one: &Fingerprinted, results: &mut Results) 
         false => type_exists(&entry.types),
     });
     results.unsupported.retain(|fingerprint| tunable.has_fingerprint(fingerprint));
-    results.faults.0.retain(|seen, _| tunable.has_kernel(&seen.circumstances.kernel));
+    // A type that is not in the list today may be again, with the same kernel.
+    results.faults.0.retain(|seen, _| seen.circumstances.types != types || seen.circumstances.kernel == one.kernel);
 }

@@ -23,6 +23,18 @@ pub struct Bans<'a> {
     pub limits: BTreeMap<Vec<i64>, Reason<'a>>,
 }
 
+impl Bans<'_> {
+    /// Whether the configuration with this text is listed, or is none of the function's.
+    pub fn rule_out(&self, function: &Function, text: &str) -> bool {
+        function.config_from_text(text).is_none_or(|config| self.listed.contains_key(&config))
+    }
+
+    /// Whether every finalist of an entry is ruled out, so that it is of no use.
+    pub fn rule_out_entry(&self, function: &Function, entry: &Entry) -> bool {
+        entry.finalists.keys().all(|text| self.rule_out(function, text))
+    }
+}
+
 /// Why something is banned.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reason<'a> {

@@ -145,7 +145,7 @@ fn subjects<'a, 'f: 'a>(functions: &[FunctionResults<'f>], devices: &'a [Device]
 fn add_journalled_faults(subjects: &[Subject], functions: &mut [FunctionResults], home: &Home) {
     for Subject { function, one, device } in subjects {
         if let Ok(cache) = &mut functions[*function].results {
-            FaultJournal::new(home, one, &record(device)).add_to(cache);
+            FaultJournal::new(home, one, &record(device)).add_for_build(cache);
         }
     }
 }
@@ -275,7 +275,7 @@ impl LazyTuner {
             (Watcher::new(untuned.subject), FaultJournal::new(&self.settings.home, one, &record(device)));
         let tuner = self.open(device, &watcher)?;
         // Another build may have done the work while this one waited.
-        journal.add_to(cache);
+        journal.add_for_build(cache);
         let mut spending = untuned.spending.read();
         if !spending.is_due(time.share) {
             time.used += spending.spent;

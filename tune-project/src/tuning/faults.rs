@@ -5,7 +5,7 @@ use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting};
 use crate::cache::format::{decode, encode};
 use crate::cache::record::{Device, Results};
 use crate::cache::sizes;
-use crate::package::Fingerprinted;
+use crate::package::{Fingerprinted, Tunable};
 use std::collections::BTreeMap;
 use tune_core::tuning::{Config, Fault};
 use tune_engine::journal::{Home, Journal};
@@ -39,6 +39,10 @@ impl<'a> KnownFaults<'a> {
         let own = cache.iter().find(|results| results.device.is(device));
         let mut faults = own.map(|own| own.faults.clone()).unwrap_or_default();
         faults.0.retain(|seen, _| seen.circumstances.kernel == one.kernel);
+        // Verifying is of what a build would launch, and that does not know the driver.
+        if retry != Retry::Nothing {
+            faults.reopen_for_driver(&device.driver);
+        }
         let now = Circumstances {
             types: instance_name(&one.instance.types),
             kernel: one.kernel.clone(),
@@ -94,8 +98,20 @@ impl<'a> KnownFaults<'a> {
         self.by_config().into_iter().map(known).collect()
     }
 
-    pub fn limits(&self) -> Vec<KnownLimit> {
-        self.by_limit().into_iter().map(|(call, seen)| KnownLimit { call, is_due: self.is_due(&seen) }).collect()
+    /// Another search than the last may find finalists that have no such limit, so for that all are due.
+    pub fn limits(&self, is_another_search: bool) -> Vec<KnownLimit> {
+        let known = |(call, seen): (Case, Vec<&Sighting>)| KnownLimit { call, is_due: is_another_search || self.is_due(&seen) };
+        self.by_limit().into_iter().map(known).collect()
+    }
+
+    /// The configurations whose faults have all been cleared.
+    pub fn cleared(&self) -> Vec<Config> {
+        let config = |seen: &Sighting| match &seen.culprit {
+            Culprit::Config(text) => self.one.instance.function().config_from_text(text),
+            Culprit::Size | Culprit::Unlisted { .. } => None,
+        };
+        let counting = self.by_config();
+        self.faults.0.keys().filter_map(config).filter(|config| !counting.contains_key(config)).collect()
     }
 
     /// The faults after a task. If its search has finished, it has `tried` this many configurations.
@@ -104,26 +120,21 @@ impl<'a> KnownFaults<'a> {
         let mut faults = self.faults.clone();
         let cleared = evidence.cleared.iter().filter_map(|config| by_config.get(config));
         let lifted = evidence.lifted.iter().map(|at| &by_limit[*at].1);
-        cleared.chain(lifted).flatten().for_each(|seen| faults.clear(seen));
+        cleared.chain(lifted).flatten().for_each(|seen| faults.clear(seen, &self.now));
         // A search that is as long has come to the faults that were not listed, and lists them.
         let is_outdone =
             |seen: &&Sighting| matches!(seen.culprit, Culprit::Unlisted { tried: then } if tried >= Some(then));
-        self.faults.against(&self.one.kernel).filter(is_outdone).for_each(|seen| faults.clear(seen));
+        self.faults.against(&self.one.kernel).filter(is_outdone).for_each(|seen| faults.clear(seen, &self.now));
 
-        let of_configs = evidence.faults.into_iter().map(|(config, seen)| {
-            let known = by_config.get(&config).into_iter().flatten();
-            // To time out once more says nothing new.
-            let is_repeat = known
-                .into_iter()
-                .any(|it| it.fault == seen.rejection.fault && it.circumstances.is_same_test(&self.now));
-            (Culprit::Config(function.config_text(&config)), seen, is_repeat && self.retry != Retry::Everything)
-        });
-        let of_sizes = evidence.limits.into_iter().map(|seen| (Culprit::Size, seen, false));
-        for (culprit, SeenFault { rejection, call }, _) in
-            of_configs.chain(of_sizes).filter(|(.., is_repeat)| !is_repeat)
-        {
+        let of_configs = evidence.faults.into_iter().map(|(config, seen)| (Culprit::Config(function.config_text(&config)), seen));
+        let of_sizes = evidence.limits.into_iter().map(|seen| (Culprit::Size, seen));
+        for (culprit, SeenFault { rejection, call }) in of_configs.chain(of_sizes) {
             let call = call.map(|call| sizes::call_text(function, &call.arguments)).unwrap_or_default();
-            faults.add(Sighting { circumstances: self.now.clone(), culprit, fault: rejection.fault, call });
+            let seen = Sighting { circumstances: self.now.clone(), culprit, fault: rejection.fault, call };
+            // To fail the same test once more says nothing new, unless the user has doubted it.
+            if self.retry == Retry::Everything || faults.0.get(&seen).is_none_or(|known| known.cleared.is_some()) {
+                faults.add(seen);
+            }
         }
         faults
     }
@@ -133,28 +144,44 @@ impl<'a> KnownFaults<'a> {
 /// wait in the journal until `cargo tune` puts them in the cache.
 pub struct FaultJournal {
     journal: Journal<String>,
+    criteria: String,
     device: Device,
 }
 
 impl FaultJournal {
     /// That of an instance's kernel, whatever the device's driver.
     pub fn new(home: &Home, one: &Fingerprinted, device: &Device) -> Self {
-        Self { journal: home.journal(&device.id(), "", &format!("faults {}", one.kernel)), device: device.clone() }
+        let journal = home.journal(&device.id(), "", &format!("faults {}", one.kernel));
+        Self { journal, criteria: one.criteria.clone(), device: device.clone() }
     }
 
-    /// Adds what it holds to the device's results in `cache`.
-    pub(super) fn add_to(&self, cache: &mut Vec<Results>) {
-        let kept = self.journal.read().into_iter().filter_map(|text| decode(&text).ok());
-        kept.for_each(|kept| Results::of_device(cache, &self.device).faults.join(&kept.faults));
+    /// Adds what it holds to the device's results in `cache`. Without `time_outs` it leaves those out, since a busy
+    /// build causes them easily.
+    fn add_to(&self, cache: &mut Vec<Results>, time_outs: bool) {
+        for Results { mut faults, .. } in self.journal.read().into_iter().filter_map(|text| decode(&text).ok()) {
+            faults.0.retain(|seen, _| time_outs || seen.fault != Fault::Timeout);
+            let known = &mut Results::of_device(cache, &self.device).faults;
+            known.join(&faults);
+            known.reopen_for_criteria(&self.criteria);
+        }
     }
 
-    /// Adds all that it holds but the time-outs, which a busy build causes easily.
+    /// Adds all that it holds to `cache`, for a build that has the device, and so knows its driver.
+    pub(super) fn add_for_build(&self, cache: &mut Vec<Results>) {
+        self.add_to(cache, true);
+        let own = cache.iter_mut().filter(|results| results.device.is(&self.device));
+        own.for_each(|results| results.faults.reopen_for_driver(&self.device.driver));
+    }
+
+    /// Adds to `cache` what belongs in a committed one.
     pub fn add_lasting_to(&self, cache: &mut Vec<Results>) {
-        let mut own = Vec::new();
-        self.add_to(&mut own);
-        for Results { mut faults, .. } in own {
-            faults.0.retain(|seen, _| seen.fault != Fault::Timeout);
-            Results::of_device(cache, &self.device).faults.join(&faults);
+        self.add_to(cache, false);
+    }
+
+    /// Adds the lasting faults that this machine's builds have found on the devices in a function's `cache`. It opens none.
+    pub fn add_all(home: &Home, tunable: &Tunable, cache: &mut Vec<Results>) {
+        for device in Vec::from_iter(cache.iter().map(|results| results.device.clone())) {
+            tunable.instances_on(&device).for_each(|one| Self::new(home, one, &device).add_lasting_to(cache));
         }
     }
 

@@ -217,10 +217,9 @@ fn work_on<'a>(functions: &[&'a Tunable], device: &record::Device) -> Vec<Work<'
 fn has_more_to_compare(work: Work, device: &record::Device) -> bool {
     let cache = Cache::of(work.tunable).unwrap_or_default();
     let (function, bans) = (&work.tunable.function, Evidence::of(work.one, &cache.results).on_device(device));
-    let is_banned = |text: &str| function.config_from_text(text).is_none_or(|config| bans.listed.contains_key(&config));
     let mut fresh = cache.entries_on(device).iter().filter(|entry| work.one.fingerprints.contains(&entry.fingerprint));
     fresh.any(|entry| {
         let peers = fallback::peers(&cache.results, device, &entry.fingerprint);
-        fallback::to_compare(&peers).iter().any(|config| !entry.knows(config) && !is_banned(config))
+        fallback::to_compare(&peers).iter().any(|config| !entry.knows(config) && !bans.rule_out(function, config))
     })
 }

@@ -182,6 +182,14 @@ impl Task<'_> {
         }
     }
 
+    /// Whether each workload's entry comes from this very search, which had finished.
+    pub(super) fn repeats_search(&self, part: Part, prior: &Prior) -> bool {
+        self.workloads.iter().all(|&workload| {
+            let held = prior.fresh_entry(workload).and_then(|held| held.origin.finished_search.as_ref());
+            held.is_some() && held == self.origin(part, prior, workload, true).finished_search.as_ref()
+        })
+    }
+
     /// The origin of a workload's new entry, but for its timer and how many configurations were tried.
     fn origin(&self, part: Part, prior: &Prior, workload: usize, is_complete: bool) -> Origin {
         let held = prior.fresh_entry(workload).map(|held| held.origin.clone()).unwrap_or_default();

@@ -87,7 +87,8 @@ impl Tuner {
         let workloads = Workloads::new(instance, &task.workloads, task.search.seconds);
         let given = engine::Task {
             known_faults: known.configs(),
-            known_limits: known.limits(),
+            known_limits: known.limits(!task.repeats_search(part, &prior)),
+            cleared: known.cleared(),
             ..task.for_engine(part, &problem, &workloads, &prior)
         };
         let first_workload = task.workloads.first().map(|workload| problem.workload_case(*workload));
@@ -127,7 +128,7 @@ impl Tuner {
             workloads: workloads.all.iter().map(|workload| Workload { journal: None, ..workload.clone() }).collect(),
             ranges: workloads.ranges(|_| Vec::new()),
             known_faults: known.configs(),
-            known_limits: known.limits(),
+            known_limits: known.limits(false),
             ..engine::Task::single(&problem, SearchOptions::default())
         };
         let wording = Wording { instance, first_workload: Some(&problem.workload_case(0)) };

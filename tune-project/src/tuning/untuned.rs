@@ -59,9 +59,8 @@ impl<'a> Subject<'a> {
     pub(super) fn untuned(self, cache: &[Results], home: &Home) -> Option<Untuned<'a>> {
         let (Self { one, .. }, device) = (self, record(self.device));
         let (function, bans) = (one.instance.function(), Evidence::of(one, cache).on_device(&device));
-        let is_banned = |text: &String| function.config_from_text(text).is_none_or(|it| bans.listed.contains_key(&it));
         let is_untuned =
-            |at: &usize| self.own_entry(cache, *at).is_none_or(|entry| entry.finalists.keys().all(is_banned));
+            |at: &usize| self.own_entry(cache, *at).is_none_or(|entry| bans.rule_out_entry(function, entry));
         let workloads: Vec<usize> = (0..one.fingerprints.len()).filter(is_untuned).collect();
         let missing: Vec<_> = workloads.iter().map(|workload| &one.fingerprints[*workload]).collect();
         let spending = SpendingFile::new(home, &device, &format!("build {missing:?} {:?}", function.search));

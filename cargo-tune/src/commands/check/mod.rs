@@ -5,7 +5,7 @@ mod promise;
 pub(crate) use promise::called;
 
 use crate::diagnostics;
-use crate::project::{Project, read_cache, shown};
+use crate::project::{Project, read_cache, shown, with_faults_of_builds};
 use crate::shell;
 use crate::workspace::Selection;
 use anyhow::{Result, bail};
@@ -35,7 +35,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         diagnostics::warn(tunable);
         match read_cache(tunable) {
             Ok(cache) => {
-                faults.extend([stale, missing, banned].iter().flat_map(|find| find(tunable, &cache)));
+                faults.extend([stale, missing, banned, unrecorded].iter().flat_map(|find| find(tunable, &cache)));
                 for results in &cache.results {
                     promise::partly_measured(tunable, &results.device, &results.entries).for_each(shell::warn);
                 }
@@ -82,6 +82,17 @@ fn stale(tunable: &Tunable, cache: &Cache) -> Vec<String> {
         }
     }
     faults
+}
+
+/// The devices on which this machine's builds have found faults that the cache lacks. Other machines would launch those.
+fn unrecorded(tunable: &Tunable, cache: &Cache) -> Vec<String> {
+    let known = with_faults_of_builds(tunable, cache.clone()).results;
+    let has_more = |(known, cached): &(&Results, &Results)| {
+        let mut counting = tunable.instances().iter().map(|one| [known, cached].map(|it| BTreeSet::from_iter(it.faults.against(&one.kernel))));
+        counting.any(|[known, cached]| !known.is_subset(&cached))
+    };
+    let fault = |(known, _): (&Results, _)| format!("unrecorded: a build found `{}` wrong on {}", tunable.name(), known.device.id());
+    known.iter().zip(&cache.results).filter(has_more).map(fault).collect()
 }
 
 /// The entries whose finalists have all been found wrong since.

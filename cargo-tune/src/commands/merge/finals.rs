@@ -34,7 +34,7 @@ pub(super) fn plan<'a>(
                 if let Some(missing) = set.missing() {
                     let cure = "give every shard's folder, and run all shards on one model of device";
                     refusals.push(format!("incomplete: {what} lacks {}\nhelp: {cure}", names(&missing)));
-                } else if !set.is_settled(&cache) {
+                } else if !set.is_settled(one, &cache) {
                     let work = Work { tunable, one };
                     match Device::all().into_iter().find(|here| record(here).is(set.device)) {
                         Some(device) => due.push(Final { work, device, findings: set.findings }),

@@ -3,7 +3,7 @@
 mod all;
 mod fallbacks;
 
-use crate::project::{FoundCache, Project};
+use crate::project::{FoundCache, Project, with_faults_of_builds};
 use crate::shell;
 use crate::winners;
 use crate::workspace::Selection;
@@ -35,6 +35,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     }
     let (mut winners, mut fallbacks) = (Vec::new(), Vec::new());
     for FoundCache { tunable, cache } in project.all_caches()? {
+        let cache = tunable.into_iter().fold(cache, |cache, tunable| with_faults_of_builds(tunable, cache));
         fallbacks.extend(tunable.into_iter().flat_map(|tunable| fallbacks::rows(tunable, &cache.results)));
         tunable.into_iter().for_each(|tunable| warn_of_bans(tunable, &cache.results));
         winners.extend(winners::of_cache(tunable, &cache.results));

@@ -1,8 +1,8 @@
 //! Reads the text of a cache file, in any format. `encode.rs` writes the same keys.
 
 use super::decode_entry::{entry, unlike};
-use super::table::{Mismatch, MismatchKind, Table, Value, flag, list, named, number, text};
-use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting, State};
+use super::table::{Mismatch, MismatchKind, Table, Value, list, named, number, text};
+use crate::cache::faults::{Circumstances, Cleared, Culprit, Faults, Sighting, State};
 use crate::cache::record::{Device, Results};
 use std::fmt;
 use toml::Spanned;
@@ -105,8 +105,12 @@ fn faults(value: &Value) -> Result<Faults, Mismatch> {
             driver: table.required("driver", text)?,
             checks: table.required("checks", number)?,
         };
-        let seen = table.required("seen", |all| list(all, |one| sighting(one, &circumstances)))?;
-        Ok(Faults(seen.into_iter().collect()))
+        let mut faults = Faults::default();
+        // A file that was merged by hand may have a sighting twice.
+        for (seen, state) in table.required("seen", |all| list(all, |one| sighting(one, &circumstances)))? {
+            faults.join_one(seen, state);
+        }
+        Ok(faults)
     })
 }
 
@@ -124,7 +128,7 @@ fn sighting(value: &Value, circumstances: &Circumstances) -> Result<(Sighting, S
             table.required("fault", |name| named(name, |name| Fault::from_name(name).filter(|it| it.is_harmful())))?;
         let state = State {
             revision: table.optional("revision", number)?.unwrap_or_default(),
-            is_cleared: table.optional("cleared", flag)?.unwrap_or_default(),
+            cleared: table.optional("cleared", |name| named(name, Cleared::from_name))?,
         };
         Ok((Sighting { circumstances: circumstances.clone(), culprit, fault, call }, state))
     })

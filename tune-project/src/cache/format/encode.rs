@@ -113,7 +113,7 @@ impl Document {
         self.pair("driver", driver);
         self.pair("checks", checks);
         self.0 += "seen = [\n";
-        for (Sighting { circumstances: _, culprit, fault, call }, State { revision, is_cleared }) in alike {
+        for (Sighting { circumstances: _, culprit, fault, call }, State { revision, cleared }) in alike {
             let mut pairs = vec![match culprit {
                 Culprit::Config(config) => format!("params = {}", config.to_toml_value()),
                 Culprit::Size => format!("from = {}", call.to_toml_value()),
@@ -124,7 +124,7 @@ impl Document {
                 (*culprit != Culprit::Size && !call.is_empty()).then(|| format!("call = {}", call.to_toml_value())),
             );
             pairs.extend((*revision > 0).then(|| format!("revision = {revision}")));
-            pairs.extend(is_cleared.then(|| "cleared = true".into()));
+            pairs.extend(cleared.map(|cleared| format!("cleared = \"{}\"", cleared.name())));
             self.0 += &format!("    {{ {} }},\n", pairs.join(", "));
         }
         self.0 += "]\n";

@@ -87,7 +87,7 @@ checks = 2
 seen = [
     { params = "T=12", fault = "wrong", call = "m=1 a=2.0" },
     { params = "T=13", fault = "out-of-bounds", revision = 2 },
-    { params = "T=14", fault = "changed-input", cleared = true },
+    { params = "T=14", fault = "changed-input", cleared = "by-driver" },
     { params = 'T=16 V="float4"', fault = "timeout" },
     { from = "m=65537 a=2.0", fault = "crash" },
     { unlisted_among = 2000, fault = "wrong" },
@@ -148,6 +148,14 @@ fn format_1_may_have_left_out_faults_once_it_names_24() {
     assert_eq!(migrated("format = 1", 23), (1, 1, 23, 0));
     assert_eq!(migrated("format = 1", 24), (1, 1, 24, 1));
     assert_eq!(migrated("format = 2", 24), (1, 1, 24, 0));
+}
+
+#[test]
+fn of_two_states_of_a_sighting_the_later_counts_wherever_it_stands() {
+    let earlier = "{ params = 'T=13', fault = 'out-of-bounds', cleared = 'afresh' },";
+    for place in ["    { params = \"T=13", "    { from"] {
+        assert_eq!(encode(&decode(&EVERY_KEY.replace(place, &format!("{earlier}\n{place}"))).unwrap()), EVERY_KEY);
+    }
 }
 
 #[test]
