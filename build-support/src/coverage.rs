@@ -53,7 +53,9 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
         let of_no_use = |entry: &Entry| {
             let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
             let has_faults = |one: &&Fingerprinted| results.faults.against(&one.kernel).next().is_some();
-            instances.find(has_faults).is_some_and(|one| Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry))
+            instances
+                .find(has_faults)
+                .is_some_and(|one| Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry))
         };
         for entry in &results.entries {
             match tunable.fresh_on(&results.device, entry) {

@@ -68,9 +68,11 @@ fn no_way_of_launching_reaches_what_the_cache_knows_to_be_wrong() {
     run().says("than the cache lists").says("given 4: Ok").says("go up to n = 64\"");
     project.tune("").ok();
     let renewed = project.read(path);
-    for line in
-        ["checks = 2", "\"W=1 U=26\", fault = \"wrong\"", "unlisted_among = 28, fault = \"wrong\", cleared = \"afresh\""]
-    {
+    for line in [
+        "checks = 2",
+        "\"W=1 U=26\", fault = \"wrong\"",
+        "unlisted_among = 28, fault = \"wrong\", cleared = \"afresh\"",
+    ] {
         assert!(renewed.contains(line), "{renewed}");
     }
     project.tune("").ok();

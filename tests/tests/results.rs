@@ -167,7 +167,11 @@ fn a_cleared_fault_comes_back_by_a_shard_that_sees_it_and_not_by_an_old_journal(
 #[test]
 fn a_limit_is_lifted_by_a_finalist_without_it_and_not_hidden_by_a_slow_one() {
     let project = project("whose-limit");
-    project.edit("k.cl", "* 300", "* 30").edit("k.cl", "get_global_id(0);", "MODE == 3 ? (ushort)get_global_id(0) : get_global_id(0);");
+    project.edit("k.cl", "* 300", "* 30").edit(
+        "k.cl",
+        "get_global_id(0);",
+        "MODE == 3 ? (ushort)get_global_id(0) : get_global_id(0);",
+    );
     project.tune("--evals 1").ok().says("require(n");
     project.tune("").ok();
     project.tune("show").ok().lacks("refuses large calls");

@@ -90,6 +90,7 @@ fn table(function: &Function) -> TokenStream {
         quote!(__tune::Param { name: #name, values: &[#(#values),*], kind: __tune::ParamKind::#kind })
     });
     let (defines, derive) = (crate::defines::defines(function), crate::defines::derive(function));
+    let keys = function.whole_key().count();
     let constants = 0..function.params.len() + function.defines.len();
     let not_compiled_in = constants.filter(|constant| !function.is_compiled_in(*constant));
     let per_call = function.variant_defines().map(|(constant, _)| constant);
@@ -119,6 +120,7 @@ fn table(function: &Function) -> TokenStream {
                 body_params: #body_params,
                 buffers: &[#(#buffers),*],
                 kernels: &[#(#kernels),*],
+                keys: #keys,
                 sizes: &[#(#sizes),*],
                 has_scratch: #has_scratch,
                 is_unsafe: #is_unsafe,

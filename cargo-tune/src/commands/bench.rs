@@ -165,7 +165,8 @@ fn time_instance(
 /// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
 /// device's entry is stale, its winner comes first.
 fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Vec<Timed>> {
-    let (cache, function, instance, own) = (with_faults_of_builds(tunable, read_cache(tunable)?), &tunable.function, &one.instance, record(device));
+    let (cache, function, instance, own) =
+        (with_faults_of_builds(tunable, read_cache(tunable)?), &tunable.function, &one.instance, record(device));
     let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
         let choices = table.choices_for(&own, arguments).into_iter().flatten();
@@ -201,7 +202,8 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
                 None => (config.clone(), entry.times.at(&function.config_text(&config), size)),
             };
             let stale_winner = stale.and_then(|_| function.config_from_text(winner));
-            let stale_winner = stale_winner.filter(|it| !bans.listed.contains_key(it) && allows(instance, device, it, &case.arguments));
+            let stale_winner = stale_winner
+                .filter(|it| !bans.listed.contains_key(it) && allows(instance, device, it, &case.arguments));
             let configs = stale_winner.into_iter().chain(launched(&case.arguments)).map(with_time).collect();
             all.push(Timed { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
         }

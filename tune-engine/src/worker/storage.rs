@@ -31,7 +31,7 @@ enum StorageKind {
 impl Storage {
     /// `guard` is the size of each zone: [`GUARD`], or 0 for none.
     pub fn buffer(stream: &dyn Stream, number: Number, bytes: usize, guard: usize, seed: u64) -> Result<Self> {
-        let whole = stream.allocate((bytes + 2 * guard).max(1))?;
+        let whole = stream.allocate(bytes.saturating_add(2 * guard).max(1))?;
         let values = Interval { low: Value::Int(2), high: Value::Int(120), includes_high: false };
         let pattern = Bytes::random(number, guard, values, !seed);
         let guarded =

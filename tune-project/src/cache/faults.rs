@@ -141,7 +141,9 @@ impl Faults {
 
     fn reopen(&mut self, change: Cleared, is_undone: impl Fn(&Circumstances) -> bool) {
         for (seen, state) in &mut self.0 {
-            if [Some(change), Some(Cleared::ByCriteriaAndDriver)].contains(&state.cleared) && is_undone(&seen.circumstances) {
+            if [Some(change), Some(Cleared::ByCriteriaAndDriver)].contains(&state.cleared)
+                && is_undone(&seen.circumstances)
+            {
                 *state = State { revision: state.revision.saturating_add(1), cleared: None };
             }
         }
@@ -154,7 +156,11 @@ fn a_clearing_outlasts_the_sighting_that_it_knew_and_yields_to_a_later_one() {
     let seen = Sighting { circumstances, culprit, fault: Fault::Wrong, call: String::new() };
     let mut faults = Faults::default();
     let mut after = |step: &dyn Fn(&mut Faults)| (step(&mut faults), faults.clone()).1;
-    let states = [after(&|it| it.add(seen.clone())), after(&|it| it.clear(&seen, &seen.circumstances)), after(&|it| it.add(seen.clone()))];
+    let states = [
+        after(&|it| it.add(seen.clone())),
+        after(&|it| it.clear(&seen, &seen.circumstances)),
+        after(&|it| it.add(seen.clone())),
+    ];
     for (one, other) in (0..3).flat_map(|one| (0..3).map(move |other| (one, other))) {
         let mut joined = states[one].clone();
         joined.join(&states[other]);

@@ -33,7 +33,9 @@ fn joined(tunable: &Tunable, all: &[Results]) -> Results {
     all.iter().for_each(|results| only_faults[0].faults.join(&results.faults));
     let is_of_no_use = |entry: &Entry| {
         let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
-        instances.any(|one| Evidence::of(one, &only_faults).on_device(&all[0].device).rule_out_entry(&tunable.function, entry))
+        instances.any(|one| {
+            Evidence::of(one, &only_faults).on_device(&all[0].device).rule_out_entry(&tunable.function, entry)
+        })
     };
     let mut entries: Vec<(&Results, &Entry)> =
         all.iter().flat_map(|it| it.entries.iter().map(move |entry| (it, entry))).collect();

@@ -58,7 +58,9 @@ impl<'a> ShardSet<'a> {
     pub fn is_settled(&self, of: &Fingerprinted, cache: &Cache) -> bool {
         let Some(results) = cache.on(self.device) else { return false };
         let faults: Vec<&Sighting> = results.faults.against(&of.kernel).collect();
-        let is_recorded = |config: &String| faults.iter().any(|seen| matches!(&seen.culprit, Culprit::Config(known) if known == config));
+        let is_recorded = |config: &String| {
+            faults.iter().any(|seen| matches!(&seen.culprit, Culprit::Config(known) if known == config))
+        };
         let is_as_current = |entry: &Entry| entry.origin.checks >= CHECKS && entry.origin.driver == self.device.driver;
         self.findings.iter().all(|(key, outcomes)| {
             let times = outcomes.iter().filter_map(|(config, outcome)| Some((outcome.time()? as u64, config)));
@@ -70,8 +72,9 @@ impl<'a> ShardSet<'a> {
                 outcome.rejection().is_some_and(|it| it.fault.is_harmful() && it.fault != Fault::Timeout)
             };
             let entry = results.entry(fingerprint_in(key));
-            entry.is_some_and(|entry| is_as_current(entry) && entry.origin.tried >= outcomes.len() as u64 && has_met(entry))
-                && outcomes.iter().all(|(config, outcome)| !did_harm(outcome) || is_recorded(config))
+            entry.is_some_and(|entry| {
+                is_as_current(entry) && entry.origin.tried >= outcomes.len() as u64 && has_met(entry)
+            }) && outcomes.iter().all(|(config, outcome)| !did_harm(outcome) || is_recorded(config))
         })
     }
 }

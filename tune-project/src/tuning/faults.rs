@@ -100,7 +100,8 @@ impl<'a> KnownFaults<'a> {
 
     /// Another search than the last may find finalists that have no such limit, so for that all are due.
     pub fn limits(&self, is_another_search: bool) -> Vec<KnownLimit> {
-        let known = |(call, seen): (Case, Vec<&Sighting>)| KnownLimit { call, is_due: is_another_search || self.is_due(&seen) };
+        let known =
+            |(call, seen): (Case, Vec<&Sighting>)| KnownLimit { call, is_due: is_another_search || self.is_due(&seen) };
         self.by_limit().into_iter().map(known).collect()
     }
 
@@ -126,7 +127,8 @@ impl<'a> KnownFaults<'a> {
             |seen: &&Sighting| matches!(seen.culprit, Culprit::Unlisted { tried: then } if tried >= Some(then));
         self.faults.against(&self.one.kernel).filter(is_outdone).for_each(|seen| faults.clear(seen, &self.now));
 
-        let of_configs = evidence.faults.into_iter().map(|(config, seen)| (Culprit::Config(function.config_text(&config)), seen));
+        let of_configs =
+            evidence.faults.into_iter().map(|(config, seen)| (Culprit::Config(function.config_text(&config)), seen));
         let of_sizes = evidence.limits.into_iter().map(|seen| (Culprit::Size, seen));
         for (culprit, SeenFault { rejection, call }) in of_configs.chain(of_sizes) {
             let call = call.map(|call| sizes::call_text(function, &call.arguments)).unwrap_or_default();

@@ -32,6 +32,8 @@ pub struct Function {
     pub body_params: u64,
     pub buffers: &'static [BufferArg],
     pub kernels: &'static [&'static str],
+    /// How many expressions its key has.
+    pub keys: usize,
     /// The names of the integer arguments that a `#[len]` or a `define` uses.
     pub sizes: &'static [&'static str],
     /// Whether the body has a `scratch!`.

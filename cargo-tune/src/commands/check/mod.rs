@@ -88,10 +88,15 @@ fn stale(tunable: &Tunable, cache: &Cache) -> Vec<String> {
 fn unrecorded(tunable: &Tunable, cache: &Cache) -> Vec<String> {
     let known = with_faults_of_builds(tunable, cache.clone()).results;
     let has_more = |(known, cached): &(&Results, &Results)| {
-        let mut counting = tunable.instances().iter().map(|one| [known, cached].map(|it| BTreeSet::from_iter(it.faults.against(&one.kernel))));
+        let mut counting = tunable
+            .instances()
+            .iter()
+            .map(|one| [known, cached].map(|it| BTreeSet::from_iter(it.faults.against(&one.kernel))));
         counting.any(|[known, cached]| !known.is_subset(&cached))
     };
-    let fault = |(known, _): (&Results, _)| format!("unrecorded: a build found `{}` wrong on {}", tunable.name(), known.device.id());
+    let fault = |(known, _): (&Results, _)| {
+        format!("unrecorded: a build found `{}` wrong on {}", tunable.name(), known.device.id())
+    };
     known.iter().zip(&cache.results).filter(has_more).map(fault).collect()
 }
 

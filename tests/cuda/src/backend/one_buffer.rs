@@ -16,6 +16,7 @@ static TABLE: Table = Table {
         body_params: 0,
         buffers: &[BufferArg { name: "x", len: "1", writable: false }],
         kernels: &[],
+        keys: 0,
         sizes: &[],
         has_scratch: false,
         is_unsafe: false,

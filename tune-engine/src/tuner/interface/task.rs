@@ -52,6 +52,8 @@ pub struct Task<'a> {
     pub always_timed: Vec<Config>,
     /// The configurations that did harm in earlier tasks.
     pub known_faults: Vec<KnownFault>,
+    /// The configurations that were verified again after a fault, and passed. What the journal holds against them is older.
+    pub cleared: Vec<Config>,
     /// The calls from which every configuration failed in earlier tasks.
     pub known_limits: Vec<KnownLimit>,
     /// How much of the work to do.
@@ -151,6 +153,7 @@ impl<'a> Task<'a> {
             custom_strategy: None,
             always_timed: Vec::new(),
             known_faults: Vec::new(),
+            cleared: Vec::new(),
             known_limits: Vec::new(),
             part: Part::Whole,
             is_fresh: false,

@@ -7,7 +7,9 @@ use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, Event, FinalStep, StepError, Verdict};
 use crate::tuner::measuring::{Candidate, Standing, measure_candidate, run_race};
 use crate::tuner::running::{Context, Runner, SolvedCase, Until, locked};
-use crate::tuner::verifying::{find_limit, is_failure_above, run_probes, verify_config};
+use crate::tuner::verifying::{
+    Probed, find_limit, is_failure_above, run_probes, verify_config, verify_where_others_fail,
+};
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault};
@@ -188,13 +190,31 @@ impl<'a, 'r> Finals<'a, 'r> {
     ) -> Result<T, Error> {
         loop {
             let chosen = choose(self)?;
-            let failures = std::mem::take(&mut self.records.failed_above);
+            let (mut failures, passed) = (std::mem::take(&mut self.records.failed_above), self.records.passed.len());
             self.runner.until = Until::Time(Duration::MAX);
-            if !(self.records.passed.is_empty() && find_limit(self.runner, self.records.workloads, &failures)) {
-                failures.into_iter().try_for_each(|(config, probed)| self.reject(workload, &config, probed.verdict))?;
+            if !self.is_any_right_where(&mut failures) && find_limit(self.runner, self.records.workloads, &failures) {
+                continue;
+            }
+            failures.into_iter().try_for_each(|(config, probed)| self.reject(workload, &config, probed.verdict))?;
+            if self.records.passed.len() == passed {
                 return Ok(chosen);
             }
         }
+    }
+
+    /// Whether a configuration that has passed is right in the calls of `failures`. Those that are wrong there join them.
+    fn is_any_right_where(&mut self, failures: &mut Vec<(Config, Probed)>) -> bool {
+        let mut has_right = false;
+        for (config, mut passed) in std::mem::take(&mut self.records.passed) {
+            match verify_where_others_fail(self.runner, self.records.workloads, &config, &mut passed, failures) {
+                verdict @ Verdict::Wrong(_) => failures.push((config, Probed { passed, verdict })),
+                verdict => {
+                    has_right |= verdict.is_right() && !self.records.is_out(&config);
+                    self.records.passed.insert(config, passed);
+                }
+            }
+        }
+        has_right
     }
 
     /// Acts on a verdict that keeps a configuration out of the final of `workload`.

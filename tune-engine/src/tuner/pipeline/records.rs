@@ -161,6 +161,7 @@ impl<'a> Records<'a> {
                 continue;
             }
             match trial.outcome.rejection() {
+                Some(harm) if harm.fault.is_harmful() && context.task.cleared.contains(&config) => continue,
                 Some(Rejection { fault: Fault::Wrong, .. }) if trial.right_output != solved.right.digest => continue,
                 Some(Rejection { fault: Fault::Timeout, .. }) if last_lines[&trial.config] > line => continue,
                 Some(Rejection { fault: Fault::Timeout, limit_ms, .. }) if !context.would_time_out_again(*limit_ms) => {

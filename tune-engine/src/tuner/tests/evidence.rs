@@ -118,6 +118,23 @@ fn the_limit_is_the_first_size_at_which_any_finalist_fails() {
 }
 
 #[test]
+fn a_finalist_that_is_too_slow_for_the_large_probes_does_not_hide_a_limit() {
+    for (edge_of_default, found, faulty) in [(900, vec![900], 0), (i64::MAX, vec![], 2)] {
+        let machine = Scripted::new(move |asked| match (asked.x, &asked.action) {
+            (0, Action::Verify) if asked.size >= edge_of_default => Answer::Rejects(Fault::Wrong),
+            (1 | 2, Action::Verify) if asked.size >= 900 => Answer::Rejects(Fault::Wrong),
+            (0, _) => Answer::Takes(500 * MS),
+            _ => Answer::Takes(MS),
+        });
+        let toy = Toy::new(3).with_reference();
+        machine.tune(&toy.task(&[100])).unwrap();
+        assert_eq!((limits(&machine), faults(&machine).len()), (found.clone(), faulty));
+        machine.verdicts(&toy.task(&[100]), &[0, 1, 2]);
+        assert_eq!((limits(&machine), faults(&machine).len()), (found, faulty));
+    }
+}
+
+#[test]
 fn a_known_limit_is_kept_to_until_it_is_due() {
     let toy = Toy::new(3).with_reference();
     let task = |is_due| Task { known_limits: vec![KnownLimit { call: probe(500), is_due }], ..toy.task(&[100]) };

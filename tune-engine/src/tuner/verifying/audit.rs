@@ -1,7 +1,7 @@
 //! Verifies configurations that were chosen earlier, at every workload and probe that each allows.
 
 use super::comparing::verify_config;
-use super::limits::{find_limit, is_failure_above};
+use super::limits::{find_limit, is_failure_above, verify_where_others_fail};
 use super::probes::{Probed, run_probes};
 use super::reference::SolvedWorkload;
 use crate::pool::ProgramKey;
@@ -18,17 +18,28 @@ pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], confi
     let faults = &runners[0].context.faults;
     let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
     loop {
-        let (mut above, mut has_right, mut has_unchecked) = (Vec::new(), false, false);
-        let audited = share(runners, &pending, |runner, config| audit_one(runner, workloads, config));
-        for (config, audited) in zip(pending, audited) {
-            let probed = audited.unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict });
-            has_right |= probed.verdict.is_right();
+        let (context, mut has_right, mut has_unchecked) = (runners[0].context, false, false);
+        let audited = share(runners, &pending, |runner, config| {
+            audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict })
+        });
+        let (mut above, others): (Vec<_>, Vec<_>) =
+            zip(pending, audited).partition(|(_, probed)| is_failure_above(context, workloads, probed));
+        for (config, mut probed) in others {
+            if probed.verdict.is_right() {
+                match verify_where_others_fail(&mut runners[0], workloads, &config, &mut probed.passed, &above) {
+                    verdict @ Verdict::Wrong(_) => {
+                        above.push((config, Probed { verdict, ..probed }));
+                        continue;
+                    }
+                    verdict => has_right |= verdict.is_right(),
+                }
+            }
             has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
             verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
-            match is_failure_above(runners[0].context, workloads, &probed) {
-                true => above.push((config, probed)),
-                false => faults.conclude(&config, probed.verdict),
-            }
+            faults.conclude(&config, probed.verdict);
+        }
+        for (config, probed) in &above {
+            verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
         }
         if !has_right && find_limit(&mut runners[0], workloads, &above) {
             pending = above.into_iter().map(|(config, _)| config).collect();

@@ -7,12 +7,12 @@ use super::one_call::check_larger;
 use super::probes::Probed;
 use super::reference::SolvedWorkload;
 use crate::problem::Case;
-use crate::tuner::interface::{Event, SeenFault, Verdict, Warning};
+use crate::tuner::interface::{Cause, Event, SeenFault, Verdict, Warning};
 use crate::tuner::policy;
 use crate::tuner::running::{Context, Runner, SolvedCase, is_as_large};
 use std::iter::zip;
 use std::time::Duration;
-use tune_core::tuning::Config;
+use tune_core::tuning::{Config, Fault};
 
 /// Whether a configuration failed in a call that no workload is as large as in every size.
 pub fn is_failure_above(context: &Context, workloads: &[SolvedWorkload], probed: &Probed) -> bool {
@@ -20,6 +20,36 @@ pub fn is_failure_above(context: &Context, workloads: &[SolvedWorkload], probed:
     let sizes = context.faults.sizes(call);
     let is_covered = workloads.iter().any(|workload| is_as_large(&context.faults.sizes(&workload.given.case), &sizes));
     !is_covered && !sizes.is_empty() && !rejection.is_known
+}
+
+/// Verifies a configuration that has `passed` its own probes in the calls of `failures` too. A slow one may have been
+/// spared those sizes, and then its passing would not show that the kernel has no limit.
+pub fn verify_where_others_fail(
+    runner: &mut Runner,
+    workloads: &[SolvedWorkload],
+    config: &Config,
+    passed: &mut Vec<Case>,
+    failures: &[(Config, Probed)],
+) -> Verdict {
+    let context = runner.context;
+    for (_, probed) in failures.iter().take(policy::LIMIT_CONFIGS) {
+        let Verdict::Wrong(SeenFault { call: Some(call), .. }) = &probed.verdict else { continue };
+        let reaches = |other: &Case| is_as_large(&context.faults.sizes(other), &context.faults.sizes(call));
+        if passed.iter().any(reaches) || !context.task.problem.allows(call, config) {
+            continue;
+        }
+        match check_larger(runner, workloads[0].solved(), config, call) {
+            Ok(_) => passed.push(call.clone()),
+            Err(Verdict::Refused(_)) => {}
+            // The reference fails there, and this one ran without harm.
+            Err(verdict) if matches!(verdict.cause(), Some(Cause::ReferenceFailsProbe { .. })) => {}
+            Err(Verdict::Wrong(seen)) if seen.rejection.fault == Fault::Timeout => {
+                return Verdict::Unchecked(Cause::Disturbed("it is too slow for that size".into()).into());
+            }
+            Err(verdict) => return verdict,
+        }
+    }
+    Verdict::Right
 }
 
 /// Finds and records the limit that explains `failures`, each of which is [above the workloads](is_failure_above). Gives

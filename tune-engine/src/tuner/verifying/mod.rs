@@ -26,7 +26,7 @@ mod workloads;
 
 pub use audit::audit_configs;
 pub use comparing::{judge, verify_config, with_fair_blame};
-pub use limits::{find_limit, is_failure_above};
+pub use limits::{find_limit, is_failure_above, verify_where_others_fail};
 pub use probes::{Probed, probe_edge, run_probes};
 pub use reference::{SolvedWorkload, right_output};
 pub use workloads::{Solved, solve_workloads};

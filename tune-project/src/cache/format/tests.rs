@@ -119,7 +119,7 @@ fn a_mismatch_is_shown_in_its_place() {
         ("= 40", "= 4294967296", "expected u32"),
         ("= 3938", "= 3938.5", "invalid type: float, expected u64"),
         ("\"T=8\"", "8", "invalid type: integer, expected a string"),
-        ("= true", "= 1", "expected a boolean"),
+        ("\"by-driver\"", "\"by-luck\"", "unknown variant `by-luck`"),
         ("format = 3", "format = 4\nnovel = true", "it has format 4"),
         ("format = 3", "format = 0", "expected 1 or more"),
         ("{ from", "{ params = '', from", "one of `params`, `from`"),

@@ -1,7 +1,6 @@
 //! A row's `about.defines`: what goes before the kernel's own files, so that they make the program that was tuned.
 
 use std::collections::BTreeSet;
-use tune_core::Backend;
 use tune_project::instance::Instance;
 use tune_source::tokens::{Program, is_name};
 
@@ -21,7 +20,7 @@ impl Defines {
         let (source, kernels) = (&instance.subject.source, &instance.function().plan.kernels);
         if source.replaced.is_empty() {
             return Self::Plain;
-        } else if instance.backend != Backend::OpenCl {
+        } else if instance.backend.capabilities().has_templates {
             return Self::Refused;
         }
         // The flags that the files are compiled with bring the preamble.

@@ -21,9 +21,25 @@ const FAULTS: &[(&[&str], Fault)] = &[
     }),
     // It falls short of 1.
     (&["tanh"], |_, call, lane| call.arguments[0][lane].real().is_infinite()),
+    // With AVX-512, eight doubles at once go through other code, which gets remainders and the least values wrong, and
+    // mixes up the lanes of an exponent.
+    (&["fmod", "remainder"], |case, call, lane| {
+        let quotient = call.arguments[0][lane].real() / call.arguments[1][lane].real();
+        is_eight_doubles_on_avx_512(case) && quotient.abs() > 1.0
+    }),
+    (&["powr"], |case, call, lane| is_eight_doubles_on_avx_512(case) && call.arguments[0][lane].real().is_subnormal()),
+    (&["frexp"], |case, _, lane| is_eight_doubles_on_avx_512(case) && case.result.number == Number::I32 && lane > 0),
     // It is `sign`, which makes zero of a NaN.
     (&["normalize"], |case, call, _| case.result.width == 1 && call.arguments[0][0].real().is_nan()),
 ];
+
+fn is_eight_doubles_on_avx_512(case: &Case) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    let has_avx_512 = is_x86_feature_detected!("avx512f");
+    #[cfg(not(target_arch = "x86_64"))]
+    let has_avx_512 = false;
+    has_avx_512 && case.arguments[0].number == Number::F64 && case.arguments[0].width >= 8
+}
 
 /// PoCL begins a CPU's name with that of its own driver for it.
 pub fn is_pocl(device: &Device) -> bool {
