@@ -50,7 +50,7 @@ impl Simulator {
         Self::take_log_at(self.log.path())
     }
 
-    /// The same for the process that is given the variables.
+    /// What it has logged to this file since the last call, for the process that is given the variables.
     pub fn take_log_at(path: &Path) -> String {
         let text = fs::read_to_string(path).unwrap();
         fs::write(path, "").unwrap();

@@ -8,9 +8,10 @@ use std::process::Command;
 use tune_tests::{Project, Run, cargo_tune, fixtures, repository};
 
 /// The digest of each fixture as it was released. A line may be added, and none may change.
-const DIGESTS: [(&str, &str); 3] = [
+const DIGESTS: [(&str, &str); 4] = [
     ("format-1", "16fe370b19a52eee5c5816b65f8b49705e1f01324f86561fb6fb2f089710edcf"),
     ("format-2", "e3b0ab81e640f197ae585cb85c6ff1cc4f74be66174b881141880f13d2e77613"),
+    ("format-3", "7156a75fa3659bca8293d0ed32edf141654b983700acaa01ab5a5ef7ef62c3af"),
     ("release-0.1", "c173ad7b9e09bd78e7cacff93f5d20a3cb025e78226af132c015a91f08594bd7"),
 ];
 

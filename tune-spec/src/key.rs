@@ -25,7 +25,8 @@ impl Function {
         (0..self.args.len()).filter(differs).map(|arg| self.tie_breaker(arg)).collect()
     }
 
-    /// The workloads that no call can tell from an earlier one, since that has their scalars too.
+    /// The workloads that have no effect, since an earlier one has their scalars too. Plain workloads with different
+    /// files are not among them: those choose one winner together.
     pub fn unbreakable_ties(&self) -> Vec<Tie> {
         let mut ties = self.ties();
         ties.retain(|tie| !(0..self.args.len()).any(|arg| self.differ_in(tie, arg)) && self.is_covered(tie));
@@ -33,7 +34,7 @@ impl Function {
         ties
     }
 
-    /// Whether the earlier workload has every size of the later. A plain workload comes before a range that it is in.
+    /// Whether the earlier workload has every case of the later. A plain workload comes before a range that it is in.
     fn is_covered(&self, tie: &Tie) -> bool {
         match (&self.workloads[tie.earlier].range, &self.workloads[tie.later].range) {
             (Some(earlier), Some(later)) => later.axes.iter().all(|axis| {
@@ -42,7 +43,8 @@ impl Function {
                 };
                 earlier.axes.iter().any(|other| other.arg == axis.arg && covers(&other.bounds))
             }),
-            (earlier, later) => earlier.is_none() && later.is_none(),
+            (None, None) => self.workloads[tie.earlier].files == self.workloads[tie.later].files,
+            _ => false,
         }
     }
 

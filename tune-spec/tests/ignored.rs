@@ -3,7 +3,6 @@
 use tune_core::tuning::Value;
 use tune_spec::eval::Env;
 use tune_spec::function::Function;
-use tune_spec::key::Tie;
 use tune_spec::parse::{Ignored, Parsed, parse};
 
 const FUNCTION: &str =
@@ -58,9 +57,9 @@ fn a_value_between_the_workloads_takes_the_nearest_and_zero_stands_alone() {
 }
 
 #[test]
-fn workloads_that_differ_only_in_their_files_are_reported() {
+fn workloads_that_differ_only_in_their_files_both_count() {
     let function = with_workloads("", &[["n", "n"], ["true", "false"], ["true", "true, x = \"x.npy\""]]);
-    assert_eq!(function.unbreakable_ties(), [Tie { earlier: 0, later: 2 }]);
+    assert_eq!(function.unbreakable_ties(), []);
 }
 
 #[test]

@@ -86,7 +86,7 @@ pub fn transpose(
     }
 }
 
-/// The same with nothing to choose between.
+/// The transpose with nothing to choose between.
 #[tunable(opencl = "kernels/transpose.cl", define(WIDE = 1, TALL = 1))]
 pub fn fixed_transpose(
     queue: &Queue,

@@ -63,7 +63,7 @@ impl Winner {
         self.0[name].as_i64().unwrap_or(absent)
     }
 
-    /// The same for a `bool`.
+    /// Whether a `bool` parameter is true.
     pub fn flag(&self, name: &str) -> bool {
         self.0[name] == true
     }

@@ -13,7 +13,7 @@ pub fn on_simulator(variables: &[(&'static str, &str)], test: impl FnOnce()) {
     in_process("", variables, test);
 }
 
-/// The same for a test with several cases, each of which gets a process. The outcome is `None` within those.
+/// Runs one of the calling test's cases in a process of its own, on the simulator. The outcome is `None` within those.
 pub fn in_process(case: &str, variables: &[(&'static str, &str)], test: impl FnOnce()) -> Option<Outcome> {
     if let Ok(wanted) = env::var(CASE) {
         if wanted == case {

@@ -88,7 +88,7 @@ fn no_nvrtc(project: &Project) -> [(&'static str, std::path::PathBuf); 3] {
     ["CUDA_ROOT", "CUDA_PATH", "CUDA_HOME"].map(|name| (name, project.no_platforms()))
 }
 
-/// The same for a build.
+/// A build that cannot find NVRTC.
 fn build_without_nvrtc(project: &Project) -> Command {
     let mut build = project.cargo("build");
     build.env("EMPTY_TOOLKIT", project.no_platforms());

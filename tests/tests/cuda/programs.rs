@@ -13,7 +13,7 @@ fn readme(name: &str) -> Project {
     project
 }
 
-/// The same command, through the script that users have.
+/// A command on the simulator, through the script that users have.
 fn simulated(project: &Project, command: &Command) -> Command {
     let mut script = project.command(repository().join("scripts/cuda-sim"));
     script.arg(command.get_program()).args(command.get_args()).env("TUNE_DEVICE", "cuda");

@@ -44,7 +44,7 @@ fn ignored((position, ignored): (usize, &Ignored)) -> Warning {
 fn unbreakable_tie(function: &Function, Tie { earlier, later }: Tie) -> Warning {
     let [first, second] = [earlier, later].map(|workload| function.show_workload(&function.workloads[workload]));
     let message = format!(
-        "no call gets the winner of {second}, since {first} has the same scalars and a launch cannot see the data\n\
+        "no call gets the winner of {second}, since {first} has the same scalars\n\
          help: add a scalar argument that tells them apart, or keep one"
     );
     Warning { site: Site::Workload(later), message }

@@ -27,11 +27,8 @@ fn what_has_no_effect_is_named() {
         ("workload(n = 3, x = \"x.npy\"), tolerance(abs = 1)", FLOATS, None),
         ("workload(n = 2, x = \"x.npy\")", FLOATS, Some("`x.npy` holds 6 numbers, and only the first 4 are used")),
         ("workload(n = 5, expected(y = \"x.npy\"))", FLOATS, Some("only the first 5 are used, by the `#[len]` of `y`")),
-        (
-            "workload(n = 3), workload(n = 3, x = \"x.npy\")",
-            FLOATS,
-            Some("the winner of workload(n = 3, x = \"x.npy\")"),
-        ),
+        ("workload(n = 3), workload(n = 3, x = \"x.npy\")", FLOATS, None),
+        ("workload(n = 1..=9), workload(n = 3..=5)", FLOATS, Some("the winner of workload(n = 3..=5)")),
         ("workload(n = 3)", INTEGERS, None),
         ("workload(n = 3), tolerance(abs = 1)", INTEGERS, Some("put `#[compare(abs = ..)]` on")),
         ("workload(n = 3), tolerance(abs = 1)", "#[compare(abs = 2)] y: &mut Buffer<f32>", Some("has its own")),
