@@ -177,7 +177,7 @@ fn a_limit_is_lifted_by_a_finalist_without_it_and_not_hidden_by_a_slow_one() {
     project.tune("show").ok().lacks("refuses large calls");
 
     // The second is too slow to be tried at a large size for its own sake.
-    project.write("k.cl", KERNEL.replace("size_t i", "ushort i").replace("(MODE - 1) * 300", "(MODE == 2) * 60000"));
+    project.write("k.cl", KERNEL.replace("size_t i", "ushort i").replace("(MODE - 1) * 300", "(MODE == 2) * 20000"));
     project.edit("src/main.rs", "[1, 2, 3]), default(MODE = 3)", "[1, 2])").tune("").ok();
     project.tune("show").ok().says("refuses large calls: from n = 65537 on");
 }

@@ -87,8 +87,8 @@ pub const LARGER_PROBE_IN_A_HURRY: Duration = Duration::from_millis(250);
 pub const MOST_LIMITS: usize = 8;
 /// The configurations that are run at each step towards a limit: as many as a final has.
 pub const LIMIT_CONFIGS: usize = 9;
-/// The calls that are tried for one limit, which is enough to bisect three sizes of 2^32.
-pub const LIMIT_STEPS: usize = 128;
+/// The calls that are tried for one limit, which is enough to bisect three sizes of 2^32 for each of four edges.
+pub const LIMIT_STEPS: usize = 512;
 /// The time for finding one limit. It has the least even when time is up, since a rough one refuses good calls.
 pub const LIMIT_TIME: RangeInclusive<Duration> = Duration::from_secs(2)..=Duration::from_secs(30);
 /// The largest step in which a problem is expected to allow sizes.

@@ -110,7 +110,7 @@ struct Bisection<'s, 'a> {
     deadline: Duration,
 }
 
-impl Bisection<'_, '_> {
+impl<'s> Bisection<'s, '_> {
     /// Bisects all sizes together, and then each on its own.
     fn limit(&mut self) -> Vec<i64> {
         let clipped = |sizes: &Vec<i64>| Vec::from_iter(zip(sizes, &self.failing).map(|(a, b)| *a.min(b)));
@@ -134,31 +134,54 @@ impl Bisection<'_, '_> {
         self.right.iter().filter(reaches).map(|sizes| sizes[axis]).max().unwrap_or(0)
     }
 
-    /// Moves `failing` towards `low` for as long as there is a call between them, and time to try it.
+    /// Moves `failing` towards `low` for as long as there is a call between them, and time to try it. Configurations
+    /// mostly share their edge, so one of them finds it, and the others are tried only just below.
     fn narrow(&mut self, mut low: Vec<i64>) {
-        let context = self.runner.context;
-        while self.steps < policy::LIMIT_STEPS && context.budget.elapsed() < self.deadline {
-            let is_allowed = |sizes: &Vec<i64>| {
-                let probe = context.faults.resized(self.call, sizes);
-                self.configs.iter().any(|config| context.task.problem.allows(&probe, config))
-            };
-            let Some(middle) = between(&low, &self.failing).find(is_allowed) else { return };
-            self.steps += 1;
-            match self.fails_at(&context.faults.resized(self.call, &middle)) {
-                Some(true) => self.failing = middle,
+        let all = self.configs.clone();
+        while let Some(sizes) = self.largest_right_for_example(&low).or_else(|| self.next_step(&all, &low)) {
+            match self.fails_at(&all, &sizes) {
+                Some(true) => self.failing = sizes,
                 Some(false) => {
-                    self.right.push(middle.clone());
-                    low = middle;
+                    self.right.push(sizes.clone());
+                    low = sizes;
                 }
                 None => return,
             }
         }
     }
 
-    /// Whether any of the configurations fails in a call; `None` if that could not be found out.
-    fn fails_at(&mut self, probe: &Case) -> Option<bool> {
+    /// Bisects with the configuration that failed last. `None` if it was not seen to be right above `low`.
+    fn largest_right_for_example(&mut self, low: &[i64]) -> Option<Vec<i64>> {
+        let (example, mut right) = ([self.example.0], None);
+        while let Some(middle) = self.next_step(&example, right.as_deref().unwrap_or(low)) {
+            match self.fails_at(&example, &middle) {
+                Some(true) => self.failing = middle,
+                Some(false) => right = Some(middle),
+                None => break,
+            }
+        }
+        right
+    }
+
+    /// Sizes between `low` and `failing` that one of `configs` allows, unless the steps or the time are spent.
+    fn next_step(&mut self, configs: &[&Config], low: &[i64]) -> Option<Vec<i64>> {
+        let context = self.runner.context;
+        if self.steps >= policy::LIMIT_STEPS || context.budget.elapsed() >= self.deadline {
+            return None;
+        }
+        let middle = between(low, &self.failing).find(|sizes| {
+            let probe = context.faults.resized(self.call, sizes);
+            configs.iter().any(|config| context.task.problem.allows(&probe, config))
+        })?;
+        self.steps += 1;
+        Some(middle)
+    }
+
+    /// Whether any of `configs` fails at these sizes; `None` if that could not be found out.
+    fn fails_at(&mut self, configs: &[&'s Config], sizes: &[i64]) -> Option<bool> {
         let (context, mut fails) = (self.runner.context, None);
-        for &config in self.configs.iter().filter(|config| context.task.problem.allows(probe, config)) {
+        let probe = &context.faults.resized(self.call, sizes);
+        for &config in configs.iter().filter(|config| context.task.problem.allows(probe, config)) {
             fails = match check_larger(self.runner, self.like, config, probe) {
                 Ok(_) => Some(false),
                 Err(Verdict::Refused(_)) => continue,
