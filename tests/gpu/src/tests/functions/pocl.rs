@@ -27,7 +27,9 @@ const FAULTS: &[(&[&str], Fault)] = &[
         let quotient = call.arguments[0][lane].real() / call.arguments[1][lane].real();
         is_eight_doubles_on_avx_512(case) && quotient.abs() > 1.0
     }),
-    (&["powr"], |case, call, lane| is_eight_doubles_on_avx_512(case) && call.arguments[0][lane].real().is_subnormal()),
+    (&["pow", "pown", "powr"], |case, call, lane| {
+        is_eight_doubles_on_avx_512(case) && call.arguments[0][lane].real().is_subnormal()
+    }),
     (&["frexp"], |case, _, lane| is_eight_doubles_on_avx_512(case) && case.result.number == Number::I32 && lane > 0),
     // It is `sign`, which makes zero of a NaN.
     (&["normalize"], |case, call, _| case.result.width == 1 && call.arguments[0][0].real().is_nan()),
