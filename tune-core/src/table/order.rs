@@ -5,6 +5,7 @@
 
 use super::records::{Banned, Bans, Choices, DEFAULT, Group, RegionRows, SizeLimit, WorkloadRows};
 use crate::{DeviceKind, Identity};
+use std::iter::zip;
 
 /// The polynomial with which `scale` bends a straight line into a logarithm: the sizes of its terms, which alternate
 /// in sign, from the highest power down. They have 31 binary places, and are a least-squares fit.
@@ -49,6 +50,8 @@ pub struct Order {
     workloads: Vec<OrderedWorkload>,
     is_sorted: bool,
     key: Vec<i64>,
+    /// `key` on the scale of distances, as of the last time that any were measured.
+    scaled_key: Vec<u32>,
 }
 
 /// A workload whose rows a device may try.
@@ -63,6 +66,9 @@ pub struct OrderedWorkload {
     pub scaled_key: Vec<(u32, u32)>,
     /// Its position in the group, which settles ties.
     position: usize,
+    /// A plain workload comes before a range that it is in.
+    is_range: bool,
+    /// From the key, as of the last sorting.
     distance: u64,
 }
 
@@ -75,12 +81,13 @@ impl Order {
         for (tier, &group) in groups.iter().filter(|group| !group.workloads.is_empty()).enumerate() {
             for (position, workload) in group.workloads.iter().enumerate() {
                 let scaled_key = workload.key.iter().map(|&(least, most)| (scale(least), scale(most))).collect();
-                workloads.push(OrderedWorkload { group, workload, tier, position, distance: 0, scaled_key });
+                let is_range = !workload.axes.is_empty();
+                workloads.push(OrderedWorkload { group, workload, tier, position, is_range, distance: 0, scaled_key });
             }
         }
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
         let banned = (0..choices.configs.len()).map(|config| bans.of(config)).collect();
-        let mut order = Self { bans, banned, workloads, is_sorted: false, key };
+        let mut order = Self { bans, banned, workloads, is_sorted: false, scaled_key: vec![0; key.len()], key };
         order.sort();
         order
     }
@@ -158,30 +165,52 @@ impl Order {
         if changed && self.workloads.len() > 1 {
             let first_tier = self.workloads[0].group.workloads.len();
             if first_tier > 1 {
-                measure_distances(&mut self.workloads[..first_tier], &self.key);
-                let nearest = (0..first_tier).min_by_key(|&at| self.workloads[at].rank());
-                self.workloads.swap(0, nearest.unwrap_or(0));
+                self.scale_key();
+                let nearest = nearest(&self.workloads[..first_tier], &self.scaled_key);
+                self.workloads.swap(0, nearest);
             }
             self.is_sorted = false;
         }
     }
 
+    #[inline]
+    fn scale_key(&mut self) {
+        zip(&mut self.scaled_key, &self.key).for_each(|(scaled, value)| *scaled = scale(*value));
+    }
+
     fn sort(&mut self) {
-        measure_distances(&mut self.workloads, &self.key);
-        self.workloads.sort_unstable_by_key(OrderedWorkload::rank);
+        self.scale_key();
+        self.workloads.iter_mut().for_each(|one| one.distance = one.distance_to(&self.scaled_key));
+        self.workloads.sort_unstable_by_key(|one| (one.tier, one.distance, one.tie_rank()));
         self.is_sorted = true;
     }
 }
 
 impl OrderedWorkload {
-    fn rank(&self) -> impl Ord + use<> {
-        (self.tier, self.distance, self.tie_rank())
+    fn tie_rank(&self) -> (bool, usize) {
+        (self.is_range, self.position)
     }
 
-    /// A plain workload comes before a range that it is in.
-    fn tie_rank(&self) -> (bool, usize) {
-        (!self.workload.axes.is_empty(), self.position)
+    #[inline]
+    fn distance_to(&self, scaled_key: &[u32]) -> u64 {
+        zip(&self.scaled_key, scaled_key).fold(0, |sum: u64, (&(least, most), &value)| {
+            let gap = u64::from(least.saturating_sub(value).max(value.saturating_sub(most)));
+            // A square is below 2^52, so only thousands of keys could make this wrap, as it would in C.
+            sum.wrapping_add(gap * gap)
+        })
     }
+}
+
+/// The position of the one that sorting would put first. This is on the path of every call with new sizes.
+fn nearest(workloads: &[OrderedWorkload], scaled_key: &[u32]) -> usize {
+    let (mut nearest, mut least) = (0, u64::MAX);
+    for (at, one) in workloads.iter().enumerate() {
+        let distance = one.distance_to(scaled_key);
+        if distance < least || distance == least && one.tie_rank() < workloads[nearest].tie_rank() {
+            (nearest, least) = (at, distance);
+        }
+    }
+    nearest
 }
 
 /// `log2(1 + abs(value))` with 20 binary places, since keys are compared by their ratios. It uses only integers, so
@@ -195,18 +224,6 @@ fn scale(value: i64) -> u32 {
     let sum = LOG_TERMS.iter().fold(0, |sum, term| term - ((sum * part) >> 31));
     let bend = (((part * (ONE - part)) >> 31) * sum) >> 31;
     (whole << 20) + ((part + bend) >> 11) as u32
-}
-
-fn measure_distances(workloads: &mut [OrderedWorkload], key: &[i64]) {
-    workloads.iter_mut().for_each(|ranked| ranked.distance = 0);
-    for (index, value) in key.iter().copied().map(scale).enumerate() {
-        for ranked in workloads.iter_mut() {
-            let (least, most) = ranked.scaled_key[index];
-            let gap = u64::from(least.saturating_sub(value).max(value.saturating_sub(most)));
-            // A square is below 2^52, so only thousands of keys could make this wrap, as it would in C.
-            ranked.distance = ranked.distance.wrapping_add(gap * gap);
-        }
-    }
 }
 
 #[test]
