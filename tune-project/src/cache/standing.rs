@@ -1,7 +1,7 @@
 //! The rule for which entry stands, when there are two for one device, type and workload.
 //!
 //! Times never repeat, so they decide nothing here. New tuning replaces an entry only if it has timed that entry's
-//! winners and has [news](Retune::has_news), and it then keeps all that the entry knew. So a successor is never the
+//! winners and has news (`Retune::has_news`), and it then keeps all that the entry knew. So a successor is never the
 //! less informed, and a merge can [take the better informed](precedence) in any order, and be repeated.
 
 use super::entry::{Entry, Origin};
