@@ -19,7 +19,6 @@ use tune_project::cache::record::{Device, Results};
 use tune_project::choice::Table;
 use tune_project::instance::Instance;
 use tune_project::package::{Fresh, Tunable, label};
-use tune_project::problem::workload_case;
 use tune_project::settings::Environment;
 use tune_project::tuning::task::{self, Outcome, Rejection, Trial};
 
@@ -144,7 +143,7 @@ pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<M
                 entry: Summary::of(entry),
                 whole: entry.clone(),
                 rejected: rejected(tunable, results, entry),
-                arguments: workload_case(instance, workload).arguments,
+                arguments: instance.arguments(workload),
                 by_size: Vec::new(),
                 table: table.clone(),
                 is_picked_by_workload: false,

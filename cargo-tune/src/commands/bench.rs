@@ -15,6 +15,7 @@ use tune_project::cache::entry::Entry;
 use tune_project::choice::Table;
 use tune_project::choice::bans::Evidence;
 use tune_project::package::{Fingerprinted, Tunable};
+use tune_project::problem::workload_case;
 use tune_project::tuning::task::record;
 use tune_project::tuning::{Error, Tuner, allows};
 use tune_spec::range::SizeRange;
@@ -183,7 +184,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
         let stale = cache.entries_on(&own).iter().find(is_for_workload);
         let bounds = workload.range.as_ref().map(SizeRange::bounds).unwrap_or_default();
         let Some(entry) = fresh.or(stale).filter(|entry| entry.fits(&bounds)) else {
-            let case = Case { workload: Some(at), arguments: instance.arguments(at) };
+            let case = workload_case(instance, at);
             let configs = launched(&case.arguments).into_iter().map(|config| (config, None)).collect();
             all.push(Timed { case, workload: text, configs, is_stale: false });
             continue;

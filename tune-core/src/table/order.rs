@@ -66,8 +66,6 @@ pub struct OrderedWorkload {
     pub scaled_key: Vec<(u32, u32)>,
     /// Its position in the group, which settles ties.
     position: usize,
-    /// A plain workload comes before a range that it is in.
-    is_range: bool,
     /// From the key, as of the last sorting.
     distance: u64,
 }
@@ -81,8 +79,7 @@ impl Order {
         for (tier, &group) in groups.iter().filter(|group| !group.workloads.is_empty()).enumerate() {
             for (position, workload) in group.workloads.iter().enumerate() {
                 let scaled_key = workload.key.iter().map(|&(least, most)| (scale(least), scale(most))).collect();
-                let is_range = !workload.axes.is_empty();
-                workloads.push(OrderedWorkload { group, workload, tier, position, is_range, distance: 0, scaled_key });
+                workloads.push(OrderedWorkload { group, workload, tier, position, distance: 0, scaled_key });
             }
         }
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
@@ -187,8 +184,9 @@ impl Order {
 }
 
 impl OrderedWorkload {
+    /// A plain workload comes before a range that it is in.
     fn tie_rank(&self) -> (bool, usize) {
-        (self.is_range, self.position)
+        (!self.workload.axes.is_empty(), self.position)
     }
 
     #[inline]

@@ -15,10 +15,10 @@ use tune_core::tuning::{Config, Fault};
 /// One verdict for each of `configs`. If they all fail above the workloads, that is the kernel's limit and no fault of
 /// theirs, though each is reported as wrong.
 pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<Verdict> {
-    let faults = &runners[0].context.faults;
+    let (context, faults) = (runners[0].context, &runners[0].context.faults);
     let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
     loop {
-        let (context, mut has_right, mut has_unchecked) = (runners[0].context, false, false);
+        let (mut has_right, mut has_unchecked) = (false, false);
         let audited = share(runners, &pending, |runner, config| {
             audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict })
         });
