@@ -59,8 +59,10 @@ fn cache(project: &Project) -> String {
     project.read(&project.cache_files("twice")[0])
 }
 
+/// That of `twice`. The modes of `plain` are equally fast, so its winner is left to chance.
 fn winner(project: &Project) -> i64 {
-    project.winners()[0]["params"]["MODE"].as_i64().unwrap()
+    let winners = project.winners();
+    winners.iter().find(|winner| winner["function"] == "twice").unwrap()["params"]["MODE"].as_i64().unwrap()
 }
 
 /// Makes all that is known so far that of an earlier version of the driver.
