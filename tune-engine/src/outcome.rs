@@ -56,12 +56,7 @@ impl Wire for Vec<Value> {
     type Form = Vec<String>;
 
     fn to_form(&self) -> Vec<String> {
-        let text = |value: &Value| match value {
-            Value::Int(int) => int.to_string(),
-            Value::Bool(flag) => flag.to_string(),
-            Value::Float(float) => format!("{float:?}"),
-        };
-        self.iter().map(text).collect()
+        self.iter().map(Value::to_string).collect()
     }
 
     fn from_form(form: Vec<String>) -> Option<Self> {
