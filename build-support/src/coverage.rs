@@ -50,17 +50,14 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
     }
     let (mut fresh, mut state) = (Vec::new(), "missing");
     for results in cache {
-        let of_no_use = |entry: &Entry| {
-            let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
-            let has_faults = |one: &&Fingerprinted| results.faults.against(&one.kernel).next().is_some();
-            instances
-                .find(has_faults)
-                .is_some_and(|one| Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry))
+        let is_of_no_use = |one: &Fingerprinted, entry: &Entry| {
+            results.faults.against(&one.kernel).next().is_some()
+                && Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry)
         };
         for entry in &results.entries {
             match tunable.fresh_on(&results.device, entry) {
-                Some(_) if of_no_use(entry) => state = "all found wrong",
-                Some(one) => fresh.push(one),
+                Some(it) if is_of_no_use(it.one, entry) => state = "all found wrong",
+                Some(it) => fresh.push(it),
                 None => state = "stale",
             }
         }
@@ -68,7 +65,7 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
     let cure = if function.workloads.is_empty() { ADD_WORKLOAD } else { RUN_TUNING };
     for instance in tunable.instances_by_type() {
         let is_fresh =
-            |workload| fresh.iter().any(|one| one.instance.types == instance.types && one.workload == workload);
+            |workload| fresh.iter().any(|it| it.one.instance.types == instance.types && it.workload == workload);
         let untuned: Vec<_> = (0..function.workloads.len()).filter(|workload| !is_fresh(*workload)).collect();
         let name = instance.label();
         if untuned.len() < function.workloads.len() {

@@ -18,7 +18,7 @@ use tune_project::cache::faults::Culprit;
 use tune_project::cache::record::{Device, Results};
 use tune_project::choice::Table;
 use tune_project::instance::Instance;
-use tune_project::package::{Fresh, Tunable, label};
+use tune_project::package::{Fingerprinted, Fresh, Tunable, label};
 use tune_project::settings::Environment;
 use tune_project::tuning::task::{self, Outcome, Rejection, Trial};
 
@@ -119,22 +119,20 @@ pub(crate) fn titles(all: &[Measured]) -> String {
 }
 
 /// One for each fresh entry. Stale ones get a warning.
-pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<Measured>> {
+pub(crate) fn of_function(tunable: &Tunable, home: &Home) -> Result<Vec<Measured>> {
     let (mut all, mut stale) = (Vec::new(), 0);
     let cache = with_faults_of_builds(tunable, read_cache(tunable)?);
     let records = |Table { choices, configs, .. }| Rc::new(TableRecords { choices, configs });
-    let tables = Vec::from_iter(tunable.instances().iter().map(|one| (one, records(Table::new(one, &cache.results)))));
+    let mut tables = BTreeMap::new();
     for results in &cache.results {
         for entry in &results.entries {
-            let with_table = |fresh: Fresh<'a>| {
-                Some((fresh, &tables.iter().find(|(one, _)| std::ptr::eq(&one.instance, fresh.instance))?.1))
-            };
-            let Some((Fresh { instance, workload }, table)) =
-                tunable.fresh_on(&results.device, entry).and_then(with_table)
-            else {
+            let Some(Fresh { one, workload }) = tunable.fresh_on(&results.device, entry) else {
                 stale += 1;
                 continue;
             };
+            let instance = &one.instance;
+            let table =
+                tables.entry(std::ptr::from_ref(one)).or_insert_with(|| records(Table::new(one, &cache.results)));
             let journal = task::trials(home, &results.device, instance);
             let mut measured = Measured {
                 instance: instance.clone(),
@@ -142,7 +140,7 @@ pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<M
                 device: results.device.clone(),
                 entry: Summary::of(entry),
                 whole: entry.clone(),
-                rejected: rejected(tunable, results, entry),
+                rejected: rejected(one, results, entry),
                 arguments: instance.arguments(workload),
                 by_size: Vec::new(),
                 table: table.clone(),
@@ -163,13 +161,11 @@ pub(crate) fn of_function<'a>(tunable: &'a Tunable, home: &Home) -> Result<Vec<M
 }
 
 /// What an entry has as refused, and what did harm with its kernel.
-fn rejected(tunable: &Tunable, results: &Results, entry: &Entry) -> Vec<(String, Fault)> {
-    let instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
-    let harmful =
-        instances.flat_map(|one| results.faults.against(&one.kernel)).filter_map(|seen| match &seen.culprit {
-            Culprit::Config(config) => Some((config.clone(), seen.fault)),
-            Culprit::Size | Culprit::Unlisted { .. } => None,
-        });
+fn rejected(one: &Fingerprinted, results: &Results, entry: &Entry) -> Vec<(String, Fault)> {
+    let harmful = results.faults.against(&one.kernel).filter_map(|seen| match &seen.culprit {
+        Culprit::Config(config) => Some((config.clone(), seen.fault)),
+        Culprit::Size | Culprit::Unlisted { .. } => None,
+    });
     entry.refused.clone().into_iter().chain(harmful).collect()
 }
 

@@ -64,7 +64,7 @@ pub struct Fingerprinted {
 #[derive(Clone, Copy)]
 pub struct Fresh<'a> {
     /// The instance.
-    pub instance: &'a Instance,
+    pub one: &'a Fingerprinted,
     /// The workload's position in its function.
     pub workload: usize,
 }
@@ -220,16 +220,16 @@ impl Tunable {
 
     /// What an entry of `device` is for, if it is fresh.
     pub fn fresh_on(&self, device: &Device, entry: &Entry) -> Option<Fresh<'_>> {
-        self.instances_on(device).find_map(|Fingerprinted { instance, fingerprints, .. }| {
-            let workload = fingerprints.iter().position(|known| *known == entry.fingerprint)?;
-            Some(Fresh { instance, workload })
+        self.instances_on(device).find_map(|one| {
+            let workload = one.fingerprints.iter().position(|known| *known == entry.fingerprint)?;
+            Some(Fresh { one, workload })
         })
     }
 
     /// The sizes, as text, that a fresh entry of `device` has left out of its range. The range's far end comes first.
     pub fn unmeasured(&self, device: &Device, entry: &Entry) -> Vec<String> {
-        let Some(Fresh { instance, workload }) = self.fresh_on(device, entry) else { return Vec::new() };
-        sizes::unmeasured(instance, workload, entry).iter().map(|sizes| entry.on_axes(sizes)).collect()
+        let Some(Fresh { one, workload }) = self.fresh_on(device, entry) else { return Vec::new() };
+        sizes::unmeasured(&one.instance, workload, entry).iter().map(|sizes| entry.on_axes(sizes)).collect()
     }
 
     /// Whether an entry of `results` is for what the function is now.

@@ -7,7 +7,7 @@ use super::standing::precedence;
 use super::write::store;
 use crate::choice::bans::Evidence;
 use crate::files::WriteError;
-use crate::package::Tunable;
+use crate::package::{Fresh, Tunable};
 use std::path::Path;
 
 /// Adds `offers`, in which all is fresh, to a function's cache. Calls `on_written` with each file that changes.
@@ -32,8 +32,7 @@ fn joined(tunable: &Tunable, all: &[Results]) -> Results {
     let mut only_faults = [Results::new(tunable.name(), all[0].device.clone())];
     all.iter().for_each(|results| only_faults[0].faults.join(&results.faults));
     let is_of_no_use = |entry: &Entry| {
-        let mut instances = tunable.instances().iter().filter(|one| one.fingerprints.contains(&entry.fingerprint));
-        instances.any(|one| {
+        tunable.fresh_on(&all[0].device, entry).is_some_and(|Fresh { one, .. }| {
             Evidence::of(one, &only_faults).on_device(&all[0].device).rule_out_entry(&tunable.function, entry)
         })
     };

@@ -45,13 +45,12 @@ impl<'a> Subject<'a> {
 
     pub(super) fn unverified(&self, cache: &[Results], home: &Home) -> Option<Unverified> {
         let device = record(self.device);
-        let mut entries = (0..self.one.fingerprints.len()).filter_map(|workload| self.own_entry(cache, workload));
-        entries.find(|entry| entry.origin.driver != device.driver)?;
+        let own = Vec::from_iter((0..self.one.fingerprints.len()).filter_map(|at| self.own_entry(cache, at)));
+        own.iter().find(|entry| entry.origin.driver != device.driver)?;
         let launches = Table::new(self.one, cache).all_choices(&device);
         let configs = Vec::from_iter(BTreeSet::from_iter(launches.into_iter().map(|launch| launch.config)));
         // Those that a build finds wrong are then no choices any more, and must not make the rest due again.
-        let own = (0..self.one.fingerprints.len()).filter_map(|workload| self.own_entry(cache, workload));
-        let finalists = BTreeSet::from_iter(own.flat_map(|entry| entry.finalists.keys()));
+        let finalists = BTreeSet::from_iter(own.iter().flat_map(|entry| entry.finalists.keys()));
         let spending = SpendingFile::new(home, &device, &format!("verify {:?} {finalists:?}", self.one.fingerprints));
         (!configs.is_empty() && !spending.read().is_complete).then_some(Unverified { configs, spending })
     }
