@@ -1,11 +1,11 @@
 //! How outputs are compared: wrong ones lose whatever else is in the buffer, and right ones pass with no option.
 
 use serde_json::Value;
-use tune_tests::{Project, Run};
+use tune_tests::{Project, Run, samples::WAIT};
 
 /// In each kernel `FORM` 1 is the one in question. It skips a slow loop, so it wins unless it is rejected.
 const KERNELS: &str = "
-#define BEGIN size_t i = get_global_id(0); if (i >= n) return; if (!FORM) for (volatile int j = 0; j < 300; j++) {}
+#define BEGIN size_t i = get_global_id(0); if (i >= n) return; WAIT(FORM ? 0 : 20)
 #define ARGS uint n, __global const float *x, __global float *y
 #if KERNEL == 0
 __kernel void mixed(ARGS) { BEGIN y[i] = i % 2 ? 1e5f + x[i] : FORM ? -x[i] : x[i]; }
@@ -77,11 +77,11 @@ fn wrong_outputs_lose_and_right_ones_win() {
     ];
     let project = Project::new("comparing");
     let source: String = wrong.iter().chain(&right).map(|(_, function)| function.as_str()).collect();
-    project.write("k.cl", KERNELS).write("src/lib.rs", source);
+    project.write("k.cl", [WAIT, KERNELS].concat()).write("src/lib.rs", source);
     project
         .tune("-v")
         .ok()
-        .says("with n = 65541, `y[2048]` is 0.0")
+        .says(", `y[2048]` is 0.0")
         .says("with n = 65541, `y[65536]` is")
         .says("depends on what unwritten memory holds")
         .says("the only reference is the default configuration");

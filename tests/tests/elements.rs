@@ -1,12 +1,12 @@
 //! Structs, arrays by value, halves and the package's `const`s, from the attribute to a launch.
 
-use tune_tests::{Project, Run};
+use tune_tests::{Project, Run, samples::WAIT};
 
 /// `FORM` 1 is wrong in one field and `FORM` 2 only differs in padding and rounding. Each skips more of a slow loop.
 const KERNELS: &str = "
 typedef struct { float slope; uint count; } Line;
 typedef struct { float at[3]; uint id; ushort weight; ushort pad; } Point;
-#define SLOW(form) for (volatile int j = 0; j < (form == 0 ? 600 : form == 2 ? 200 : 0); j++) {}
+#define SLOW(form) WAIT(form == 0 ? 16 : form == 2 ? 2 : 0)
 __kernel void place(Line line, float2 shift, __global const Point *from, __global Point *to) {
     size_t i = get_global_id(0);
     if (i >= line.count) return;
@@ -90,7 +90,7 @@ fn main() -> Result<()> {
 fn structs_and_halves_are_tuned_compared_and_launched() {
     let project = Project::new("elements");
     project.features(&["opencl-dynamic", "half", "capture"], &[]);
-    project.write("k.cl", KERNELS).write("src/types.rs", TYPES).write("src/main.rs", MAIN);
+    project.write("k.cl", [WAIT, KERNELS].concat()).write("src/types.rs", TYPES).write("src/main.rs", MAIN);
     project.tune("-v").ok().says("`to[700].id` is 1000701, and should be 1000700");
     project.winners().iter().for_each(|winner| assert_eq!(winner["params"]["FORM"], 2, "{winner}"));
     let captured = project.cargo("run").env("TUNE_CAPTURE", "seen").ok();
@@ -111,7 +111,11 @@ fn structs_and_halves_are_tuned_compared_and_launched() {
     project.tune("place").fails().says("struct_of_from_has_20_bytes_in_Rust");
 
     // The build script follows no `use`, so the compiler must notice when it takes the wrong item.
-    project.write("k.cl", KERNELS).edit("src/main.rs", "const GROUP: u32 = 64;", "use std::u32::MAX as GROUP;");
+    project.write("k.cl", [WAIT, KERNELS].concat()).edit(
+        "src/main.rs",
+        "const GROUP: u32 = 64;",
+        "use std::u32::MAX as GROUP;",
+    );
     let padded = "pub const GROUP: u32 = 64; #[derive(Clone, Copy, Element)] #[repr(C)] struct Gap { a: u8, b: f64 }";
     project.write("src/types.rs", TYPES.replace("4 * super::GROUP * 4", "1024") + padded);
     let refused = project.cargo("build").run();

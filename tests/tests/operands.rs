@@ -1,13 +1,13 @@
 //! Tuning and capturing functions whose kernels take local memory, slices, null pointers and images.
 
-use tune_tests::{Project, Run};
+use tune_tests::{Project, Run, samples::WAIT};
 
 /// `FORM` 1 skips a slow loop, so it wins unless it is rejected. It is wrong only where `bias` is null.
 const KERNELS: &str = "
 __kernel void biased(uint n, __local float *tile, __global const float *x, __global const float *bias,
                      __local float *twice, __global float *y, __global float *spare) {
     size_t i = get_global_id(0), item = get_local_id(0);
-    if (!FORM) for (volatile int j = 0; j < 300; j++) {}
+    WAIT(FORM ? 0 : 4)
     tile[item] = x[i];
     twice[item] = 2 * x[i];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -17,14 +17,14 @@ __kernel void biased(uint n, __local float *tile, __global const float *x, __glo
 
 // `FORM` 1 is wrong only below the workload's size, where most sizes would misalign the slice.
 __kernel void second_half(uint n, __global const float *x, __global float *y) {
-    if (!FORM) for (volatile int j = 0; j < 300; j++) {}
+    WAIT(FORM ? 0 : 4)
     y[get_global_id(0)] = FORM && n < 1024 ? 0 : x[get_global_id(0)];
 }
 
 // `FORM` 1 is right, 2 is wrong, 3 leaves a pixel out, and 4 is wrong only for an odd width.
 __kernel void halved(__read_only image2d_t from, sampler_t sampler, __write_only image2d_t to) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
-    for (volatile int j = 0; j < (FORM == 0 ? 3000 : FORM == 1 ? 300 : 0); j++) {}
+    WAIT(FORM == 0 ? 16 : FORM == 1 ? 2 : 0)
     float4 pixel = read_imagef(from, sampler, 2 * at);
     if (FORM == 2 || (FORM == 4 && get_image_width(from) % 2)) pixel.z = 1 - pixel.z;
     if (FORM != 3 || at.x != 5 || at.y != 2) write_imagef(to, at, pixel);
@@ -90,7 +90,7 @@ fn each_workload_is_verified_with_the_buffers_that_it_has() {
          #[tunable(opencl = \"k.cl\", define(FORM = 0))]
          fn plain({ARGUMENTS}) -> Result<()> {{ {BODY} }} {OTHERS} {MAIN}"
     );
-    project.features(&["opencl", "capture"], &[]).write("k.cl", KERNELS).write("src/main.rs", source);
+    project.features(&["opencl", "capture"], &[]).write("k.cl", [WAIT, KERNELS].concat()).write("src/main.rs", source);
     project.write("src/host.rs", HOST).tune("").ok().says("bias=None");
     let run = project.cargo("run").env("TUNE_MODE", "locked").env("TUNE_CAPTURE", "data").ok();
     run.says("gives 385.5").says("form 0 gives 385\n").lacks("warning");

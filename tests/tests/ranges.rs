@@ -1,12 +1,12 @@
 //! A range, from tuning to the launches, the other commands and another device.
 
-use tune_tests::{Outcome, Project, Run};
+use tune_tests::{Outcome, Project, Run, samples::WAIT};
 
 /// `KIND` 0 is fastest up to 40, 1 up to 600, and 2 above. Kind 3 is faster still, and wrong at odd sizes.
 const KERNEL: &str = r#"__kernel void twice(uint n, __global const float *x, __global float *y) {
     size_t i = get_global_id(0);
     int best = (n > 40) + (n > 600), apart = abs(KIND - best);
-    for (volatile int spin = 0; i == 0 && spin < (KIND == 3 ? 0 : 30000 << 2 * apart); spin++) {}
+    WAIT(KIND == 3 ? 0 : 1 << 2 * apart)
     if (i < n) y[i] = KIND == 3 && n % 2 ? 0 : 2 * x[i];
 }
 "#;
@@ -57,7 +57,7 @@ const KINDS: &str = "0 0 1 1 2 1 2 ";
 
 fn project(name: &str) -> Project {
     let project = Project::new(name);
-    project.write("twice.cl", KERNEL).write("src/main.rs", MAIN);
+    project.write("twice.cl", [WAIT, KERNEL].concat()).write("src/main.rs", MAIN);
     project.write("src/allocations.rs", include_str!("../launch/src/allocations.rs"));
     project
 }

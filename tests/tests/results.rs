@@ -1,15 +1,16 @@
 //! No fault is forgotten and no result lost, whatever the commands. `tune-project` tries random sequences of them.
 
 use std::process::Stdio;
-use tune_tests::{Outcome, Project, Run, processes};
+use tune_tests::{Outcome, Project, Run, processes, samples::WAIT};
 
 /// `BAD` names the mode that a driver's bug makes wrong. The higher modes are slower.
-const KERNEL: &str = "#ifndef BAD
+const KERNEL: &str = "#include \"wait.h\"
+#ifndef BAD
 #define BAD -1
 #endif
 __kernel void twice(uint n, __global const float *x, __global float *y) {
     size_t i = get_global_id(0);
-    for (volatile int wait = 0; wait < (MODE - 1) * 300; wait++) {}
+    WAIT(MODE == 3 ? 16 : MODE == 2 ? 2 : 0)
     if (i < n) y[i] = (MODE == BAD ? 3 : 2) * x[i];
 }
 __kernel void plain(uint n, __global const float *x, __global float *y) {
@@ -51,7 +52,7 @@ const FLAGS: &str = "POCL_EXTRA_BUILD_FLAGS";
 
 fn project(name: &str) -> Project {
     let project = Project::new(name);
-    project.write("k.cl", KERNEL).write("src/main.rs", MAIN);
+    project.write("k.cl", KERNEL).write("wait.h", WAIT).write("src/main.rs", MAIN);
     project
 }
 
@@ -125,7 +126,7 @@ fn a_fault_outlives_edits_short_searches_merges_and_prunes_but_not_its_kernel() 
     project.tune("--fresh").ok();
     project.tune("merge first").ok();
     assert_eq!(winner(&project), 1);
-    project.edit("k.cl", "* 300", "* 301").tune("").ok();
+    project.edit("k.cl", "? 16", "? 17").tune("").ok();
     assert!(!cache(&project).contains("[[faults]]"));
 }
 
@@ -169,17 +170,14 @@ fn a_cleared_fault_comes_back_by_a_shard_that_sees_it_and_not_by_an_old_journal(
 #[test]
 fn a_limit_is_lifted_by_a_finalist_without_it_and_not_hidden_by_a_slow_one() {
     let project = project("whose-limit");
-    project.edit("k.cl", "* 300", "* 30").edit(
-        "k.cl",
-        "get_global_id(0);",
-        "MODE == 3 ? (ushort)get_global_id(0) : get_global_id(0);",
-    );
+    project.edit("k.cl", "get_global_id(0);", "MODE == 3 ? (ushort)get_global_id(0) : get_global_id(0);");
     project.tune("--evals 1").ok().says("require(n");
     project.tune("").ok();
     project.tune("show").ok().lacks("refuses large calls");
 
     // The second is too slow to be tried at a large size for its own sake.
-    project.write("k.cl", KERNEL.replace("size_t i", "ushort i").replace("(MODE - 1) * 300", "(MODE == 2) * 20000"));
+    let slow = "ushort i = get_global_id(0); for (volatile int spin = 0; spin < (MODE == 2) * 20000; spin++) {}";
+    project.write("k.cl", KERNEL.replace("size_t i = get_global_id(0);", slow));
     project.edit("src/main.rs", "[1, 2, 3]), default(MODE = 3)", "[1, 2])").tune("").ok();
     project.tune("show").ok().says("refuses large calls: from n = 65537 on");
 }
@@ -187,7 +185,7 @@ fn a_limit_is_lifted_by_a_finalist_without_it_and_not_hidden_by_a_slow_one() {
 #[test]
 fn a_call_past_the_size_at_which_all_fail_is_an_error_that_names_it() {
     let project = project("size-limit");
-    project.edit("k.cl", "size_t i", "ushort i").edit("k.cl", "* 300", "* 30").tune("").ok().says("require(n");
+    project.edit("k.cl", "size_t i", "ushort i").tune("").ok().says("require(n");
     let tuned = cache(&project);
     project.tune("").ok();
     assert_eq!(cache(&project), tuned);
@@ -271,7 +269,7 @@ fn workloads_that_differ_only_in_their_data_share_the_least_bad() {
     let project = Project::new("two-distributions");
     // Each of the first two is the best on one file by a little, and far the worst on the other.
     let kernel = "__kernel void k(uint n, __global const uchar *kind, __global uchar *y) {
-        for (volatile int wait = 0; wait < (FOR == 2 ? 40000 : FOR == kind[0] ? 10000 : 2000000); wait++) {}
+        WAIT(FOR == 2 ? 1 : FOR == kind[0] ? 0 : 200)
         for (uint i = 0; i < n; i++) y[i] = kind[i] + 1;
     }";
     let function = r#"#[tunable(opencl = "k.cl", params(FOR = 0..=2), workload(n = 1, kind = "0.npy"), workload(n = 1, kind = "1.npy"))]
@@ -282,7 +280,7 @@ fn workloads_that_differ_only_in_their_data_share_the_least_bad() {
         let header = format!("{:<117}\n", "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }");
         project.write(format!("{kind}.npy"), [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &[kind]].concat());
     }
-    project.write("k.cl", kernel).write("src/main.rs", function).tune("").ok();
+    project.write("k.cl", [WAIT, kernel].concat()).write("src/main.rs", function).tune("").ok();
     assert_eq!(Vec::from_iter(project.winners().iter().map(|winner| winner["params"]["FOR"].clone())), [2, 2]);
     project.tune("bench").ok().says("FOR=2").lacks("FOR=0").lacks("FOR=1");
 }

@@ -6,16 +6,17 @@ mod slurm;
 mod submit;
 
 use std::path::{Path, PathBuf};
-use tune_tests::Project;
+use tune_tests::{Project, samples::WAIT};
 
-/// Its time is far shorter with each larger `GROUP`, so the winner is known. `-DBROKEN=N` breaks one `GROUP`.
+/// At the workloads, its time is far shorter with each larger `GROUP`, so the winner is known.
+/// `-DBROKEN=N` breaks one `GROUP`.
 const KERNEL: &str = r#"#if GROUP == BROKEN
 #error this compiler cannot do it
 #endif
 __kernel void double_up(uint n, __global const float *x, __global float *y) {
     size_t i = get_global_id(0);
     if (i >= n) return;
-    for (volatile int spin = 0; spin < 16384 / GROUP; spin++) {}
+    WAIT(n < 512 ? 0 : 256 / GROUP)
     y[i] = 2 * x[i];
 }
 "#;
@@ -52,7 +53,7 @@ fn main() -> Result<()> {
 /// A program with one function, `double`. It is never tuned by a build.
 fn double(name: &str) -> Project {
     let project = Project::new(name);
-    project.write("double.cl", KERNEL).write("src/main.rs", MAIN);
+    project.write("double.cl", [WAIT, KERNEL].concat()).write("src/main.rs", MAIN);
     project.write("build.rs", "fn main() { tune_build::Config::new().mode(tune_build::Mode::Offline).run(); }\n");
     project
 }

@@ -3,11 +3,22 @@
 use super::{double, with_oclgrind};
 use tune_tests::Run;
 
+/// A cache file with times that fall in proportion to `GROUP`, in place of those that were measured.
+fn with_exact_times(cache: &str) -> String {
+    let exact = |line: &str| {
+        let (key, _) = line.split_once(" = ")?;
+        let group: u32 = key.trim_matches('"').replace("time_ns", "GROUP=512").strip_prefix("GROUP=")?.parse().ok()?;
+        Some(format!("{key} = {}", 512_000 / group))
+    };
+    cache.lines().map(|line| exact(line).unwrap_or(line.into()) + "\n").collect()
+}
+
 #[test]
 fn a_launch_takes_the_first_row_that_suits_its_device_and_arguments() {
     let project = double("selection");
     project.tune("").ok();
-    project.cargo("build").ok();
+    let file = &project.cache_files("double")[0];
+    project.write(file, with_exact_times(&project.read(file))).cargo("build").ok();
     let on = |variables: &[(&str, &str)], sizes: &str| {
         let mut program = project.command(project.program());
         program.envs(variables.iter().copied()).args(sizes.split(' '));
@@ -41,7 +52,6 @@ fn a_launch_takes_the_first_row_that_suits_its_device_and_arguments() {
     assert_eq!(simulated.stderr, "", "no bad access");
 
     // What follows is the same cache, as another driver and then as another machine would have written it.
-    let file = &project.cache_files("double")[0];
     project.edit(file, "driver = \"", "driver = \"0.").edit(file, "label = \"", "label = \"An old spelling of ");
     project.cargo("build").ok();
     on(&[], "600").ok().says("600: Device 512");

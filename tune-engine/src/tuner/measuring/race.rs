@@ -83,7 +83,9 @@ fn eliminate(running: &mut Vec<usize>, samples: &[Vec<f64>], incumbent: Option<u
         policy::LEAST_ROUNDS.. => policy::OUT_OF_REACH,
         _ => policy::CLEAR_LOSER,
     };
-    running.retain(|&at| ratio(&samples[at], &samples[best]) < reach(at));
+    // Stalls may hit most of a few rounds. One that has run faster than the leader ever did may owe its place to them.
+    let least = |at: usize| samples[at].iter().copied().fold(f64::INFINITY, f64::min);
+    running.retain(|&at| ratio(&samples[at], &samples[best]) < reach(at) || least(at) < least(best));
     // A disturbance only ever makes a run slower, so among close ones the faster samples tell most.
     let fast_time = |at: &usize| if Some(*at) == incumbent { 0.0 } else { quantile(&samples[*at], 3) };
     let mut fastest = running.clone();
@@ -161,6 +163,14 @@ mod tests {
     fn a_lucky_sample_does_not_win() {
         for lucky in 0..12 {
             assert_eq!(winner(3, None, |position, at| if at == lucky { 0.1 } else { [1.1, 1.0, 1.2][position] }), 1);
+        }
+    }
+
+    #[test]
+    fn stalls_in_most_of_its_first_rounds_do_not_eliminate_the_best() {
+        for first in [[40.0, 40.0, 1.0, 1.0, 1.0], [1.0, 40.0, 40.0, 40.0, 40.0]] {
+            let mut own = first.into_iter();
+            assert_eq!(winner(2, None, |at, _| if at == 0 { 4.0 } else { own.next().unwrap_or(1.0) }), 1);
         }
     }
 
