@@ -2,7 +2,7 @@
 
 use crate::{Project, Run, repository};
 
-/// Defines `WAIT(units)`, by which a kernel makes a configuration lose on any machine, however busy. Only the first
+/// Defines `WAIT(units)`, by which a kernel makes a configuration lose, on a busy machine too. Only the first
 /// work-item waits, so neither the call's size nor the number of threads matters, and a unit takes several times as long
 /// as an empty launch. Let each configuration wait at least four times as long as the one that must beat it.
 pub const WAIT: &str = "#define WAIT(units) if (get_global_id(0) + get_global_id(1) == 0) \

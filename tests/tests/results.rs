@@ -1,7 +1,8 @@
 //! No fault is forgotten and no result lost, whatever the commands. `tune-project` tries random sequences of them.
 
 use std::process::Stdio;
-use tune_tests::{Outcome, Project, Run, processes, samples::WAIT};
+use tune_tests::samples::{WAIT, npy};
+use tune_tests::{Outcome, Project, Run, processes};
 
 /// `BAD` names the mode that a driver's bug makes wrong. The higher modes are slower.
 const KERNEL: &str = "#include \"wait.h\"
@@ -277,8 +278,7 @@ fn workloads_that_differ_only_in_their_data_share_the_least_bad() {
             unsafe { launch!(k(n, kind, y), global = 1) }
         }"#;
     for kind in [0, 1] {
-        let header = format!("{:<117}\n", "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }");
-        project.write(format!("{kind}.npy"), [b"\x93NUMPY\x01\0\x76\0", header.as_bytes(), &[kind]].concat());
+        project.write(format!("{kind}.npy"), npy("|u1", &[[kind]]));
     }
     project.write("k.cl", [WAIT, kernel].concat()).write("src/main.rs", function).tune("").ok();
     assert_eq!(Vec::from_iter(project.winners().iter().map(|winner| winner["params"]["FOR"].clone())), [2, 2]);
