@@ -3,9 +3,11 @@
 //! A build writes these records into the program. `cargo tune` makes the same ones in memory, and both get the
 //! configurations for a call from [`Order`].
 
+mod limit;
 mod order;
 mod records;
 
+pub use limit::{Is, Relation, Test};
 pub use order::{CallSizes, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
 pub use records::{
     Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows,

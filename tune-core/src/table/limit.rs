@@ -1,0 +1,127 @@
+//! Describes calls in which every configuration fails, so that a launch can refuse them.
+//!
+//! Such calls are those for which each of some [`Test`]s holds. Tuning finds the tests from what it sees.
+
+use crate::tuning::Value;
+use std::cmp::Ordering;
+
+/// Something that is true of one argument in the calls that are refused.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Test {
+    /// The argument's position. That of an optional buffer stands for a `bool`: whether it is there.
+    pub arg: usize,
+    /// What is true of it.
+    pub is: Is,
+}
+
+/// What a [`Test`] asks of its argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Is {
+    /// It compares so with a value of its own kind.
+    Beside(Relation, Value),
+    /// It compares so with the integer argument at this position.
+    BesideArgument(Relation, usize),
+    /// It is no multiple of `factor` times each parameter whose bit is set in `params`.
+    NoMultiple {
+        /// At least 1.
+        factor: i64,
+        /// Only integers that are at least 1 in every configuration.
+        params: u64,
+    },
+    /// Dividing it by `divisor` leaves `remainder`, as Rust's `%` has it.
+    Leaving {
+        /// At least 2.
+        divisor: i64,
+        /// At least 0.
+        remainder: i64,
+    },
+    /// It is not one of 1, 2, 4 and so on.
+    NoPowerOfTwo,
+}
+
+/// How two values compare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Relation {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Relation {
+    /// Every relation.
+    pub const ALL: [Self; 6] = [Self::Equal, Self::Unequal, Self::Less, Self::AtMost, Self::Greater, Self::AtLeast];
+
+    /// Its operator in Rust and C.
+    pub fn operator(self) -> &'static str {
+        ["==", "!=", "<", "<=", ">", ">="][self as usize]
+    }
+
+    /// The one that holds between two numbers just when this does not.
+    pub fn opposite(self) -> Self {
+        [Self::Unequal, Self::Equal, Self::AtLeast, Self::Greater, Self::AtMost, Self::Less][self as usize]
+    }
+
+    fn holds(self, left: Value, right: Value) -> bool {
+        let order = match (left, right) {
+            (Value::Int(left), Value::Int(right)) => Some(left.cmp(&right)),
+            _ => left.as_float().partial_cmp(&right.as_float()),
+        };
+        match self {
+            Self::Equal => order == Some(Ordering::Equal),
+            Self::Unequal => order != Some(Ordering::Equal),
+            Self::Less => order == Some(Ordering::Less),
+            Self::AtMost => order.is_some_and(Ordering::is_le),
+            Self::Greater => order == Some(Ordering::Greater),
+            Self::AtLeast => order.is_some_and(Ordering::is_ge),
+        }
+    }
+}
+
+impl Test {
+    /// The test that an integer is at least `least`.
+    pub fn at_least(arg: usize, least: i64) -> Self {
+        Self { arg, is: Is::Beside(Relation::AtLeast, Value::Int(least)) }
+    }
+
+    /// Whether it holds for a call that has this `argument` at each position, in a configuration with these `values` of
+    /// its parameters.
+    pub fn holds(&self, argument: &impl Fn(usize) -> Value, values: &[i64]) -> bool {
+        match (self.is, argument(self.arg)) {
+            (Is::Beside(relation, value), own) => relation.holds(own, value),
+            (Is::BesideArgument(relation, other), own) => relation.holds(own, argument(other)),
+            (Is::NoMultiple { factor, params }, Value::Int(own)) => {
+                let named = values.iter().take(64).enumerate().filter(|(param, _)| params >> param & 1 == 1);
+                own.checked_rem(named.fold(factor, |product, (_, value)| product.saturating_mul(*value))) != Some(0)
+            }
+            (Is::Leaving { divisor, remainder }, Value::Int(own)) => own.checked_rem(divisor) == Some(remainder),
+            (Is::NoPowerOfTwo, Value::Int(own)) => own < 1 || own & (own - 1) != 0,
+            _ => false,
+        }
+    }
+
+    /// Whether it may hold in one configuration and not in another.
+    pub fn names_a_parameter(&self) -> bool {
+        matches!(self.is, Is::NoMultiple { params: 1.., .. })
+    }
+}
+
+#[test]
+fn each_test_holds_for_just_the_calls_that_it_describes() {
+    let refused = |is: Is, values: &[i64]| -> Vec<i64> {
+        (-2..10).filter(|n| Test { arg: 0, is }.holds(&|arg| Value::Int([*n, 7][arg]), values)).collect()
+    };
+    assert_eq!(refused(Is::Beside(Relation::AtMost, Value::Int(0)), &[]), [-2, -1, 0]);
+    assert_eq!(refused(Is::BesideArgument(Relation::Greater, 1), &[]), [8, 9]);
+    assert_eq!(refused(Is::NoMultiple { factor: 1, params: 0b10 }, &[5, 2]), [-1, 1, 3, 5, 7, 9]);
+    assert_eq!(refused(Is::NoMultiple { factor: 1, params: 0b10 }, &[5, 1]), []);
+    assert_eq!(refused(Is::Leaving { divisor: 4, remainder: 2 }, &[]), [2, 6]);
+    assert_eq!(refused(Is::NoPowerOfTwo, &[]), [-2, -1, 0, 3, 5, 6, 7, 9]);
+    for relation in Relation::ALL {
+        let holds = |relation: Relation, left| relation.holds(Value::Float(left), Value::Float(0.5));
+        assert!([0.0, 0.5, 1.0].into_iter().all(|left| holds(relation, left) != holds(relation.opposite(), left)));
+    }
+}
