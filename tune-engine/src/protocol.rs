@@ -84,10 +84,11 @@ pub enum Request {
     Exit,
     /// Forgets every case and program.
     Reset,
-    /// Frees one case's buffers.
+    /// Frees one case's buffers, and each program's steps for it.
     Forget { case: usize },
-    /// Makes a case's buffers on the device.
-    Allocate { case: usize, buffers: Vec<BufferLayout>, is_probe: bool },
+    /// Makes a case's buffers on the device. If it `has_other_guards`, each number in their guard zones differs from
+    /// the usual one, so a program whose output changes with that reads outside its buffers.
+    Allocate { case: usize, buffers: Vec<BufferLayout>, is_probe: bool, has_other_guards: bool },
     /// Takes what each buffer holds before a run, as blobs.
     Load { case: usize },
     /// Takes what each written buffer should hold after a run, as blobs. Each of their planes has a comparison.
@@ -99,7 +100,7 @@ pub enum Request {
     /// Takes the steps that a program makes on a case, and checks them against every limit.
     Bind { target: Target, call: Call },
     /// Runs once, and gives the time, and the written buffers as blobs.
-    Run(Target),
+    Run { target: Target, poison: Poison },
     /// Runs once, and compares the written buffers with what is expected. Gives the time if they agree.
     Verify { target: Target, poison: Poison },
     /// Runs this many times, or fewer if what comes between the launches is slow. Gives the mean time.

@@ -58,6 +58,9 @@ pub struct RunOutput {
 /// A place for a worker. It is empty at first, and again after its worker has come to harm.
 #[derive(Default)]
 pub struct Client {
+    /// While this is set, a write that a guard zone caught does not end the worker, which repairs the zone. Such a
+    /// kernel may have written elsewhere too, so whoever sets it [ends](Self::end) the worker afterwards.
+    pub keeps_worker_after_stray_writes: bool,
     connection: Option<Box<dyn Connection>>,
     /// Most recently used first.
     programs: VecDeque<HeldProgram>,
@@ -113,7 +116,9 @@ impl Client {
 
     /// Ends the worker.
     pub fn end(&mut self) {
-        *self = Self { options: std::mem::take(&mut self.options), ..Self::default() };
+        let (options, keeps_worker_after_stray_writes) =
+            (std::mem::take(&mut self.options), self.keeps_worker_after_stray_writes);
+        *self = Self { options, keeps_worker_after_stray_writes, ..Self::default() };
     }
 
     /// Forgets the last problem's cases and programs. The worker is told with the next request.
@@ -149,9 +154,10 @@ impl Client {
         Ok(())
     }
 
-    /// Has the worker free a case's buffers, if it has them.
+    /// Drops all that the worker and this client hold for a case, which can then be given again.
     pub fn forget(&mut self, case: usize, patience: Patience) -> Result<(), Trouble> {
-        if self.given.extract_if(|(given, _)| *given == case).count() > 0 {
+        let calls = self.programs.iter_mut().map(|program| usize::from(program.bound.remove(&case))).sum::<usize>();
+        if calls + self.given.extract_if(|(given, _)| *given == case).count() > 0 {
             self.set_up(Request::Forget { case }.into(), patience)?;
         }
         Ok(())
@@ -255,8 +261,8 @@ impl Client {
     }
 
     /// Runs once, and gives the written buffers.
-    pub fn run(&mut self, target: Target, patience: Patience) -> Result<RunOutput, Trouble> {
-        let Message { body, blobs } = self.launch(Request::Run(target), patience)?;
+    pub fn run(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<RunOutput, Trouble> {
+        let Message { body, blobs } = self.launch(Request::Run { target, poison }, patience)?;
         Ok(RunOutput { buffers: blobs, time: Duration::from_nanos(nanos_in(body)? as u64) })
     }
 
@@ -302,6 +308,14 @@ impl Client {
         }
     }
 
+    /// A stray write may have hit anything. Other faults leave the worker as good as it was.
+    fn spoils_worker(&self, fault: Fault) -> bool {
+        match fault {
+            Fault::OutOfBounds => !self.keeps_worker_after_stray_writes,
+            fault => matches!(fault, Fault::Crash | Fault::Hazard),
+        }
+    }
+
     fn ask(&mut self, request: Message<Request>, patience: Patience) -> Result<Message<Reply>, Trouble> {
         if std::mem::take(&mut self.is_outdated) {
             self.ask(Request::Reset.into(), patience)?;
@@ -309,10 +323,7 @@ impl Client {
         let connection = self.connection.as_mut().ok_or_else(|| Trouble::Unable("the worker is gone".into()))?;
         let trouble = match connection.ask(&request, patience) {
             Ok(Message { body: Reply::Failed(trouble), .. }) => match &trouble {
-                // A stray write may have hit anything. Other faults leave the worker as good as it was.
-                Trouble::Rejected(why) if !matches!(why.fault, Fault::Crash | Fault::OutOfBounds | Fault::Hazard) => {
-                    return Err(trouble);
-                }
+                Trouble::Rejected(why) if !self.spoils_worker(why.fault) => return Err(trouble),
                 _ => trouble,
             },
             Ok(reply) => return Ok(reply),

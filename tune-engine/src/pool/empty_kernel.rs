@@ -1,5 +1,6 @@
 //! A kernel that does nothing, which tells a candidate's failure from the driver's.
 
+use crate::poison::Poison;
 use crate::problem::{Call, Source};
 use crate::protocol::{Message, Request, Target};
 use tune_core::call::{Launch, Step};
@@ -21,10 +22,10 @@ pub fn requests(options: &str, is_launched: bool) -> Vec<Message<Request>> {
     if is_launched {
         let launch = Launch { extent: vec![1], local: Some(vec![1]), ..Launch::default() };
         let launching = [
-            Request::Allocate { case: TARGET.case, buffers: Vec::new(), is_probe: true },
+            Request::Allocate { case: TARGET.case, buffers: Vec::new(), is_probe: true, has_other_guards: false },
             Request::Load { case: TARGET.case },
             Request::Bind { target: TARGET, call: Call::new(Vec::new(), vec![Step::Launch(launch)]) },
-            Request::Run(TARGET),
+            Request::Run { target: TARGET, poison: Poison::Usual },
         ];
         requests.extend(launching.map(Message::from));
     }

@@ -24,6 +24,8 @@ pub struct BufferLayout {
     pub access: Access,
     /// Set if it is an image, whose pixels are its elements.
     pub image: Option<ImageShape>,
+    /// Whether it is timed as if it came from memory, even on a CPU, where other buffers stay in the cache.
+    pub is_uncached: bool,
 }
 
 impl BufferLayout {
@@ -33,7 +35,7 @@ impl BufferLayout {
             [whole] if whole.path.is_empty() => (whole.number, whole.width(), Vec::new()),
             _ => (Number::U8, fields.iter().map(Field::bytes).sum(), fields),
         };
-        Self { name: name.into(), number, width, fields, len, access, image: None }
+        Self { name: name.into(), number, width, fields, len, access, image: None, is_uncached: false }
     }
 
     /// The fields of an element. One that is no struct has one.

@@ -4,6 +4,7 @@ use super::log::LogFile;
 use super::report::LogReport;
 use super::tool::{Program, Tool};
 use crate::host::contents_after_setup;
+use crate::poison::Poison;
 use crate::pool::{Connection, Gate, Lost, Patience, WorkerCommand, WorkerFactory};
 use crate::problem::{Case, Problem};
 use crate::protocol::{Message, Reply, Request, Target, Trouble};
@@ -48,9 +49,17 @@ impl<'a> WrappedWorker<'a> {
     pub fn run(&mut self, problem: &dyn Problem, config: &Config, case: &Case) -> Result<(), Trouble> {
         let call = problem.subject().call(config, case).map_err(Trouble::Rejected)?;
         self.ask(Request::Bind { target: TARGET, call }.into())?;
-        self.ask(Request::Allocate { case: TARGET.case, buffers: problem.buffers(case)?, is_probe: true }.into())?;
+        self.ask(
+            Request::Allocate {
+                case: TARGET.case,
+                buffers: problem.buffers(case)?,
+                is_probe: true,
+                has_other_guards: false,
+            }
+            .into(),
+        )?;
         self.ask(Message::load(TARGET.case, &contents_after_setup(problem, case, self.patience.give_up)?))?;
-        self.ask(Request::Run(TARGET).into())
+        self.ask(Request::Run { target: TARGET, poison: Poison::Usual }.into())
     }
 
     /// Ends the worker, and reads what the sanitizer saw. compute-sanitizer's log is whole only once that has exited.

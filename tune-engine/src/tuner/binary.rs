@@ -5,6 +5,7 @@
 
 use crate::host::contents_after_setup;
 use crate::outcome::Rejection;
+use crate::poison::Poison;
 use crate::pool::{Client, Gate, Patience, ProgramKey, WorkerCommand};
 use crate::problem::{Case, DataError, Problem};
 use crate::protocol::{Message, Request, Target, Trouble};
@@ -88,12 +89,17 @@ impl<'a> BinaryMaker<'a> {
         let (client, subject, patience) = (&mut self.client, problem.subject(), self.patience);
         let launches = launches.iter().filter(|_| self.device.info().compiles_at_launch);
         for (id, PlannedLaunch { config, case }) in launches.enumerate() {
-            let allocate = Request::Allocate { case: id, buffers: problem.buffers(case)?, is_probe: false };
+            let allocate = Request::Allocate {
+                case: id,
+                buffers: problem.buffers(case)?,
+                is_probe: false,
+                has_other_guards: false,
+            };
             client.give(id, allocate.into(), SET_UP)?;
             client.give(id, Message::load(id, &contents_after_setup(problem, case, &|| false)?), SET_UP)?;
             let target = Target { program, case: id };
             let bound = client.bind(target, || subject.call(config, case), patience);
-            match bound.and_then(|()| client.run(target, patience)) {
+            match bound.and_then(|()| client.run(target, Poison::Usual, patience)) {
                 // Another device's winner may not fit this one, and a program then passes over it too.
                 Ok(_) | Err(Trouble::Rejected(Rejection { fault: Fault::Limit, .. })) => {}
                 Err(trouble) => return Err(trouble.into()),

@@ -2,7 +2,7 @@
 
 use super::compare::Unwritten;
 use super::expected::Expected;
-use super::storage::{GUARD, Storage};
+use super::storage::{GUARD, Guards, Storage};
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::plane::Plane;
@@ -23,8 +23,7 @@ pub struct CaseBuffers {
     arguments: Vec<ArgumentBuffer>,
     scratch: Vec<Storage>,
     is_probe: bool,
-    /// The bytes on each side of a buffer.
-    guard: usize,
+    guards: Guards,
 }
 
 struct ArgumentBuffer {
@@ -105,13 +104,13 @@ impl CaseBuffers {
         stream: &dyn Stream,
         layouts: Vec<BufferLayout>,
         is_probe: bool,
-        guard: usize,
+        guards: Guards,
     ) -> Result<Self, Trouble> {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
             let memory = match layout.image {
                 Some(shape) => Storage::image(stream, shape),
-                None => Storage::buffer(stream, layout.number, layout.bytes(), guard, seed),
+                None => Storage::buffer(stream, layout.number, layout.bytes(), guards, seed),
             };
             arguments.push(ArgumentBuffer {
                 memory: memory.map_err(unable)?,
@@ -122,7 +121,7 @@ impl CaseBuffers {
                 layout,
             });
         }
-        Ok(Self { arguments, scratch: Vec::new(), is_probe, guard })
+        Ok(Self { arguments, scratch: Vec::new(), is_probe, guards })
     }
 
     /// Takes what each buffer holds before a run.
@@ -169,7 +168,7 @@ impl CaseBuffers {
         let reusable = self.scratch.iter().zip(needed).take_while(is_same).count();
         self.scratch.truncate(reusable);
         for (scratch, seed) in needed.iter().zip(SCRATCH_SEEDS..).skip(reusable) {
-            let memory = Storage::buffer(stream, scratch.number, scratch.bytes, self.guard, seed);
+            let memory = Storage::buffer(stream, scratch.number, scratch.bytes, self.guards, seed);
             // Another program may hold the memory for a while, so this says nothing lasting about the configuration.
             self.scratch.push(memory.map_err(|cause| Trouble::Disturbed(cause.to_string()))?);
         }
@@ -201,7 +200,7 @@ impl CaseBuffers {
 
     /// Reads every buffer back, and checks that the run touched nothing that it should not.
     pub fn read_back(&mut self, stream: &dyn Stream) -> Result<(), Trouble> {
-        self.check_guards(stream)?;
+        let stray = self.repair_guards(stream).map_err(crashed)?;
         let mut changed = None;
         for argument in &mut self.arguments {
             argument.memory.read(stream, &mut argument.seen).map_err(crashed)?;
@@ -212,24 +211,25 @@ impl CaseBuffers {
                 argument.memory.write(stream, argument.initial.bytes()).map_err(crashed)?;
             }
         }
+        stray.map_or(Ok(()), |detail| Err(rejected(Fault::OutOfBounds, detail)))?;
         changed.map_or(Ok(()), |detail| Err(rejected(Fault::ChangedInput, detail)))
     }
 
-    fn check_guards(&self, stream: &dyn Stream) -> Result<(), Trouble> {
+    /// Repairs every guard zone that a run wrote in, and describes the first such write.
+    fn repair_guards(&self, stream: &dyn Stream) -> tune_runtime::Result<Option<String>> {
+        let mut first = None;
         for memory in &self.scratch {
-            if let Some(at) = memory.stray_write(stream).map_err(crashed)? {
+            if let Some(at) = memory.repair_zones(stream)? {
                 let len = memory.bytes / memory.number.size();
-                let detail = format!("it writes number {at} of a scratch buffer of {len}");
-                return Err(rejected(Fault::OutOfBounds, detail));
+                first.get_or_insert(format!("it writes number {at} of a scratch buffer of {len}"));
             }
         }
         for ArgumentBuffer { layout, memory, .. } in &self.arguments {
-            if let Some(at) = memory.stray_write(stream).map_err(crashed)? {
-                let detail = format!("it writes {}, and the length is {}", layout.element(at), layout.len);
-                return Err(rejected(Fault::OutOfBounds, detail));
+            if let Some(at) = memory.repair_zones(stream)? {
+                first.get_or_insert(format!("it writes {}, and the length is {}", layout.element(at), layout.len));
             }
         }
-        Ok(())
+        Ok(first)
     }
 
     /// What was read back from the written buffers.
@@ -268,7 +268,11 @@ mod tests {
         let number = Number::from_name("u32").unwrap();
         let whole = tune_core::Field { path: String::new(), number, lanes: None, offset: 0 };
         let layout = BufferLayout::new("y", vec![whole], 3, Access::InOut);
-        let Ok(mut case) = CaseBuffers::allocate(stream, vec![layout], false, GUARD) else { panic!("no memory") };
+        let Ok(mut case) =
+            CaseBuffers::allocate(stream, vec![layout], false, Guards { bytes: GUARD, has_other_numbers: false })
+        else {
+            panic!("no memory")
+        };
         let contents = |values: [u32; 3]| Arc::new(Bytes::copied(&values));
         let restored = |case: &mut CaseBuffers| {
             case.arguments[0].memory.write(stream, &[0; 12]).unwrap();

@@ -2,7 +2,7 @@
 
 use super::buffers::{CaseBuffers, crashed, driver_failure, unable};
 use super::flush::flush_bytes;
-use super::storage::GUARD;
+use super::storage::{GUARD, Guards};
 use crate::bytes::Bytes;
 use crate::poison::Poison;
 use crate::problem::{Call, rejection};
@@ -68,9 +68,13 @@ impl Server {
                 self.programs.clear();
                 self.cases.clear();
             }
-            Request::Forget { case } => _ = self.cases.remove(&case),
-            Request::Allocate { case, buffers, is_probe } => {
-                self.cases.insert(case, CaseBuffers::allocate(&*self.stream, buffers, is_probe, self.guard)?);
+            Request::Forget { case } => {
+                self.cases.remove(&case);
+                self.programs.values_mut().for_each(|program| _ = program.calls.remove(&case));
+            }
+            Request::Allocate { case, buffers, is_probe, has_other_guards } => {
+                let guards = Guards { bytes: self.guard, has_other_numbers: has_other_guards };
+                self.cases.insert(case, CaseBuffers::allocate(&*self.stream, buffers, is_probe, guards)?);
             }
             Request::Load { case } => find(&mut self.cases, case)?.load(&*self.stream, blobs)?,
             Request::Expect { case, comparisons } => find(&mut self.cases, case)?.expect(blobs, &comparisons),
@@ -80,8 +84,8 @@ impl Server {
                 self.compile(program, text, &options, kernels)?;
             }
             Request::Bind { target, call } => self.bind(target, call)?,
-            Request::Run(target) => {
-                let body = Reply::Nanos(self.run_once(target, Poison::Usual)?.as_nanos() as f64);
+            Request::Run { target, poison } => {
+                let body = Reply::Nanos(self.run_once(target, poison)?.as_nanos() as f64);
                 return Ok(Message { body, blobs: find(&mut self.cases, target.case)?.outputs() });
             }
             Request::Verify { target, poison } => {

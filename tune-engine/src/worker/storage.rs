@@ -3,12 +3,21 @@
 use crate::bytes::{Bytes, Interval};
 use tune_core::image::ImageShape;
 use tune_core::tuning::Value;
-use tune_core::{Bits, Number};
+use tune_core::{Bits, Number, with_number};
 use tune_runtime::Result;
 use tune_runtime::driver::{Handle, Memory, Stream};
 
 /// Room for a stray row of a large image, and a multiple of every device's alignment.
 pub const GUARD: usize = 64 << 10;
+
+/// The guard zones that a case's buffers get.
+#[derive(Clone, Copy)]
+pub struct Guards {
+    /// The size of each zone: [`GUARD`], or 0 for none.
+    pub bytes: usize,
+    /// Whether they hold numbers below all the usual ones.
+    pub has_other_numbers: bool,
+}
 
 /// Every method takes the stream that made it.
 pub struct Storage {
@@ -29,10 +38,16 @@ enum StorageKind {
 }
 
 impl Storage {
-    /// `guard` is the size of each zone: [`GUARD`], or 0 for none.
-    pub fn buffer(stream: &dyn Stream, number: Number, bytes: usize, guard: usize, seed: u64) -> Result<Self> {
+    pub fn buffer(stream: &dyn Stream, number: Number, bytes: usize, guards: Guards, seed: u64) -> Result<Self> {
+        let guard = guards.bytes;
         let whole = stream.allocate(bytes.saturating_add(2 * guard).max(1))?;
-        let values = Interval { low: Value::Int(2), high: Value::Int(120), includes_high: false };
+        let is_unsigned = !number.is_float() && with_number!(number, T => T::MIN == T::default());
+        let [low, high] = match guards.has_other_numbers {
+            false => [2, 120],
+            true if is_unsigned => [0, 2],
+            true => [-120, -2],
+        };
+        let values = Interval { low: Value::Int(low), high: Value::Int(high), includes_high: false };
         let pattern = Bytes::random(number, guard, values, !seed);
         let guarded =
             Self { kind: StorageKind::Buffer(whole.part(guard, bytes.max(1))?), whole, number, bytes, pattern };
@@ -90,17 +105,19 @@ impl Storage {
         }
     }
 
-    /// The position of a number outside the buffer that was written; negative before the start.
-    pub fn stray_write(&self, stream: &dyn Stream) -> Result<Option<i64>> {
-        let mut zone = vec![0; self.pattern.bytes().len()];
+    /// Restores the zones, and gives the position of a number in them that was written; negative before the start.
+    pub fn repair_zones(&self, stream: &dyn Stream) -> Result<Option<i64>> {
+        let (mut zone, mut first) = (vec![0; self.pattern.bytes().len()], None);
         for offset in self.zones() {
             // SAFETY: the zone is inside the memory, which is this stream's.
             unsafe { stream.read(self.whole.handle(), offset, &mut zone) }?;
             if zone != self.pattern.bytes() {
                 let at = zone.iter().zip(self.pattern.bytes()).position(|(now, before)| now != before).unwrap_or(0);
-                return Ok(Some(((offset + at) as i64 - GUARD as i64).div_euclid(self.number.size() as i64)));
+                first.get_or_insert(((offset + at) as i64 - GUARD as i64).div_euclid(self.number.size() as i64));
+                // SAFETY: the zone is inside the memory, which is this stream's.
+                unsafe { stream.write(self.whole.handle(), offset, self.pattern.bytes()) }?;
             }
         }
-        Ok(None)
+        Ok(first)
     }
 }

@@ -137,7 +137,7 @@ impl<'a> Runner<'a> {
     fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
         self.start()?;
         let (buffers, is_probe) = (state.layouts.clone()?, state.case.workload.is_none());
-        self.give(state, Request::Allocate { case: state.id, buffers, is_probe }.into())
+        self.give(state, Request::Allocate { case: state.id, buffers, is_probe, has_other_guards: false }.into())
     }
 
     /// Gives the worker a part of a case, unless it has that.
@@ -232,7 +232,7 @@ impl<'a> Runner<'a> {
     /// What a program leaves in a case's written buffers.
     pub fn output(&mut self, state: &CaseState, program: &ProgramKey) -> Result<RunOutput, StepError> {
         self.prepare(state)?;
-        self.run_once(state, program, Client::run)
+        self.run_once(state, program, |client, target, patience| client.run(target, Poison::Usual, patience))
     }
 
     /// What a program leaves in a case's written buffers when the buffers hold `contents` instead of the case's own.
@@ -246,7 +246,9 @@ impl<'a> Runner<'a> {
         self.client.mark_unloaded(state.id);
         self.give(state, Message::load(state.id, contents))?;
         self.client.mark_unloaded(state.id);
-        Ok(self.run_once(state, program, Client::run)?.buffers)
+        Ok(self
+            .run_once(state, program, |client, target, patience| client.run(target, Poison::Usual, patience))?
+            .buffers)
     }
 
     /// Runs a program once, and compares its output with the right one.

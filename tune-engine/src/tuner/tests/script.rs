@@ -363,7 +363,7 @@ impl Connection for Worker {
             }
             Request::Allocate { case: usize::MAX, .. }
             | Request::Load { case: usize::MAX }
-            | Request::Run(Target { case: usize::MAX, .. }) => return Ok(Reply::Done.into()),
+            | Request::Run { target: Target { case: usize::MAX, .. }, .. } => return Ok(Reply::Done.into()),
             Request::Load { case } => {
                 self.pass(Duration::from_nanos(delays.loading * self.sizes[case] as u64));
                 return Ok(Reply::Done.into());
@@ -377,7 +377,7 @@ impl Connection for Worker {
                 self.pass(*self.shared.compiling.lock().unwrap());
                 (Asked { action: Action::Compile, x: self.programs[program], size: 0, repeat: 0 }, 0)
             }
-            Request::Run(target) => (self.about(Action::Run, target), 1),
+            Request::Run { target, .. } => (self.about(Action::Run, target), 1),
             Request::Verify { target, .. } => (self.about(Action::Verify, target), 1),
             Request::Time { target, launches } => (self.about(Action::Time, target), u64::from(*launches)),
             _ => return Ok(Reply::Done.into()),
