@@ -32,8 +32,9 @@ fn remove_markers(item: &mut ItemFn) {
     for arg in typed_args(item) {
         // An argument that is turned off is refused in the module, and would only add errors here.
         arg.attrs.retain(|attr| !attr.path().is_ident("cfg"));
-        arg.attrs
-            .retain(|attr| !["len", "size", "out", "fill", "compare"].iter().any(|name| attr.path().is_ident(name)));
+        arg.attrs.retain(|attr| {
+            !["len", "size", "out", "fill", "compare", "uncached"].iter().any(|name| attr.path().is_ident(name))
+        });
     }
 }
 

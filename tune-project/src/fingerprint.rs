@@ -59,15 +59,16 @@ impl Instance {
         digest(encoder.block(&function.plan.statements).out.as_bytes())
     }
 
-    /// A hash of what counts as right: the reference, the tolerances, `require`, and what the buffers are declared to be.
+    /// A hash of what counts as right: the reference or the check, the tolerances, `require`, and what the buffers are declared to be.
     /// When it changes, a fault may be verified afresh.
     pub fn criteria_fingerprint(&self) -> String {
         let (mut encoder, function) = (self.encoder_by_names(), self.function());
         encoder.word("criteria 1").exprs("require", &function.requires).arguments();
         encoder.tolerances(function);
-        match (&self.reference, &self.host_reference) {
-            (Some(reference), _) => encoder.word("reference").unit(reference, true, Comments::Dropped),
-            (_, Some(source)) => _ = encoder.word("host reference").word(&source.digest),
+        match (&self.reference, &self.host_reference, &self.check) {
+            (Some(reference), ..) => encoder.word("reference").unit(reference, true, Comments::Dropped),
+            (_, Some(source), _) => _ = encoder.word("host reference").word(&source.digest),
+            (.., Some(source)) => _ = encoder.word("check").word(&source.digest),
             _ => {
                 let default = self.default_config();
                 let values = BTreeSet::from_iter(default.macros(&function.params));
@@ -90,7 +91,8 @@ impl Instance {
         if let Some(reference) = &self.reference {
             shared.word("reference").unit(reference, true, comments);
         }
-        for (role, source) in [("host reference", &self.host_reference), ("setup", &self.setup)] {
+        for (role, source) in [("host reference", &self.host_reference), ("setup", &self.setup), ("check", &self.check)]
+        {
             if let Some(source) = source {
                 shared.word(role).word(&source.digest);
             }
@@ -277,6 +279,9 @@ impl<'a> Encoder<'a> {
     fn data(&mut self, function: &Function) {
         self.list("fills", function.buffers(), |this, (_, buffer)| this.fill(&buffer.fill));
         self.tolerances(function);
+        for (arg, _) in function.buffers().filter(|(_, buffer)| buffer.is_uncached) {
+            self.word("uncached").word(arg);
+        }
     }
 
     fn tolerances(&mut self, function: &Function) {

@@ -42,6 +42,8 @@ pub struct Instance {
     pub reference: Option<Arc<Unit>>,
     /// The reference, if it is a plain Rust function.
     pub host_reference: Option<Arc<HostSource>>,
+    /// The plain Rust function that says whether an output is right.
+    pub check: Option<Arc<HostSource>>,
     /// The plain Rust function that makes the inputs.
     pub setup: Option<Arc<HostSource>>,
     /// The workloads' files, by their paths as written.
@@ -70,6 +72,7 @@ impl Instance {
             loaded.transpose().map_err(|message| Mistake { site, message })
         };
         let host_reference = load_host(&function.host_reference, Site::Reference)?;
+        let check = load_host(&function.check, Site::Check)?;
         let setup = load_host(&function.setup, Site::Setup)?;
         let mut instances = Vec::new();
         for backend in function.kernels.iter().map(|kernels| kernels.backend) {
@@ -91,6 +94,7 @@ impl Instance {
                 subject: subject.clone(),
                 reference: reference.clone(),
                 host_reference: host_reference.clone(),
+                check: check.clone(),
                 setup: setup.clone(),
                 data: data.clone(),
             }));

@@ -53,6 +53,8 @@ pub struct Function {
     pub reference: Option<String>,
     /// The plain Rust function whose output is right.
     pub host_reference: Option<HostFunction>,
+    /// The plain Rust function that says whether an output is right, in the place of a reference.
+    pub check: Option<HostFunction>,
     /// The plain Rust function that makes the inputs.
     pub setup: Option<HostFunction>,
     /// How far from right a float may be.
@@ -125,6 +127,8 @@ pub struct BufferArg {
     pub fill: Option<Fill>,
     /// Its `#[compare(..)]`.
     pub compare: Compare,
+    /// Whether it is `#[uncached]`: timed as if it came from memory.
+    pub is_uncached: bool,
     /// Set if it is an `Option`. The argument's value is then a `bool`, which says whether it is there.
     pub optional: Option<Optional>,
     /// Set if it is an image. Its elements are then its pixels, row after row.
@@ -337,7 +341,8 @@ impl Function {
             let mut present = compared().filter(|(arg, _)| !self.args[*arg].is_absent(&workload.values[*arg]));
             present.any(|(arg, _)| workload.expected_file(arg).is_none())
         };
-        self.reference.is_none() && self.host_reference.is_none() && self.workloads.iter().any(lacks_file)
+        let is_judged = self.reference.is_some() || self.host_reference.is_some() || self.check.is_some();
+        !is_judged && self.workloads.iter().any(lacks_file)
     }
 
     /// The kernels for `backend`.
@@ -431,6 +436,8 @@ pub enum Site {
     Function,
     /// The value of `reference`.
     Reference,
+    /// The value of `check`.
+    Check,
     /// The value of `setup`.
     Setup,
     /// The string that holds this path.
@@ -454,6 +461,7 @@ impl Site {
         Some(match self {
             Self::Function => variable.into(),
             Self::Reference => format!("{variable} reference"),
+            Self::Check => format!("{variable} check"),
             Self::Setup => format!("{variable} setup"),
             Self::Path(path) => format!("{variable} {:016x}", hash(path)),
             Self::Replaced(name) => format!("{variable} replace {name}"),

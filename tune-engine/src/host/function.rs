@@ -1,13 +1,14 @@
 //! What the engine asks of a host function, and what it lends one.
 
-use super::process::{self, Ended, Unended};
+use super::process::{Deadline, Ended, Process, Unended};
+use super::program::{Called, Program};
 use crate::bytes::Bytes;
 use crate::journal::Home;
 use crate::problem::{BufferLayout, Case, Contents};
 use std::iter::zip;
 use std::process::Command;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tune_core::tuning::Access;
 
 /// What a host function is for.
@@ -17,6 +18,8 @@ pub enum HostRole {
     Setup,
     /// It gives the right output.
     Reference,
+    /// It says whether a candidate's output, which it finds in the written buffers, is right.
+    Check,
 }
 
 /// A function of a case's arguments that runs on the host.
@@ -37,6 +40,8 @@ pub struct HostRun {
     pub buffers: Vec<Arc<Bytes>>,
     /// How long the function itself took.
     pub time: Duration,
+    /// What a [check](HostRole::Check) returned. It is true for the other roles.
+    pub is_accepted: bool,
 }
 
 /// Why a host function gave nothing.
@@ -75,9 +80,18 @@ pub struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// Runs a program to its end, or kills it. It gets `input` as one message of the workers' protocol.
-    pub fn run(&self, command: Command, input: &[Arc<Bytes>]) -> Result<Ended, Unended> {
-        process::run(command, input, self.limit, self.should_stop)
+    /// Runs a command to its end, or kills it.
+    pub fn run(&self, command: Command) -> Result<Ended, Unended> {
+        Process::start(command)?.end(self.deadline())
+    }
+
+    /// Has a host function's program make one call, with `input` as its arguments.
+    pub fn call(&self, program: &Program, input: &[Arc<Bytes>]) -> Result<Called, Unended> {
+        program.call(input, self.deadline())
+    }
+
+    fn deadline(&self) -> Deadline<'_> {
+        Deadline { started: Instant::now(), limit: self.limit, should_stop: self.should_stop }
     }
 
     /// Has `setup` change what the buffers hold before a run, and gives how long it took.
@@ -89,7 +103,7 @@ impl Host<'_> {
         contents: &mut [Contents],
     ) -> Result<Duration, HostError> {
         let before = buffers_before(layouts, contents, |layout| Bytes::zeroed(layout.bytes()));
-        let HostRun { buffers, time } = setup.run(case, &before, self)?;
+        let HostRun { buffers, time, .. } = setup.run(case, &before, self)?;
         for ((layout, contents), made) in zip(zip(layouts, contents), buffers) {
             if layout.access != Access::Out {
                 contents.initial = made;

@@ -94,14 +94,14 @@ impl Compiler<'_> {
     }
 
     fn run(&self, rustc: Command) -> Result<(), HostError> {
-        let Ended { status, was_killed, last_words, .. } = self.host.run(rustc, &[]).map_err(unended)?;
+        let Ended { status, was_killed, last_words } = self.host.run(rustc).map_err(unended)?;
         if status.success() {
             return Ok(());
         }
         // rustup's stand-in for rustc starts even where there is no toolchain.
         let mut version = self.rustc();
         version.arg("--version");
-        let version = self.host.run(version, &[]).map_err(unended)?;
+        let version = self.host.run(version).map_err(unended)?;
         Err(match version.status.success() {
             false => no_toolchain(&version.last_words),
             true if was_killed => unable(format!("was not compiled: rustc ended with {status}")),

@@ -45,8 +45,8 @@ pub struct HostParameter {
     declaration: String,
     /// The expression that takes it from the program's input.
     value: String,
-    /// Whether the function may change it.
-    pub is_mutable: bool,
+    /// Whether the program gives back what the function leaves in it.
+    pub is_sent_back: bool,
 }
 
 /// What a host function with this role takes.
@@ -59,7 +59,11 @@ pub fn parameters(instance: &Instance, role: HostRole) -> Vec<HostParameter> {
             ArgKind::Buffer(buffer) => describe(&buffer.shape, &instance.types),
         };
         let slice = format!("a{position}.slice::<{inferred}>({size})");
-        let (mut ty, mut value, is_mutable) = match &arg.kind {
+        let (mut ty, mut value, is_sent_back) = match &arg.kind {
+            // A check may take it as `&mut` too, say to sort it.
+            ArgKind::Buffer(buffer) if role == HostRole::Check && buffer.access != Access::In => {
+                (format!("&[{element}]"), slice, false)
+            }
             ArgKind::Buffer(buffer) if role == HostRole::Setup || buffer.access != Access::In => {
                 (format!("&mut [{element}]"), slice, true)
             }
@@ -68,9 +72,9 @@ pub fn parameters(instance: &Instance, role: HostRole) -> Vec<HostParameter> {
         };
         if arg.is_optional() {
             ty = format!("Option<{ty}>");
-            value = format!("present.slice::<bool>(1)[{position}].then_some({value})");
+            value = format!("if present.slice::<bool>(1)[{position}] {{ Some({value}) }} else {{ None }}");
         }
-        HostParameter { declaration: format!("{}: {ty}", arg.name), value, is_mutable }
+        HostParameter { declaration: format!("{}: {ty}", arg.name), value, is_sent_back }
     };
     instance.function().written_args().iter().enumerate().map(parameter).collect()
 }
@@ -90,10 +94,10 @@ fn inferred_type(shape: &Shape, types: &[Number]) -> String {
 }
 
 /// The signature that the function must have. Messages show it, and it is part of the function's digest.
-pub fn signature(source: &HostSource, parameters: &[HostParameter]) -> String {
+pub fn signature(source: &HostSource, parameters: &[HostParameter], role: HostRole) -> String {
     let name = source.function.path.last().map_or("", String::as_str);
     let declarations: Vec<&str> = parameters.iter().map(|parameter| &*parameter.declaration).collect();
-    format!("fn {name}({})", declarations.join(", "))
+    format!("fn {name}({}){}", declarations.join(", "), if role == HostRole::Check { " -> bool" } else { "" })
 }
 
 /// Where the copy of a file of the package is, from the folder that it is compiled in.
@@ -109,7 +113,7 @@ pub fn root_file(source: &HostSource) -> PathBuf {
 }
 
 /// All the files of the crate.
-pub fn files(source: &HostSource, parameters: &[HostParameter]) -> Vec<CrateFile> {
+pub fn files(source: &HostSource, parameters: &[HostParameter], role: HostRole) -> Vec<CrateFile> {
     let copy = |file: &HostFile| {
         let bytes = if file.module.is_some() { without_foreign_derives(&file.bytes) } else { file.bytes.clone() };
         CrateFile { path: copy_of(source, &file.path), bytes }
@@ -118,7 +122,7 @@ pub fn files(source: &HostSource, parameters: &[HostParameter]) -> Vec<CrateFile
     // As a module of the function's own file, the call can reach a private function.
     files[0].bytes.extend(b"\n#[path = \"__call.rs\"] pub(crate) mod __call;\n");
     let generated = [
-        (files[0].path.with_file_name("__call.rs"), call(source, parameters)),
+        (files[0].path.with_file_name("__call.rs"), call(source, parameters, role)),
         (root_file(source), main(source, parameters)),
         (root_file(source).with_file_name("__exchange.rs"), include_str!("program/exchange.rs").into()),
         (root_file(source).with_file_name("__half_format.rs"), tune_core::half::FORMAT_SOURCE.into()),
@@ -150,20 +154,21 @@ fn without_foreign_derives(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// The module that calls the function. The input's last argument says of each other one whether it is there.
-fn call(source: &HostSource, parameters: &[HostParameter]) -> String {
+fn call(source: &HostSource, parameters: &[HostParameter], role: HostRole) -> String {
     let names: String = (0..parameters.len()).map(|position| format!("a{position}, ")).collect();
     let arguments: String = parameters.iter().map(|parameter| format!("        {},\n", parameter.value)).collect();
     let function: String = source.function.path.iter().map(|name| format!("::r#{name}")).collect();
+    let (result, verdict) = if role == HostRole::Check { ("verdict: bool", "verdict") } else { ("()", "true") };
     format!(
         "use crate::__runtime::*;\n\
-         pub fn call(arguments: &mut [crate::__exchange::Argument]) {{\n\
+         pub fn call(arguments: &mut [crate::__exchange::Argument]) -> bool {{\n\
          let [{names}present] = arguments else {{ unreachable!() }};\n\
-         let () = unsafe {{\n    super{function}(\n{arguments}    )\n}};\n}}\n"
+         let {result} = unsafe {{\n    super{function}(\n{arguments}    )\n}};\n{verdict}\n}}\n"
     )
 }
 
 fn main(source: &HostSource, parameters: &[HostParameter]) -> String {
-    let changed = Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].is_mutable));
+    let changed = Vec::from_iter((0..parameters.len()).filter(|at| parameters[*at].is_sent_back));
     let module = in_rust(source.files[0].module.as_deref().unwrap_or_default());
     // The program stands in for the crates that the element types come from.
     let runtime = renamed_runtime(&source.root).unwrap_or("tune_runtime".into());

@@ -5,11 +5,9 @@ use super::files::HostSource;
 use super::generate::{self, HostParameter};
 use crate::instance::Instance;
 use std::iter::zip;
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use tune_engine::host::{Answer, Ended, Host, HostError, HostFault, HostFunction, HostRole, HostRun, Unended};
+use tune_engine::host::{Called, Ended, Host, HostError, HostFault, HostFunction, HostRole, HostRun, Program, Unended};
 use tune_engine::journal::Home;
 use tune_engine::problem::{Bytes, Case};
 use tune_spec::function::ArgKind;
@@ -20,8 +18,8 @@ pub struct HostProgram<'a> {
     source: &'a HostSource,
     role: HostRole,
     parameters: Vec<HostParameter>,
-    /// Held while the program is found or compiled, so that cases that are solved side by side compile it once.
-    compiling: Mutex<()>,
+    /// Locked while it is found or compiled, so that cases that are solved side by side compile it once.
+    program: Mutex<Option<Arc<Program>>>,
 }
 
 impl<'a> HostProgram<'a> {
@@ -30,22 +28,31 @@ impl<'a> HostProgram<'a> {
         let source = match role {
             HostRole::Setup => instance.setup.as_deref()?,
             HostRole::Reference => instance.host_reference.as_deref()?,
+            HostRole::Check => instance.check.as_deref()?,
         };
         let parameters = generate::parameters(instance, role);
-        Some(Self { instance, source, role, parameters, compiling: Mutex::default() })
+        Some(Self { instance, source, role, parameters, program: Mutex::default() })
     }
 
-    fn program(&self, host: Host) -> Result<PathBuf, HostError> {
-        let _one_at_a_time = self.compiling.lock().unwrap_or_else(PoisonError::into_inner);
-        let files = generate::files(self.source, &self.parameters);
-        compile::program(self.source, &files, host).map_err(|mut error| {
+    fn program(&self, host: Host) -> Result<Arc<Program>, HostError> {
+        let mut kept = self.program.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(program) = &*kept {
+            return Ok(Arc::clone(program));
+        }
+        let files = generate::files(self.source, &self.parameters, self.role);
+        let path = compile::program(self.source, &files, host).map_err(|mut error| {
             if error.fault == HostFault::Compile {
-                let signature = generate::signature(self.source, &self.parameters);
+                let signature = self.signature();
                 let usable = "its file can use `std`, the element types, constants and other such files";
                 error.detail += &format!("\nhelp: it is called as `{signature}`, and {usable}");
             }
             error
-        })
+        })?;
+        Ok(Arc::clone(kept.insert(Arc::new(Program::new(path, self.source.root.clone())))))
+    }
+
+    fn signature(&self) -> String {
+        generate::signature(self.source, &self.parameters, self.role)
     }
 
     /// The bytes of each argument, and then whether each is there.
@@ -69,7 +76,7 @@ impl<'a> HostProgram<'a> {
         let workload = case.workload.filter(|_| self.role == HostRole::Setup).map(|at| &function.workloads[at]);
         let mut changed = changed.into_iter();
         let merge = |((arg, _), before): ((usize, _), &Arc<Bytes>)| {
-            let after = if self.parameters[arg].is_mutable { changed.next() } else { None };
+            let after = if self.parameters[arg].is_sent_back { changed.next() } else { None };
             let is_from_file = workload.is_some_and(|workload| workload.file(arg).is_some());
             after.filter(|_| !is_from_file).unwrap_or_else(|| Arc::clone(before))
         };
@@ -79,22 +86,29 @@ impl<'a> HostProgram<'a> {
 
 impl HostFunction for HostProgram<'_> {
     fn digest(&self) -> String {
-        format!("{} {}", self.source.digest, generate::signature(self.source, &self.parameters))
+        format!("{} {}", self.source.digest, self.signature())
     }
 
     fn title(&self) -> String {
-        let role = if self.role == HostRole::Setup { "setup" } else { "reference" };
+        let role = match self.role {
+            HostRole::Setup => "setup",
+            HostRole::Reference => "reference",
+            HostRole::Check => "check",
+        };
         format!("the {role} `{}` ({})", self.source.function.path.join("::"), self.source.location())
     }
 
     fn run(&self, case: &Case, buffers: &[Arc<Bytes>], host: Host) -> Result<HostRun, HostError> {
-        let mut program = Command::new(self.program(host)?);
-        program.current_dir(&self.source.root);
-        match host.run(program, &self.arguments(case, buffers)).map_err(|cause| unended(cause, host))? {
-            Ended { answer: Some(Answer { time: Some(time), blobs }), .. } => {
-                Ok(HostRun { buffers: self.merged(case, buffers, blobs), time })
+        let called = host.call(&*self.program(host)?, &self.arguments(case, buffers));
+        match called.map_err(|cause| unended(cause, host))? {
+            Called::Returned { time, mut blobs } => {
+                let is_accepted = blobs.pop().is_some_and(|verdict| verdict.bytes() == [1]);
+                Ok(HostRun { buffers: self.merged(case, buffers, blobs), time, is_accepted })
             }
-            ended => Err(failed(ended)),
+            Called::Panicked(panic) => {
+                Err(HostError { fault: HostFault::Failed, detail: format!("panics at {panic}") })
+            }
+            Called::Ended(ended) => Err(crashed(ended)),
         }
     }
 }
@@ -102,7 +116,7 @@ impl HostFunction for HostProgram<'_> {
 /// Compiles an instance's host functions into `home`, and runs none. That needs no device.
 pub fn compile_all(instance: &Instance, home: &Home) -> Result<(), String> {
     let host = Host { home, limit: Duration::ZERO, should_stop: &|| false };
-    for role in [HostRole::Setup, HostRole::Reference] {
+    for role in [HostRole::Setup, HostRole::Reference, HostRole::Check] {
         let Some(function) = HostProgram::of(instance, role) else { continue };
         function.program(host).map_err(|error| format!("{} {}", function.title(), error.detail))?;
     }
@@ -127,10 +141,7 @@ fn unended(cause: Unended, host: Host) -> HostError {
     HostError { fault, detail }
 }
 
-fn failed(Ended { status, was_killed, answer, last_words }: Ended) -> HostError {
-    let detail = match answer.and_then(|mut answer| answer.blobs.pop()) {
-        Some(panic) => format!("panics at {}", String::from_utf8_lossy(panic.bytes())),
-        None => format!("does not return: its process ends with {status}\n{last_words}").trim_end().to_owned(),
-    };
+fn crashed(Ended { status, was_killed, last_words }: Ended) -> HostError {
+    let detail = format!("does not return: its process ends with {status}\n{last_words}").trim_end().to_owned();
     HostError { fault: if was_killed { HostFault::Unable } else { HostFault::Failed }, detail }
 }

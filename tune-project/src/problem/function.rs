@@ -23,6 +23,7 @@ pub struct FunctionProblem<'a> {
     subject: FunctionOnDevice<'a>,
     reference: Option<FunctionOnDevice<'a>>,
     host_reference: Option<HostProgram<'a>>,
+    check: Option<HostProgram<'a>>,
     setup: Option<HostProgram<'a>>,
 }
 
@@ -42,6 +43,7 @@ impl<'a> FunctionProblem<'a> {
             subject: on_device(&instance.subject),
             reference: instance.reference.as_ref().map(on_device),
             host_reference: HostProgram::of(instance, HostRole::Reference),
+            check: HostProgram::of(instance, HostRole::Check),
             setup: HostProgram::of(instance, HostRole::Setup),
         }
     }
@@ -110,6 +112,7 @@ impl Problem for FunctionProblem<'_> {
         let program = match role {
             HostRole::Setup => &self.setup,
             HostRole::Reference => &self.host_reference,
+            HostRole::Check => &self.check,
         };
         program.as_ref().map(|program| program as _)
     }

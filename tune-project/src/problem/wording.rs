@@ -108,6 +108,7 @@ impl Wording<'_> {
             Cause::Data { file: Some(path), .. } => Site::Path(path.clone()),
             Cause::NanInOutput { buffer, .. } => expected_file(*buffer).map_or(Site::Function, Site::Path),
             Cause::Host { role: HostRole::Setup, .. } => Site::Setup,
+            Cause::Host { role: HostRole::Check, .. } => Site::Check,
             Cause::Host { role: HostRole::Reference, .. }
             | Cause::ReferenceRejected { reference: ReferenceKind::Named(_), .. }
             | Cause::ReferenceUnstable { reference: ReferenceKind::Named(_), .. }

@@ -20,6 +20,7 @@ const OPTIONS: &[&str] = &[
     "workload",
     "key",
     "reference",
+    "check",
     "setup",
     "tolerance",
     "search",

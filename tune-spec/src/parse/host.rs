@@ -1,11 +1,11 @@
 //! `host(FILE, f)`: a plain Rust function that the tuner compiles and runs.
 
-use super::attribute::Item;
+use super::attribute::{Attribute, Item};
 use super::{Parser, bare, error, plain_name};
 use crate::function::{HostFunction, Site};
-use syn::Result;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
+use syn::{FnArg, Result, Signature};
 
 const FORM: &str = "write `host(\"src/host.rs\", function)`";
 
@@ -23,11 +23,41 @@ impl Parser {
     }
 
     pub(super) fn setup(&mut self, option: &Item) -> Result<()> {
-        let written = option.value()?;
-        let setup = self.host_function(written)?.ok_or_else(|| error(written, "expected a host function", FORM))?;
-        self.function.setup = Some(setup);
-        self.sites.push((Site::Setup, written.span()));
+        self.function.setup = Some(self.host_option(option, Site::Setup)?);
         Ok(())
+    }
+
+    pub(super) fn check(&mut self, option: &Item) -> Result<()> {
+        self.function.check = Some(self.host_option(option, Site::Check)?);
+        Ok(())
+    }
+
+    fn host_option(&mut self, option: &Item, site: Site) -> Result<HostFunction> {
+        let written = option.value()?;
+        self.sites.push((site, written.span()));
+        self.host_function(written)?.ok_or_else(|| error(written, "expected a host function", FORM))
+    }
+
+    /// Refuses each option and attribute that is about comparing, in a function that has a `check`.
+    pub(super) fn refuse_comparing(&mut self, attribute: &Attribute, signature: &Signature) {
+        for option in attribute.all("reference").chain(attribute.all("tolerance")) {
+            self.attempt(|parser| parser.refuse_beside_check(&option.name, &option.key()));
+        }
+        for arg in &signature.inputs {
+            let FnArg::Typed(arg) = arg else { continue };
+            for compare in arg.attrs.iter().filter(|attr| attr.path().is_ident("compare")) {
+                self.attempt(|parser| parser.refuse_beside_check(compare, "#[compare]"));
+            }
+        }
+    }
+
+    /// An error at `written`, which messages call `name`, if the function has a `check`.
+    pub(super) fn refuse_beside_check(&self, written: &impl Spanned, name: &str) -> Result<()> {
+        if self.function.check.is_none() {
+            return Ok(());
+        }
+        let what = format!("`{name}` would have no effect, since `check` alone says which outputs are right");
+        Err(error(written, what, format!("keep `check` or `{name}`")))
     }
 }
 

@@ -112,6 +112,7 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     parser.params(&attribute);
     parser.end_phase()?;
     parser.options(&attribute, &item.sig.ident);
+    parser.refuse_comparing(&attribute, &item.sig);
     parser.attempt(|parser| parser.check_image_backends(&attribute));
     let mut visibility = None;
     if let Some(item) = attribute.all("visibility").next() {

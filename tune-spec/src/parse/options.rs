@@ -20,12 +20,13 @@ impl Parser {
         self.attempt(|parser| parser.kernels(attribute, ident));
         let widened = |index| Expr::Widen(Box::new(Expr::Arg(index)), Kind::Int);
         self.function.key = self.function.size_args().into_iter().map(widened).collect();
-        let handlers: [(&str, Handler); 8] = [
+        let handlers: [(&str, Handler); 9] = [
             ("options", Self::flags),
             ("include", Self::include),
             ("name", Self::name),
             ("key", Self::key),
             ("reference", Self::reference),
+            ("check", Self::check),
             ("setup", Self::setup),
             ("tolerance", Self::tolerance),
             ("search", Self::search),

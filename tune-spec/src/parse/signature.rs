@@ -89,6 +89,7 @@ impl Parser {
             len: Expr::Literal(Value::Int(0)),
             fill: None,
             compare: Default::default(),
+            is_uncached: false,
             optional: None,
             image: None,
         };
@@ -162,9 +163,9 @@ impl Parser {
             }
         };
         let (len, out, fill, compare) = (named("len")?, named("out")?, named("fill")?, named("compare")?);
-        let size = named("size")?;
+        let (size, uncached) = (named("size")?, named("uncached")?);
         let ArgKind::Buffer(mut buffer) = self.function.args[index].kind.clone() else {
-            let stray = len.or(size).or(out).or(fill).or(compare);
+            let stray = len.or(size).or(out).or(fill).or(compare).or(uncached);
             return stray.map_or(Ok(()), |attr| Err(error(attr, "this attribute belongs on a buffer", "remove it")));
         };
         let name = &self.function.args[index].name;
@@ -210,6 +211,10 @@ impl Parser {
         }
         if let Some(compare) = compare {
             buffer.compare = self.compare(compare, &buffer)?;
+        }
+        if let Some(uncached) = uncached {
+            uncached.meta.require_path_only()?;
+            buffer.is_uncached = true;
         }
         default_for_normalized(&mut buffer);
         self.function.args[index].kind = ArgKind::Buffer(buffer);

@@ -65,6 +65,7 @@ impl Parser {
         let outputs: Vec<usize> =
             self.function.buffers().filter(|(_, buffer)| buffer.access != Access::In).map(|(index, _)| index).collect();
         for option in expected {
+            self.refuse_beside_check(&option.name, "expected")?;
             let items = option.settings(&outputs.iter().map(|&index| &args[index].name).collect::<Vec<_>>())?;
             for &index in &outputs {
                 if let Some(item) = items.iter().find(|item| item.key() == args[index].name) {

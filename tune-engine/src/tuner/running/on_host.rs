@@ -41,7 +41,7 @@ impl OnHost<'_> {
     pub fn reference(&self, reference: &dyn HostFunction, contents: &[Contents]) -> Result<ReferenceRun, StepError> {
         let _busy = self.context.machine.gate.on_host();
         let poisoned = buffers_before(self.layouts(), contents, |it| Poison::Usual.contents(it, self.is_probe()));
-        let HostRun { buffers, time } = self.run(reference, &poisoned)?;
+        let HostRun { buffers, time, .. } = self.run(reference, &poisoned)?;
         *locked(&self.state.host_time) += time;
         if time < policy::SLOW_REFERENCE {
             self.check_reads(reference, contents, &buffers)?;

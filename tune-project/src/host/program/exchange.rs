@@ -1,6 +1,6 @@
 //! A host program's `main`: reads the arguments, calls the function, and writes them back.
 //!
-//! Both ways there is one message of the workers' protocol: a line that ends in the blobs' lengths, and then the blobs.
+//! For each call there is, both ways, one message of the workers' protocol: a line that ends in the blobs' lengths, and then the blobs.
 //! It is compiled in the user's edition, and with nothing but `std`.
 
 use std::io::{self, BufRead, Read, Write};
@@ -10,6 +10,8 @@ use std::time::Instant;
 const MARK: &str = "\u{1}tune ";
 /// References are written without a thought for the stack.
 const STACK_BYTES: usize = 256 << 20;
+/// The exit status after an answer. It is not 0, with which a function may end its process before it returns.
+const ANSWERED: i32 = 87;
 
 /// One argument's bytes, aligned for any element type.
 pub struct Argument {
@@ -40,19 +42,65 @@ impl Argument {
     }
 }
 
-/// Runs `call` on the arguments, and gives back those at the positions in `changed`.
-pub fn serve(call: fn(&mut [Argument]), changed: &[usize]) -> io::Result<()> {
-    let mut arguments = receive()?;
+/// Runs `call` on each message's arguments. Gives back those at the positions in `changed`, and then its result.
+pub fn serve(call: fn(&mut [Argument]) -> bool, changed: &[usize]) -> io::Result<()> {
     std::panic::set_hook(Box::new(report_panic));
+    #[cfg(unix)]
+    fork_for_each_call()?;
+    let mut arguments = receive()?;
     let timed = move || {
         let started = Instant::now();
-        call(&mut arguments);
-        (arguments, started.elapsed())
+        let is_accepted = call(&mut arguments);
+        (arguments, is_accepted, started.elapsed())
     };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(timed)?;
-    let (mut arguments, time) = thread.join().map_err(|_| io::Error::other("the function unwound"))?;
+    let (mut arguments, is_accepted, time) = thread.join().map_err(|_| io::Error::other("the function unwound"))?;
+    let verdict = [u8::from(is_accepted)];
     let changed = arguments.iter_mut().enumerate().filter(|(position, _)| changed.contains(position));
-    send(&time.as_nanos().to_string(), &changed.map(|(_, argument)| &*argument.bytes()).collect::<Vec<_>>())
+    let mut blobs: Vec<&[u8]> = changed.map(|(_, argument)| &*argument.bytes()).collect();
+    blobs.push(&verdict);
+    send(&time.as_nanos().to_string(), &blobs)?;
+    std::process::exit(ANSWERED)
+}
+
+/// Returns in one child process after another, each of which makes one call. So every call begins with the program's
+/// `static`s as they were compiled, for far less than it costs to start the program. When a child ends without having
+/// answered, this process ends in the same way.
+#[cfg(unix)]
+fn fork_for_each_call() -> io::Result<()> {
+    use std::ffi::c_int;
+    use std::os::unix::process::ExitStatusExt;
+    unsafe extern "C" {
+        fn fork() -> c_int;
+        fn waitpid(child: c_int, status: *mut c_int, options: c_int) -> c_int;
+        fn signal(signal: c_int, handler: usize) -> usize;
+        fn raise(signal: c_int) -> c_int;
+        #[cfg(target_os = "linux")]
+        fn prctl(option: c_int, ...) -> c_int;
+    }
+    loop {
+        // SAFETY: this process has one thread, so the child inherits no lock that is held.
+        let child = unsafe { fork() };
+        if child == 0 {
+            // SAFETY: the call touches no memory. It is `PR_SET_PDEATHSIG` with `SIGKILL`: die with the parent.
+            #[cfg(target_os = "linux")]
+            let _ = unsafe { prctl(1, 9 as std::ffi::c_ulong) };
+            return Ok(());
+        }
+        let mut status = 0;
+        // SAFETY: the call writes one `int`.
+        if child < 0 || unsafe { waitpid(child, &mut status, 0) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let status = std::process::ExitStatus::from_raw(status);
+        if let Some(fatal) = status.signal() {
+            // SAFETY: the handler 0 is `SIG_DFL`, with which the signal ends this process as it did the child.
+            unsafe { (signal(fatal, 0), raise(fatal)) };
+        }
+        if status.code() != Some(ANSWERED) {
+            std::process::exit(status.code().unwrap_or(1));
+        }
+    }
 }
 
 /// The first panic on any thread ends the program, with its place and its text as the one blob.
