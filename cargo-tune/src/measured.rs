@@ -164,7 +164,7 @@ pub(crate) fn of_function(tunable: &Tunable, home: &Home) -> Result<Vec<Measured
 fn rejected(one: &Fingerprinted, results: &Results, entry: &Entry) -> Vec<(String, Fault)> {
     let harmful = results.faults.against(&one.kernel).filter_map(|seen| match &seen.culprit {
         Culprit::Config(config) => Some((config.clone(), seen.fault)),
-        Culprit::Size | Culprit::Unlisted { .. } => None,
+        Culprit::Size | Culprit::Calls(_) | Culprit::Unlisted { .. } => None,
     });
     entry.refused.clone().into_iter().chain(harmful).collect()
 }

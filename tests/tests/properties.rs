@@ -162,6 +162,7 @@ fn a_cache_file_reads_back_as_written_and_damage_is_never_a_panic() {
             Entry {
                 types: text(rng),
                 workload: text(rng),
+                last_resorts: (0..rng.u8(..3)).map(|_| text(rng)).collect(),
                 default_ns: rng.bool().then_some(7),
                 refused: (0..rng.u8(..3)).map(|_| (text(rng), Fault::Limit)).collect(),
                 ..Entry::plain(&Vec::from_iter(finalists.iter().map(|(config, time)| (&**config, *time))), &[])
@@ -174,7 +175,8 @@ fn a_cache_file_reads_back_as_written_and_damage_is_never_a_panic() {
         let mut results = Results { entries, ..Results::new(&function, device) };
         for _ in 0..rng.u8(..4) {
             let circumstances = Circumstances { kernel: text(&mut rng), ..Circumstances::default() };
-            let culprit = if rng.bool() { Culprit::Config(text(&mut rng)) } else { Culprit::Size };
+            let culprits = [Culprit::Config(text(&mut rng)), Culprit::Size, Culprit::Calls(text(&mut rng))];
+            let culprit = rng.choice(culprits).unwrap();
             results.faults.add(Sighting { circumstances, culprit, fault: Fault::OutOfBounds, call: text(&mut rng) });
         }
         let mut bytes = tune_project::cache::format::encode(&results).into_bytes();

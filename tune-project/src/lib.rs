@@ -23,6 +23,8 @@ pub mod scan;
 pub mod settings;
 mod source;
 mod struct_sizes;
+#[cfg(test)]
+mod test_instance;
 #[cfg(feature = "tuner")]
 pub mod tuning;
 pub mod warnings;

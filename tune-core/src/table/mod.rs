@@ -6,9 +6,11 @@
 mod limit;
 mod order;
 mod records;
+mod walk;
 
 pub use limit::{Is, Relation, Test};
 pub use order::{CallSizes, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
 pub use records::{
     Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows,
 };
+pub use walk::Walk;

@@ -32,6 +32,8 @@ pub struct Entry {
     pub times: Times,
     /// The configurations that were verified in full, each with the largest [calls](super::sizes) in which it was.
     pub finalists: BTreeMap<String, Vec<String>>,
+    /// Other configurations that were verified in full, because a launch may fall to them. They may have no time.
+    pub last_resorts: Vec<String>,
     /// Notable configurations that did not compile or passed a limit. A launch finds that out for itself.
     pub refused: BTreeMap<String, Fault>,
     /// The time of the default configuration, if that ran.
@@ -84,6 +86,7 @@ impl Entry {
             regions: vec![Region { bounds: Vec::new(), params: vec![finalists[0].0.into()] }],
             times: timed.iter().chain(finalists).map(|&(config, time)| (config.into(), vec![time.max(1)])).collect(),
             finalists: finalists.iter().map(|&(config, _)| (config.into(), Vec::new())).collect(),
+            last_resorts: Vec::new(),
             refused: BTreeMap::new(),
             default_ns: None,
             spread_ns: 0,
@@ -110,6 +113,11 @@ impl Entry {
     /// The configurations that a launch tries first in some call: all that the regions name.
     pub fn winners(&self) -> BTreeSet<&str> {
         self.regions.iter().flat_map(|region| &region.params).map(String::as_str).collect()
+    }
+
+    /// The configurations that were verified in full: the finalists and the last resorts.
+    pub fn verified(&self) -> impl Iterator<Item = &String> {
+        self.finalists.keys().chain(&self.last_resorts)
     }
 
     /// Whether it is for the type and workload of `other`, though the sources may have changed between them.

@@ -32,8 +32,10 @@ pub enum Damage {
     Malformed(DecodeError),
     /// The device's name, which becomes part of a path, is not a normalised one.
     DeviceName,
-    /// A size limit is not a call of the function.
+    /// The call that showed a limit is none of the function's.
     NotACall { call: String, function: String },
+    /// The tests that describe a limit cannot be read as tests of the function's arguments.
+    NotALimit { tests: String, function: String },
     /// A fresh entry has sizes that its workload does not.
     Axes { workload: String },
     /// A fresh entry's winner is outside the function's space.
@@ -82,6 +84,7 @@ impl fmt::Display for Damage {
             Self::DeviceName => f.write_str("the device's `name` may have only a-z, 0-9 and `-`"),
             Self::Axes { workload } => write!(f, "the entry for {workload} has sizes that are not in that workload"),
             Self::NotACall { call, function } => write!(f, "`{call}` is not a call of `{function}`"),
+            Self::NotALimit { tests, function } => write!(f, "`{tests}` does not describe calls of `{function}`"),
             Self::NotAConfiguration { params, function } => {
                 write!(f, "`{params}` is not a configuration of `{function}`")
             }

@@ -29,6 +29,8 @@ pub enum Culprit {
     Config(String),
     /// Every configuration, in each call that is as large as the sighting's in every size.
     Size,
+    /// Every configuration, in each call for which the tests with this [text](super::limits::text) hold.
+    Calls(String),
     /// More configurations than formats 1 and 2 would list, in a search that tried this many.
     Unlisted {
         /// The length of that search.

@@ -10,6 +10,7 @@ pub mod faults;
 pub mod format;
 #[cfg(feature = "writer")]
 pub mod incoming;
+pub mod limits;
 #[cfg(feature = "writer")]
 pub mod merge;
 #[cfg(feature = "writer")]

@@ -6,7 +6,7 @@ use super::faults::Culprit;
 use super::format::{DecodeError, FILE_BYTES, decode};
 use super::record::{Device, Results};
 use super::renew::{Renewal, StaleFaults};
-use super::sizes;
+use super::{limits, sizes};
 use crate::mistake::Mistake;
 use crate::package::{Package, Tunable};
 use std::collections::BTreeSet;
@@ -110,12 +110,19 @@ pub(super) fn damage(tunable: &Tunable, device: &Device, entry: &Entry) -> Optio
     Some(Damage::NotAConfiguration { params: params.into(), function: tunable.name().into() })
 }
 
-/// A size limit of today's kernel whose call is none of the function's.
+/// How a limit of today's kernel does not fit its function, if one does not.
 pub(super) fn damaged_limit(tunable: &Tunable, results: &Results) -> Option<Damage> {
+    let function = || tunable.name().into();
     tunable.instances().iter().find_map(|one| {
-        let mut limits = results.faults.against(&one.kernel).filter(|seen| seen.culprit == Culprit::Size);
-        let call = limits.find(|seen| sizes::call(&one.instance, &seen.call).is_none())?.call.clone();
-        Some(Damage::NotACall { call, function: tunable.name().into() })
+        results.faults.against(&one.kernel).find_map(|seen| match &seen.culprit {
+            Culprit::Size | Culprit::Calls(_) if sizes::call(&one.instance, &seen.call).is_none() => {
+                Some(Damage::NotACall { call: seen.call.clone(), function: function() })
+            }
+            Culprit::Calls(tests) if limits::tests(&one.instance, seen).is_none() => {
+                Some(Damage::NotALimit { tests: tests.clone(), function: function() })
+            }
+            _ => None,
+        })
     })
 }
 

@@ -11,7 +11,7 @@ use tune_spec::function::{Arg, ArgKind, Function};
 use tune_spec::picker::Picker;
 
 /// The positions of the arguments in which two calls can differ.
-fn scalars(function: &Function) -> impl Iterator<Item = usize> {
+pub fn scalars(function: &Function) -> impl Iterator<Item = usize> {
     let is_scalar = |at: &usize| match function.args[*at].kind {
         ArgKind::Number(_) | ArgKind::Bool => true,
         ArgKind::Composite(_) | ArgKind::Buffer(_) => function.args[*at].is_optional(),

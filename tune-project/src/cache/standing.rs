@@ -6,6 +6,7 @@
 
 use super::entry::{Entry, Origin};
 use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeSet;
 
 /// The most finalists that a successor has, with those that it keeps of its predecessor's.
 const MOST_FINALISTS: usize = 9;
@@ -59,6 +60,7 @@ impl Retune<'_> {
             || now.checks > then.checks
             || now.driver != then.driver
             || held.winners().into_iter().any(self.is_banned)
+            || held.last_resorts.iter().any(|config| (self.is_banned)(config))
     }
 
     /// `new`, with what `held` knows of the configurations that it did not come to.
@@ -85,14 +87,20 @@ impl Retune<'_> {
         let kept = held.times.iter().filter(|(config, _)| is_missed(config)).map(at_new_sizes);
         entry.times =
             kept.filter(|(_, times)| times.iter().any(|time| *time > 0)).chain(entry.times.to_vec()).collect();
+        if (&now.driver, now.checks) != (&then.driver, then.checks) {
+            return entry;
+        }
         // A range's finalists are those that its regions name.
-        if !entry.is_range() && (&now.driver, now.checks) == (&then.driver, then.checks) {
+        if !entry.is_range() {
             for config in held.within(&[]).finalists() {
                 if entry.finalists.len() < MOST_FINALISTS && entry.times.of(config).is_some() {
                     entry.finalists.entry(config.into()).or_insert_with(|| held.finalists[config].clone());
                 }
             }
         }
+        let all = BTreeSet::from_iter(self.new.last_resorts.iter().chain(&held.last_resorts));
+        let is_kept = |config: &&String| !entry.finalists.contains_key(*config) && !(self.is_banned)(config);
+        entry.last_resorts = all.into_iter().filter(is_kept).cloned().collect();
         entry
     }
 }
@@ -155,6 +163,19 @@ mod tests {
         assert!(Retune { reach: Ordering::Greater, ..retune(&held, &held) }.successor().is_some());
         assert!(Retune { reach: Ordering::Less, is_forced: true, ..retune(&longer, &held) }.successor().is_none());
         assert!(precedence(&held, 0) < precedence(&longer, 1));
+    }
+
+    #[test]
+    fn last_resorts_are_kept_only_under_the_same_driver_and_checks() {
+        let resorts = |configs: &[&str]| Vec::from_iter(configs.iter().map(|it| it.to_string()));
+        let held = Entry { last_resorts: resorts(&["A=3", "A=7", "A=9"]), ..entry("A=1", "A=2", 10, None) };
+        let after = |change: fn(&mut Origin)| {
+            let mut new = Entry { last_resorts: resorts(&["A=8"]), ..entry("A=1", "A=3", 10, None) };
+            change(&mut new.origin);
+            Retune { is_banned: &|config| config == "A=9", ..retune(&new, &held) }.successor().unwrap().last_resorts
+        };
+        assert_eq!(after(|_| {}), ["A=7", "A=8"]);
+        assert_eq!([after(|it| it.checks += 1), after(|it| it.driver = "9".into())], [["A=8"], ["A=8"]]);
     }
 
     #[test]

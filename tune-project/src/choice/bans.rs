@@ -82,6 +82,7 @@ impl<'a> Evidence<'a> {
                         let least = least.filter(|least| !least.is_empty());
                         this.limits.extend(least.map(|least| (least, Reason { fault: seen.fault, device })));
                     }
+                    Culprit::Calls(_) => {}
                     Culprit::Unlisted { .. } => this.incomplete.push(device),
                 }
             }

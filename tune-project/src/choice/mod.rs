@@ -5,7 +5,9 @@
 
 pub mod bans;
 pub mod fallback;
+mod last_resort;
 pub mod rank;
 mod table;
 
+pub use last_resort::last_resort;
 pub use table::{Launch, Table};

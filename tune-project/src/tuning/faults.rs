@@ -109,7 +109,7 @@ impl<'a> KnownFaults<'a> {
     pub fn cleared(&self) -> Vec<Config> {
         let config = |seen: &Sighting| match &seen.culprit {
             Culprit::Config(text) => self.one.instance.function().config_from_text(text),
-            Culprit::Size | Culprit::Unlisted { .. } => None,
+            Culprit::Size | Culprit::Calls(_) | Culprit::Unlisted { .. } => None,
         };
         let counting = self.by_config();
         self.faults.0.keys().filter_map(config).filter(|config| !counting.contains_key(config)).collect()

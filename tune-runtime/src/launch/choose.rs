@@ -2,19 +2,16 @@
 
 use super::candidates::{Candidates, Reason, Reasons, Request, note};
 use super::explain::Match;
-use super::last_resort::Walk;
 use super::pass::{GROUP_ITEMS, Pass, Refusal, Stop};
 use super::scratch::Needs;
 use super::table::{Function, Target};
 use crate::backend::Info;
 use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
-use tune_core::table::{self, Ban, Banned, Order, Row};
+use tune_core::table::{self, Ban, Banned, Order, Row, Walk};
 use tune_core::{Bits, Scope};
 
-/// Configurations that a last resort's walk looks at before it gives up; a few milliseconds' worth.
-const WALK_STEPS: usize = 100_000;
-/// Configurations that it may compile in vain, at up to a second each.
+/// Configurations that a last resort's walk may compile in vain, at up to a second each.
 const WALK_COMPILES: usize = 8;
 
 /// What one queue knows about one target.
@@ -160,9 +157,11 @@ impl Chooser {
     /// Walks the space to its first valid configuration. `presumed` is the device, and takes on the kernels' limits.
     fn walk(&mut self, request: &Request, mut presumed: Option<&mut Info>, reasons: &mut Reasons) -> Option<usize> {
         let function = self.candidates.function;
-        let (mut walk, mut compiles) = (Walk::new(function.params), 0);
-        for _ in 0..WALK_STEPS {
-            let why = match self.try_values(request, &walk.current(), presumed.as_deref(), &mut compiles) {
+        let (mut walk, mut compiles) = (Walk::new(function.params.iter().map(|param| param.values)), 0);
+        for _ in 0..Walk::MOST_STEPS {
+            let values: Vec<i64> =
+                function.params.iter().zip(walk.current()).map(|(param, at)| param.values[at as usize]).collect();
+            let why = match self.try_values(request, &values, presumed.as_deref(), &mut compiles) {
                 Ok(candidate) => return Some(candidate),
                 Err(why) => why,
             };

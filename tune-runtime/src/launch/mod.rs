@@ -7,7 +7,6 @@ mod choose;
 pub mod embedded;
 pub mod entry;
 pub mod explain;
-mod last_resort;
 pub mod pass;
 mod report;
 pub mod scratch;

@@ -116,13 +116,18 @@ fn faults(value: &Value) -> Result<Faults, Mismatch> {
 
 fn sighting(value: &Value, circumstances: &Circumstances) -> Result<(Sighting, State), Mismatch> {
     Table::read(value, |table| {
-        let keys =
-            (table.optional("params", text)?, table.optional("from", text)?, table.optional("unlisted_among", number)?);
-        let (culprit, call) = match keys {
-            (Some(config), None, None) => (Culprit::Config(config), table.optional("call", text)?.unwrap_or_default()),
-            (None, Some(call), None) => (Culprit::Size, call),
-            (None, None, Some(tried)) => (Culprit::Unlisted { tried }, String::new()),
-            _ => return Err(unlike(value, "one of `params`, `from` and `unlisted_among`")),
+        let (params, from) = (table.optional("params", text)?, table.optional("from", text)?);
+        let (when, unlisted_among) = (table.optional("when", text)?, table.optional("unlisted_among", number)?);
+        let (culprit, call) = match (params, from, when, unlisted_among) {
+            (Some(config), None, None, None) => {
+                (Culprit::Config(config), table.optional("call", text)?.unwrap_or_default())
+            }
+            (None, Some(call), None, None) => (Culprit::Size, call),
+            (None, None, Some(tests), None) => {
+                (Culprit::Calls(tests), table.optional("call", text)?.unwrap_or_default())
+            }
+            (None, None, None, Some(tried)) => (Culprit::Unlisted { tried }, String::new()),
+            _ => return Err(unlike(value, "one of `params`, `from`, `when` and `unlisted_among`")),
         };
         let fault =
             table.required("fault", |name| named(name, |name| Fault::from_name(name).filter(|it| it.is_harmful())))?;

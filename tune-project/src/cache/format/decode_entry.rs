@@ -31,6 +31,7 @@ pub(super) fn entry(value: &Value, format: u32, driver: &str) -> Result<(Entry, 
         for (config, calls) in &mut entry.finalists {
             *calls = by_others.remove(config).unwrap_or_else(|| by_winner.clone());
         }
+        entry.last_resorts = table.optional("last_resorts", texts)?.unwrap_or_default();
         entry.refused =
             table.optional("rejected", |it| map(it, |name| named(name, Fault::from_name)))?.unwrap_or_default();
         let faults = take_faults(&mut entry, format, table.optional("more_rejected", flag)?.unwrap_or_default());

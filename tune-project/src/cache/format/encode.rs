@@ -50,6 +50,7 @@ impl Document {
             regions,
             times,
             finalists,
+            last_resorts,
             refused,
             default_ns,
             spread_ns,
@@ -70,6 +71,7 @@ impl Document {
         self.optional("default_ns", *default_ns);
         self.origin(origin, device_driver);
         self.optional("verified_up_to", (!by_winner.is_empty()).then_some(by_winner));
+        self.optional("last_resorts", (!last_resorts.is_empty()).then_some(last_resorts));
         if entry.is_range() {
             self.pair("sizes", Vec::from_iter(sizes.iter().map(|sizes| entry.on_axes(sizes))));
             for region in regions {
@@ -117,6 +119,7 @@ impl Document {
             let mut pairs = vec![match culprit {
                 Culprit::Config(config) => format!("params = {}", config.to_toml_value()),
                 Culprit::Size => format!("from = {}", call.to_toml_value()),
+                Culprit::Calls(tests) => format!("when = {}", tests.to_toml_value()),
                 Culprit::Unlisted { tried } => format!("unlisted_among = {tried}"),
             }];
             pairs.push(format!("fault = \"{}\"", fault.name()));

@@ -35,6 +35,7 @@ compared_with = "cd34"
 revision = 2
 checks = 2
 verified_up_to = ["m=65537 n=4", "m=4 n=65537"]
+last_resorts = ["T=3"]
 
 [entry.runners_up]
 "T=1" = 3938
