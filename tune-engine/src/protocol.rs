@@ -43,6 +43,11 @@ impl Message<Request> {
         Self::with_bytes(Request::Compile { program, options, kernels: kernels.to_vec() }, text.as_bytes())
     }
 
+    /// This request, with no reply.
+    pub fn unanswered(self) -> Self {
+        Self { body: Request::Unanswered(Box::new(self.body)), blobs: self.blobs }
+    }
+
     pub fn load(case: usize, contents: &[Contents]) -> Self {
         Self { body: Request::Load { case }, blobs: contents.iter().map(|it| Arc::clone(&it.initial)).collect() }
     }
@@ -105,6 +110,9 @@ pub enum Request {
     Verify { target: Target, poison: Poison },
     /// Runs this many times, or fewer if what comes between the launches is slow. Gives the mean time.
     Time { target: Target, launches: u32 },
+    /// Does as the request inside says, and gives no reply. If that fails, nothing more is carried out, and each reply
+    /// gives the trouble.
+    Unanswered(Box<Request>),
     /// Gives the driver's binary as a blob, if it has one.
     Binary { program: usize },
     /// Gives the signatures of the program's kernels, as one blob of text.
@@ -142,11 +150,15 @@ impl From<DataError> for Trouble {
     }
 }
 
+/// Writes a message, and flushes it with those before it.
 pub fn send<T: Serialize>(to: &mut impl Write, message: &Message<T>) -> io::Result<()> {
+    write(to, message).and_then(|()| to.flush())
+}
+
+pub fn write<T: Serialize>(to: &mut impl Write, message: &Message<T>) -> io::Result<()> {
     let lengths: Vec<usize> = message.blobs.iter().map(|blob| blob.bytes().len()).collect();
     to.write_all(format!("\n{MARK}{}\n", serde_json::to_string(&(&message.body, lengths))?).as_bytes())?;
-    message.blobs.iter().try_for_each(|blob| to.write_all(blob.bytes()))?;
-    to.flush()
+    message.blobs.iter().try_for_each(|blob| to.write_all(blob.bytes()))
 }
 
 pub fn receive<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<Message<T>> {

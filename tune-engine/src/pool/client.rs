@@ -6,7 +6,7 @@ use super::gate::Gate;
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::poison::Poison;
-use crate::problem::{Call, Implementation};
+use crate::problem::{BufferLayout, Call, Implementation};
 use crate::protocol::{Message, Reply, Request, Target, Trouble};
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::mem::{Discriminant, discriminant};
@@ -21,6 +21,8 @@ use tune_runtime::driver::Calibration;
 const PROGRAMS: usize = 26;
 /// The programs that a worker keeps where configurations share sources, so that a search may come back to any of them.
 const SHARED_PROGRAMS: usize = 200;
+/// The most bytes in a probe's buffers for which setting it up costs less than waiting for the worker's replies.
+const MOST_QUEUED_BYTES: usize = 256 << 10;
 
 /// Which of a problem's implementations is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +70,8 @@ pub struct Client {
     failed: BTreeMap<String, Rejection>,
     /// Each case that the worker has, with each kind of request that has given it a part of that.
     given: HashSet<(usize, Discriminant<Request>)>,
+    /// The small probes, each with the parts that wait for its next run. They go with that, as the device is free then.
+    queued: BTreeMap<usize, Vec<Message<Request>>>,
     /// Whether what the worker holds is another problem's.
     is_outdated: bool,
     compilations: u32,
@@ -127,6 +131,7 @@ impl Client {
         self.programs.clear();
         self.failed.clear();
         self.given.clear();
+        self.queued.clear();
     }
 
     /// The number by which the gate knows the worker.
@@ -145,20 +150,40 @@ impl Client {
     }
 
     /// Gives the worker a part of a case, unless it has that: its buffers, their data, the right output or the slack.
+    /// The parts of a small probe travel with its next run, which gives any trouble with them.
     pub fn give(&mut self, case: usize, request: Message<Request>, patience: Patience) -> Result<(), Trouble> {
         let part = (case, discriminant(&request.body));
-        if !self.given.contains(&part) {
-            self.set_up(request, patience)?;
-            self.given.insert(part);
+        if self.given.contains(&part) {
+            return Ok(());
         }
+        if self.may_queue(&request.body) {
+            self.queued.entry(case).or_default();
+        }
+        match self.queued.get_mut(&case) {
+            Some(parts) => parts.push(request.unanswered()),
+            None => _ = self.set_up(request, patience)?,
+        }
+        self.given.insert(part);
         Ok(())
+    }
+
+    /// Whether a request allocates a small probe, which can hardly fail. A worker that has run no kernel answers every
+    /// request, so that no candidate is blamed if it dies of one.
+    fn may_queue(&self, request: &Request) -> bool {
+        let Request::Allocate { buffers, is_probe: true, .. } = request else { return false };
+        self.has_run_kernels
+            && self.connection.as_ref().is_some_and(|connection| connection.takes_unanswered())
+            && buffers.iter().all(|buffer| buffer.image.is_none())
+            && buffers.iter().map(BufferLayout::bytes).fold(0, usize::saturating_add) <= MOST_QUEUED_BYTES
     }
 
     /// Drops all that the worker and this client hold for a case, which can then be given again.
     pub fn forget(&mut self, case: usize, patience: Patience) -> Result<(), Trouble> {
         let calls = self.programs.iter_mut().map(|program| usize::from(program.bound.remove(&case))).sum::<usize>();
         if calls + self.given.extract_if(|(given, _)| *given == case).count() > 0 {
-            self.set_up(Request::Forget { case }.into(), patience)?;
+            let request = Message::from(Request::Forget { case });
+            let is_small = self.queued.remove(&case).is_some();
+            self.set_up(if is_small { request.unanswered() } else { request }, patience)?;
         }
         Ok(())
     }
@@ -262,13 +287,13 @@ impl Client {
 
     /// Runs once, and gives the written buffers.
     pub fn run(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<RunOutput, Trouble> {
-        let Message { body, blobs } = self.launch(Request::Run { target, poison }, patience)?;
+        let Message { body, blobs } = self.launch(target, Request::Run { target, poison }, patience)?;
         Ok(RunOutput { buffers: blobs, time: Duration::from_nanos(nanos_in(body)? as u64) })
     }
 
     /// Runs once, and compares the output with the right one.
     pub fn verify(&mut self, target: Target, poison: Poison, patience: Patience) -> Result<Compared, Trouble> {
-        match self.launch(Request::Verify { target, poison }, patience)?.body {
+        match self.launch(target, Request::Verify { target, poison }, patience)?.body {
             Reply::Mismatch(mismatch) => Ok(Compared::Wrong(mismatch)),
             reply => Ok(Compared::Right(Duration::from_nanos(nanos_in(reply)? as u64))),
         }
@@ -276,7 +301,7 @@ impl Client {
 
     /// The nanoseconds that one call takes: the mean of up to `launches`.
     pub fn time(&mut self, target: Target, launches: u32, patience: Patience) -> Result<f64, Trouble> {
-        nanos_in(self.launch(Request::Time { target, launches }, patience)?.body)
+        nanos_in(self.launch(target, Request::Time { target, launches }, patience)?.body)
     }
 
     /// The driver's binary of a program, if it has one.
@@ -292,7 +317,10 @@ impl Client {
     }
 
     /// A request that runs a kernel.
-    fn launch(&mut self, request: Request, patience: Patience) -> Result<Message<Reply>, Trouble> {
+    fn launch(&mut self, target: Target, request: Request, patience: Patience) -> Result<Message<Reply>, Trouble> {
+        for part in self.queued.get_mut(&target.case).map(std::mem::take).unwrap_or_default() {
+            self.ask(part, patience)?;
+        }
         self.has_run_kernels = true;
         self.ask(request.into(), patience)
     }

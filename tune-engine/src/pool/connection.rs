@@ -18,6 +18,11 @@ pub trait Connection: Send {
 
     /// Sends a request and waits for the reply.
     fn ask(&mut self, request: &Message<Request>, patience: Patience) -> Result<Message<Reply>, Lost>;
+
+    /// Whether it takes a [`Request::Unanswered`]. Asking that returns at once, and it travels with the next request.
+    fn takes_unanswered(&self) -> bool {
+        false
+    }
 }
 
 /// How long to wait for a reply: for up to `limit`, or until `give_up` says so.

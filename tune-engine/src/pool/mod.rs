@@ -12,3 +12,6 @@ pub use client::{Client, Compared, ProgramKey, Role, RunOutput};
 pub use connection::{Connection, Lost, Patience, WorkerFactory};
 pub use gate::Gate;
 pub use process::WorkerCommand;
+
+#[cfg(all(test, feature = "opencl-dynamic"))]
+mod tests;

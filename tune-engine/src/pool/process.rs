@@ -8,7 +8,7 @@ use crate::os;
 use crate::protocol::{self, Message, Reply, Request};
 use crate::threads::in_background;
 use std::ffi::OsString;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::{Arc, mpsc};
@@ -68,7 +68,7 @@ impl WorkerCommand {
 /// A worker process, killed on drop.
 struct WorkerProcess {
     child: Child,
-    input: Box<dyn Write + Send>,
+    input: BufWriter<Box<dyn Write + Send>>,
     replies: mpsc::Receiver<Message<Reply>>,
     last_words: mpsc::Receiver<String>,
     gate: Arc<Gate>,
@@ -106,7 +106,7 @@ impl WorkerFactory for WorkerCommand {
         });
         Ok(Box::new(WorkerProcess {
             child,
-            input,
+            input: BufWriter::new(input),
             replies,
             last_words: in_background(move || os::tail(errors, TAIL_BYTES)),
             gate: Arc::clone(gate),
@@ -142,9 +142,17 @@ impl Connection for WorkerProcess {
         self.child.id()
     }
 
+    fn takes_unanswered(&self) -> bool {
+        true
+    }
+
     /// Time for which the worker is paused does not count against the limit.
     fn ask(&mut self, request: &Message<Request>, patience: Patience) -> Result<Message<Reply>, Lost> {
-        // If this fails the worker is dead, which the wait finds out.
+        // If a write fails the worker is dead, which the next wait finds out.
+        if matches!(request.body, Request::Unanswered(_)) {
+            let _ = protocol::write(&mut self.input, request);
+            return Ok(Reply::Done.into());
+        }
         let _ = protocol::send(&mut self.input, request);
         let mut waited = Duration::ZERO;
         loop {

@@ -1,8 +1,10 @@
 //! One case's buffers in a worker: what they hold before a run, and what they should hold after.
 
+use super::allocator::Allocator;
 use super::compare::Unwritten;
 use super::expected::Expected;
-use super::storage::{GUARD, Guards, Storage};
+use super::guards::{GUARD, GuardNumbers, first_difference};
+use super::storage::{Storage, StrayWrite};
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::plane::Plane;
@@ -23,7 +25,9 @@ pub struct CaseBuffers {
     arguments: Vec<ArgumentBuffer>,
     scratch: Vec<Storage>,
     is_probe: bool,
-    guards: Guards,
+    guards: GuardNumbers,
+    /// Whether a kernel may have run since the guard zones were last seen to be whole.
+    is_unchecked: bool,
 }
 
 struct ArgumentBuffer {
@@ -63,7 +67,7 @@ impl ArgumentBuffer {
         (self.layout.access == Access::Out).then_some(if is_unordered { Poison::Usual } else { asked })
     }
 
-    fn fill(&self, stream: &dyn Stream, poison: Poison, is_probe: bool) -> tune_runtime::Result<()> {
+    fn fill(&mut self, stream: &dyn Stream, poison: Poison, is_probe: bool) -> tune_runtime::Result<()> {
         if self.layout.fields.is_empty() {
             return self.memory.fill(stream, poison.bits(self.layout.number, is_probe));
         }
@@ -76,6 +80,8 @@ impl ArgumentBuffer {
         if self.saved.is_some() || !(1..=most_bytes).contains(&(bytes as u64)) {
             return Ok(());
         }
+        // A copy on the device leaves the guard zones as they are, and the first write completes those.
+        self.restore(stream)?;
         let Ok(saved) = stream.allocate(bytes) else { return Ok(()) };
         // SAFETY: the memory was just made by this stream, and holds this many bytes.
         unsafe { stream.write(saved.handle(), 0, &self.initial.bytes()[..bytes]) }?;
@@ -83,37 +89,42 @@ impl ArgumentBuffer {
         Ok(())
     }
 
-    fn restore(&self, stream: &dyn Stream) -> tune_runtime::Result<()> {
+    fn restore(&mut self, stream: &dyn Stream) -> tune_runtime::Result<()> {
         let Some(saved) = &self.saved else { return self.memory.write(stream, self.initial.bytes()) };
         // SAFETY: they are separate memories of this stream's, and each holds this many bytes.
         unsafe { stream.copy((self.memory.handle(), 0), (saved.handle(), 0), self.layout.bytes()) }
     }
 
+    fn describe(&self, written: StrayWrite) -> String {
+        let layout = &self.layout;
+        match written {
+            StrayWrite::Number(at) => format!("it writes {}, and the length is {}", layout.element(at), layout.len),
+            StrayWrite::Pixel([column, row]) => {
+                let [width, height] = layout.image.map_or([0; 2], |shape| [shape.width, shape.height]);
+                format!("it writes `{}({column}, {row})`, and the image is {width} by {height}", layout.name)
+            }
+        }
+    }
+
     /// The position of the first number that a run changed.
     fn first_change(&self) -> Option<usize> {
         let (before, now) = (self.initial.bytes(), self.seen.bytes());
-        if before == now {
-            return None;
-        }
-        before.iter().zip(now).position(|(before, now)| before != now).map(|byte| byte / self.layout.number.size())
+        (before != now).then(|| first_difference(&before[..now.len()], now) / self.layout.number.size())
     }
 }
 
 impl CaseBuffers {
     pub fn allocate(
         stream: &dyn Stream,
+        allocator: &mut Allocator,
         layouts: Vec<BufferLayout>,
         is_probe: bool,
-        guards: Guards,
+        guards: GuardNumbers,
     ) -> Result<Self, Trouble> {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
-            let memory = match layout.image {
-                Some(shape) => Storage::image(stream, shape),
-                None => Storage::buffer(stream, layout.number, layout.bytes(), guards, seed),
-            };
             arguments.push(ArgumentBuffer {
-                memory: memory.map_err(unable)?,
+                memory: allocator.argument(stream, &layout, is_probe, guards, seed).map_err(unable)?,
                 initial: Arc::default(),
                 saved: None,
                 seen: Bytes::zeroed(layout.bytes()),
@@ -121,7 +132,15 @@ impl CaseBuffers {
                 layout,
             });
         }
-        Ok(Self { arguments, scratch: Vec::new(), is_probe, guards })
+        Ok(Self { arguments, scratch: Vec::new(), is_probe, guards, is_unchecked: false })
+    }
+
+    /// Gives its memory to later cases, unless they could then be blamed for a write that nobody saw.
+    pub fn recycle(self, allocator: &mut Allocator) {
+        if !self.is_unchecked {
+            let arguments = self.arguments.into_iter().map(|argument| argument.memory);
+            arguments.chain(self.scratch).for_each(|memory| allocator.recycle(memory));
+        }
     }
 
     /// Takes what each buffer holds before a run.
@@ -157,8 +176,24 @@ impl CaseBuffers {
         self.arguments.iter().any(|argument| argument.layout.access == Access::InOut)
     }
 
-    /// The memory for each of a call's buffers.
-    pub fn memory(&mut self, stream: &dyn Stream, needed: &[Scratch]) -> Result<Vec<Handle>, Trouble> {
+    /// Drops the uncached buffers from a CPU's caches. Gives whether that could be done.
+    pub fn evict_uncached(&self) -> bool {
+        let mut uncached = self.arguments.iter().filter(|argument| argument.layout.is_uncached);
+        uncached.all(|argument| argument.memory.host().is_some_and(|host| host.evict()))
+    }
+
+    /// Whether any buffer is to be timed as if it came from memory.
+    pub fn has_uncached(&self) -> bool {
+        self.arguments.iter().any(|argument| argument.layout.is_uncached)
+    }
+
+    /// The memory for each of a call's buffers, which is about to run.
+    pub fn memory(
+        &mut self,
+        stream: &dyn Stream,
+        allocator: &mut Allocator,
+        needed: &[Scratch],
+    ) -> Result<Vec<Handle>, Trouble> {
         let bytes: u128 = needed.iter().map(|scratch| scratch.bytes as u128 + 3 * GUARD as u128).sum();
         if bytes > MOST_BUFFER_BYTES.into() {
             let limit = MOST_BUFFER_BYTES >> 30;
@@ -166,9 +201,11 @@ impl CaseBuffers {
         }
         let is_same = |(have, need): &(&Storage, &Scratch)| have.number == need.number && have.bytes == need.bytes;
         let reusable = self.scratch.iter().zip(needed).take_while(is_same).count();
-        self.scratch.truncate(reusable);
+        let unfit = self.scratch.drain(reusable..).filter(|_| !self.is_unchecked);
+        unfit.for_each(|memory| allocator.recycle(memory));
+        self.is_unchecked = true;
         for (scratch, seed) in needed.iter().zip(SCRATCH_SEEDS..).skip(reusable) {
-            let memory = Storage::buffer(stream, scratch.number, scratch.bytes, self.guards, seed);
+            let memory = allocator.scratch(stream, *scratch, self.guards, seed);
             // Another program may hold the memory for a while, so this says nothing lasting about the configuration.
             self.scratch.push(memory.map_err(|cause| Trouble::Disturbed(cause.to_string()))?);
         }
@@ -183,27 +220,36 @@ impl CaseBuffers {
     }
 
     /// Puts back what a run reads and changes.
-    pub fn restore(&self, stream: &dyn Stream) -> tune_runtime::Result<()> {
-        let mut in_place = self.arguments.iter().filter(|argument| argument.layout.access == Access::InOut);
+    pub fn restore(&mut self, stream: &dyn Stream) -> tune_runtime::Result<()> {
+        let mut in_place = self.arguments.iter_mut().filter(|argument| argument.layout.access == Access::InOut);
         in_place.try_for_each(|argument| argument.restore(stream))
     }
 
     /// Marks what a run must write before it reads, so that nothing an earlier one left can pass for its work.
-    pub fn poison(&self, stream: &dyn Stream, poison: Poison) -> tune_runtime::Result<()> {
-        for argument in &self.arguments {
+    pub fn poison(&mut self, stream: &dyn Stream, poison: Poison) -> tune_runtime::Result<()> {
+        for argument in &mut self.arguments {
             if let Some(poison) = argument.poison(poison) {
                 argument.fill(stream, poison, self.is_probe)?;
             }
         }
-        self.scratch.iter().try_for_each(|memory| memory.fill(stream, poison.bits(memory.number, false)))
+        self.scratch.iter_mut().try_for_each(|memory| memory.fill(stream, poison.bits(memory.number, false)))
     }
 
     /// Reads every buffer back, and checks that the run touched nothing that it should not.
-    pub fn read_back(&mut self, stream: &dyn Stream) -> Result<(), Trouble> {
-        let stray = self.repair_guards(stream).map_err(crashed)?;
-        let mut changed = None;
+    pub fn read_back(&mut self, stream: &dyn Stream, allocator: &mut Allocator) -> Result<(), Trouble> {
+        let (mut stray, mut changed) = (None, None);
+        for memory in &mut self.scratch {
+            let written = memory.read_back(stream, &mut [], &mut allocator.staging).map_err(crashed)?;
+            if let Some(StrayWrite::Number(at)) = written {
+                let len = memory.bytes / memory.number.size();
+                stray.get_or_insert(format!("it writes number {at} of a scratch buffer of {len}"));
+            }
+        }
         for argument in &mut self.arguments {
-            argument.memory.read(stream, &mut argument.seen).map_err(crashed)?;
+            let written = argument.memory.read_back(stream, argument.seen.get_mut(), &mut allocator.staging);
+            if let Some(written) = written.map_err(crashed)? {
+                stray.get_or_insert(argument.describe(written));
+            }
             if argument.layout.access == Access::In
                 && let Some(at) = argument.first_change()
             {
@@ -211,25 +257,13 @@ impl CaseBuffers {
                 argument.memory.write(stream, argument.initial.bytes()).map_err(crashed)?;
             }
         }
-        stray.map_or(Ok(()), |detail| Err(rejected(Fault::OutOfBounds, detail)))?;
+        self.is_unchecked = false;
+        if let Some(detail) = stray {
+            // The run may have written beyond the zones too.
+            allocator.drop_spare();
+            return Err(rejected(Fault::OutOfBounds, detail));
+        }
         changed.map_or(Ok(()), |detail| Err(rejected(Fault::ChangedInput, detail)))
-    }
-
-    /// Repairs every guard zone that a run wrote in, and describes the first such write.
-    fn repair_guards(&self, stream: &dyn Stream) -> tune_runtime::Result<Option<String>> {
-        let mut first = None;
-        for memory in &self.scratch {
-            if let Some(at) = memory.repair_zones(stream)? {
-                let len = memory.bytes / memory.number.size();
-                first.get_or_insert(format!("it writes number {at} of a scratch buffer of {len}"));
-            }
-        }
-        for ArgumentBuffer { layout, memory, .. } in &self.arguments {
-            if let Some(at) = memory.repair_zones(stream)? {
-                first.get_or_insert(format!("it writes {}, and the length is {}", layout.element(at), layout.len));
-            }
-        }
-        Ok(first)
     }
 
     /// What was read back from the written buffers.
@@ -268,16 +302,13 @@ mod tests {
         let number = Number::from_name("u32").unwrap();
         let whole = tune_core::Field { path: String::new(), number, lanes: None, offset: 0 };
         let layout = BufferLayout::new("y", vec![whole], 3, Access::InOut);
-        let Ok(mut case) =
-            CaseBuffers::allocate(stream, vec![layout], false, Guards { bytes: GUARD, has_other_numbers: false })
-        else {
-            panic!("no memory")
-        };
+        let case = CaseBuffers::allocate(stream, &mut Allocator::new(false), vec![layout], false, GuardNumbers::Usual);
+        let mut case = case.unwrap();
         let contents = |values: [u32; 3]| Arc::new(Bytes::copied(&values));
         let restored = |case: &mut CaseBuffers| {
             case.arguments[0].memory.write(stream, &[0; 12]).unwrap();
             case.restore(stream).unwrap();
-            assert!(case.read_back(stream).is_ok(), "the guard zones are whole");
+            assert!(case.read_back(stream, &mut Allocator::new(false)).is_ok(), "the guard zones are whole");
             case.outputs()[0].get::<u32>().to_vec()
         };
 

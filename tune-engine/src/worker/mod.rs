@@ -1,9 +1,14 @@
 //! The worker process, in which candidates are compiled and run, so that one that crashes or hangs harms nothing.
 
+mod allocator;
 mod buffers;
 mod compare;
 mod expected;
 mod flush;
+mod guarded_buffer;
+mod guarded_image;
+mod guards;
+mod host_block;
 mod server;
 mod storage;
 
@@ -31,20 +36,28 @@ pub fn serve_if_worker() {
         crate::os::exit_at_once();
     });
     let mut server: Option<Server> = None;
-    for request in requests {
-        let served = match (&mut server, &request.body) {
-            (_, Request::Open { position, id }) => Server::open(*position, id).map(|opened| {
+    let mut earlier_trouble: Option<Trouble> = None;
+    for Message { body, blobs } in requests {
+        let (request, is_answered) = match body {
+            Request::Unanswered(inner) => (Message { body: *inner, blobs }, false),
+            body => (Message { body, blobs }, true),
+        };
+        let served = match (&earlier_trouble, &mut server, &request.body) {
+            (Some(trouble), ..) => Err(trouble.clone()),
+            (.., Request::Open { position, id }) => Server::open(*position, id).map(|opened| {
                 server = Some(opened);
                 Reply::Done.into()
             }),
-            (_, Request::Exit) => {
+            (.., Request::Exit) => {
                 drop(server);
                 std::process::exit(0)
             }
-            (Some(server), _) => server.serve(request),
-            (None, _) => Err(Trouble::Unable("no device is open".into())),
+            (_, Some(server), _) => server.serve(request),
+            (_, None, _) => Err(Trouble::Unable("no device is open".into())),
         };
-        if protocol::send(&mut output, &served.unwrap_or_else(|why| Reply::Failed(why).into())).is_err() {
+        if !is_answered {
+            earlier_trouble = served.err();
+        } else if protocol::send(&mut output, &served.unwrap_or_else(|why| Reply::Failed(why).into())).is_err() {
             break;
         }
     }

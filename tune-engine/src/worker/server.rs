@@ -1,8 +1,9 @@
 //! Carries out the tuner's requests on a device.
 
+use super::allocator::Allocator;
 use super::buffers::{CaseBuffers, crashed, driver_failure, unable};
 use super::flush::flush_bytes;
-use super::storage::{GUARD, Guards};
+use super::guards::GuardNumbers;
 use crate::bytes::Bytes;
 use crate::poison::Poison;
 use crate::problem::{Call, rejection};
@@ -12,8 +13,8 @@ use std::time::{Duration, Instant};
 use tune_core::Bits;
 use tune_core::signature::Signature;
 use tune_core::tuning::Fault;
-use tune_runtime::Device;
 use tune_runtime::driver::{Calibration, DeviceExt, Handle, Memory, Pass, Program, Stop, Stream};
+use tune_runtime::{Device, DeviceKind};
 
 /// A batch whose launches each need a flush or a restore ends after this much wall time. On a small GPU a flush can take
 /// a thousand times as long as the launch.
@@ -24,10 +25,9 @@ pub struct Server {
     device: Device,
     programs: BTreeMap<usize, BoundProgram>,
     cases: BTreeMap<usize, CaseBuffers>,
-    /// Memory whose filling empties a GPU's cache.
+    /// Memory whose filling empties the device's cache.
     flush: Option<Box<dyn Memory>>,
-    /// The bytes on each side of a new buffer.
-    guard: usize,
+    allocator: Allocator,
     calibration: Calibration,
     stream: Box<dyn Stream>,
 }
@@ -45,11 +45,11 @@ impl Server {
         let device = device.ok_or_else(|| unable(format_args!("the worker does not see the device {id}")))?;
         let stream = device.adapter().open(true).map_err(unable)?;
         Ok(Self {
+            allocator: Allocator::new(device.kind() == DeviceKind::Cpu),
             device,
             programs: BTreeMap::new(),
             cases: BTreeMap::new(),
             flush: None,
-            guard: GUARD,
             calibration: Calibration::default(),
             stream,
         })
@@ -57,24 +57,28 @@ impl Server {
 
     pub fn serve(&mut self, Message { body, blobs }: Message<Request>) -> Result<Message<Reply>, Trouble> {
         match body {
-            Request::Open { .. } | Request::Exit => {}
+            Request::Open { .. } | Request::Exit | Request::Unanswered(_) => {}
             Request::UseCalibration(known) => self.calibration = known,
             Request::Calibrate => {
                 self.calibration = Calibration::of(&*self.stream).map_err(unable)?;
                 return Ok(Reply::Calibrated(self.calibration).into());
             }
-            Request::DropGuards => self.guard = 0,
+            Request::DropGuards => self.allocator.makes_guards = false,
             Request::Reset => {
                 self.programs.clear();
                 self.cases.clear();
+                self.allocator.drop_spare();
             }
             Request::Forget { case } => {
-                self.cases.remove(&case);
+                if let Some(buffers) = self.cases.remove(&case) {
+                    buffers.recycle(&mut self.allocator);
+                }
                 self.programs.values_mut().for_each(|program| _ = program.calls.remove(&case));
             }
             Request::Allocate { case, buffers, is_probe, has_other_guards } => {
-                let guards = Guards { bytes: self.guard, has_other_numbers: has_other_guards };
-                self.cases.insert(case, CaseBuffers::allocate(&*self.stream, buffers, is_probe, guards)?);
+                let guards = if has_other_guards { GuardNumbers::Other } else { GuardNumbers::Usual };
+                let buffers = CaseBuffers::allocate(&*self.stream, &mut self.allocator, buffers, is_probe, guards)?;
+                self.cases.insert(case, buffers);
             }
             Request::Load { case } => find(&mut self.cases, case)?.load(&*self.stream, blobs)?,
             Request::Expect { case, comparisons } => find(&mut self.cases, case)?.expect(blobs, &comparisons),
@@ -125,7 +129,7 @@ impl Server {
     /// Memory for each of the call's buffers.
     fn memory(&mut self, target: Target) -> Result<Vec<Handle>, Trouble> {
         let call = find(&mut find(&mut self.programs, target.program)?.calls, target.case)?;
-        find(&mut self.cases, target.case)?.memory(&*self.stream, &call.scratch)
+        find(&mut self.cases, target.case)?.memory(&*self.stream, &mut self.allocator, &call.scratch)
     }
 
     /// Times `launches` calls in a row.
@@ -153,15 +157,15 @@ impl Server {
         let case = find(&mut self.cases, target.case)?;
         case.restore(&*self.stream).and_then(|()| case.poison(&*self.stream, poison)).map_err(crashed)?;
         let time = self.launch(target, &memory, 1)?;
-        find(&mut self.cases, target.case)?.read_back(&*self.stream).map(|()| time)
+        find(&mut self.cases, target.case)?.read_back(&*self.stream, &mut self.allocator).map(|()| time)
     }
 
     /// The nanoseconds of one call, from up to `launches` of them.
     fn mean_time(&mut self, target: Target, launches: u32) -> Result<f64, Trouble> {
         let mean = |total: Duration, count: u32| total.as_nanos() as f64 / f64::from(count.max(1));
         let memory = self.memory(target)?;
-        let is_gpu = self.device.kind().is_gpu();
-        if !is_gpu && !self.cases[&target.case].is_in_place() {
+        let (is_gpu, case) = (self.device.kind().is_gpu(), &self.cases[&target.case]);
+        if !is_gpu && !case.is_in_place() && !case.has_uncached() {
             return Ok(mean(self.launch(target, &memory, launches)?, launches));
         }
         if is_gpu {
@@ -170,8 +174,9 @@ impl Server {
         }
         let (started, mut total, mut count) = (Instant::now(), Duration::ZERO, 0);
         while count < launches && (total.is_zero() || started.elapsed() < LONGEST_BATCH) {
-            self.cases[&target.case].restore(&*self.stream).map_err(crashed)?;
-            if is_gpu {
+            let case = find(&mut self.cases, target.case)?;
+            case.restore(&*self.stream).map_err(crashed)?;
+            if is_gpu || !case.evict_uncached() {
                 self.flush_cache().map_err(crashed)?;
             }
             total += self.launch(target, &memory, 1)?;
@@ -180,7 +185,7 @@ impl Server {
         Ok(mean(total, count))
     }
 
-    /// Without this, a workload that fits in the cache would be timed at a speed that a program seldom sees.
+    /// Empties the whole cache. Without this, a workload that fits in the cache would be timed at a speed that a program seldom sees.
     fn flush_cache(&mut self) -> tune_runtime::Result<()> {
         let identity = self.device.identity();
         let bytes = flush_bytes(identity.vendor, identity.architecture, self.device.info().cache);

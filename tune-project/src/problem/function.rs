@@ -142,6 +142,7 @@ impl Problem for FunctionProblem<'_> {
         let images = function.image_shapes(&case.arguments, types).map_err(no_length)?;
         let layout = |(((arg, buffer), len), image): (((usize, &BufferArg), u64), _)| BufferLayout {
             image,
+            is_uncached: buffer.is_uncached,
             ..BufferLayout::new(&function.args[arg].name, buffer.shape.fields(types), len as usize, buffer.access)
         };
         Ok(function.buffers().zip(lengths).zip(images).map(layout).collect())

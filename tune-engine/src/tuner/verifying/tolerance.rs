@@ -3,6 +3,7 @@
 use crate::bytes::Bytes;
 use crate::protocol::Comparison;
 use crate::tuner::policy;
+use std::ops::Range;
 use tune_core::tuning::Compare;
 use tune_core::{Number, with_number};
 
@@ -31,15 +32,24 @@ pub struct Survey {
     rms: f64,
     /// How many of those that are not zero have each binary exponent.
     by_exponent: Vec<u64>,
+    /// The exponents from the least to the greatest that any has.
+    exponents: Range<usize>,
 }
 
 impl Survey {
     /// `before` gives the bytes that a number had before the run.
     pub fn new<'a>(values: &Bytes, number: Number, before: impl Fn(usize) -> &'a [u8]) -> Self {
-        let mut survey = Self { first_nan: None, has_old_nan: false, finite: 0, rms: 0.0, by_exponent: vec![0; 2048] };
+        let mut survey = Self {
+            first_nan: None,
+            has_old_nan: false,
+            finite: 0,
+            rms: 0.0,
+            by_exponent: vec![0; 2048],
+            exponents: 0..0,
+        };
         // Squares are summed relative to the largest value so far, so that they cannot overflow.
         let (mut largest, mut squares, mut at) = (f64::MIN_POSITIVE, 0.0, 0);
-        let by_exponent = &mut survey.by_exponent[..];
+        let (by_exponent, mut smallest) = (&mut survey.by_exponent[..], f64::MAX);
         with_number!(number, T => {
             let numbers = values.get::<T>();
             let count = if number.is_float() { numbers.len() } else { 0 };
@@ -52,6 +62,9 @@ impl Survey {
                         largest = size;
                     }
                     if size > 0.0 {
+                        if size < smallest {
+                            smallest = size;
+                        }
                         squares += (size / largest) * (size / largest);
                         by_exponent[(size.to_bits() >> 52) as usize] += 1;
                     }
@@ -64,6 +77,8 @@ impl Survey {
                 at += 1;
             }
         });
+        let exponent = |size: f64| (size.to_bits() >> 52) as usize;
+        survey.exponents = exponent(smallest.min(largest))..exponent(largest) + 1;
         survey.rms = if survey.finite > 0 { largest * (squares / survey.finite as f64).sqrt() } else { 0.0 };
         survey
     }
@@ -71,11 +86,12 @@ impl Survey {
     /// The size of the terms behind the smallest numbers. Sums whose terms cancel lie evenly around zero, so if a tenth
     /// of them are below `x`, the terms are about `10 x`. The least such estimate is one that large numbers do not touch.
     fn small_scale(&self, can_measure_sensitivity: bool) -> f64 {
-        let count: u64 = self.by_exponent.iter().sum();
+        let by_exponent = &self.by_exponent[self.exponents.clone()];
+        let count: u64 = by_exponent.iter().sum();
         let noise = (count / policy::NOISE_ONE_IN).max(1);
         let fewest = if can_measure_sensitivity { noise.min(policy::ENOUGH_SMALL) } else { noise };
         let (mut below, mut scale) = (0, self.rms);
-        for (exponent, here) in (1u64..).zip(&self.by_exponent) {
+        for (exponent, here) in (self.exponents.start as u64 + 1..).zip(by_exponent) {
             below += here;
             if *here > 0 && below >= fewest {
                 scale = scale.min(f64::from_bits(exponent << 52) * (count as f64 / below as f64));

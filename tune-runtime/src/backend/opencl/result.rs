@@ -138,9 +138,14 @@ pub unsafe fn finish(queue: cl_command_queue) -> Result<()> {
     unsafe { call!(clFinish(queue)) }
 }
 
-pub unsafe fn create_buffer(context: cl_context, bytes: usize) -> Result<cl_mem> {
-    // SAFETY: the context is live, and no host memory is named.
-    unsafe { create!(clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, null_mut())) }
+/// The flags of memory that is the host's at `host`, or the driver's own if that is null.
+fn memory_flags(host: *mut u8) -> cl_bitfield {
+    if host.is_null() { CL_MEM_READ_WRITE } else { CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR }
+}
+
+pub unsafe fn create_buffer(context: cl_context, bytes: usize, host: *mut u8) -> Result<cl_mem> {
+    // SAFETY: the context is live, and the caller vouches for any host memory.
+    unsafe { create!(clCreateBuffer(context, memory_flags(host), bytes, host.cast())) }
 }
 
 pub unsafe fn create_sub_buffer(buffer: cl_mem, offset: usize, bytes: usize) -> Result<cl_mem> {
@@ -154,6 +159,8 @@ pub unsafe fn create_image(
     format: &cl_image_format,
     width: usize,
     height: usize,
+    host: *mut u8,
+    pitch: usize,
 ) -> Result<cl_mem> {
     let description = cl_image_desc {
         image_type: CL_MEM_OBJECT_IMAGE2D,
@@ -161,14 +168,14 @@ pub unsafe fn create_image(
         image_height: height,
         image_depth: 1,
         image_array_size: 1,
-        image_row_pitch: 0,
+        image_row_pitch: pitch,
         image_slice_pitch: 0,
         num_mip_levels: 0,
         num_samples: 0,
         buffer: null_mut(),
     };
-    // SAFETY: the context is live, and no host memory is named.
-    unsafe { create!(clCreateImage(context, CL_MEM_READ_WRITE, format, &description, null_mut())) }
+    // SAFETY: the context is live, and the caller vouches for any host memory.
+    unsafe { create!(clCreateImage(context, memory_flags(host), format, &description, host.cast())) }
 }
 
 pub unsafe fn create_sampler(

@@ -8,6 +8,7 @@ use super::sys::*;
 use super::{images, result};
 use crate::backend::{Handle, Memory, Program, Stream};
 use crate::{Error, Result};
+use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
 use tune_core::Bits;
@@ -60,9 +61,16 @@ impl Stream for ClStream {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        // SAFETY: no host memory is named.
+        unsafe { self.buffer_in_host_memory(null_mut(), bytes) }
+    }
+
+    /// With a null pointer, the driver allocates the bytes.
+    unsafe fn buffer_in_host_memory(&self, first: *mut u8, bytes: usize) -> Result<Box<dyn Memory>> {
         let explain = |cause: Error| Error::new(cause.kind(), format_args!("cannot allocate {bytes} bytes: {cause}"));
-        // SAFETY: the context is live, and the call gives a new reference.
-        let buffer = unsafe { Buffer::from_raw(result::create_buffer(self.0.context.raw(), bytes).map_err(explain)?) };
+        // SAFETY: the context is live, the caller vouches for the host's memory, and the call gives a new reference.
+        let buffer =
+            unsafe { Buffer::from_raw(result::create_buffer(self.0.context.raw(), bytes, first).map_err(explain)?) };
         self.0.slices.watch(&buffer);
         Ok(Box::new(Allocation { buffer, slices: Arc::clone(&self.0.slices) }))
     }
@@ -89,7 +97,14 @@ impl Stream for ClStream {
     }
 
     fn allocate_image(&self, shape: ImageShape) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(images::allocate(&self.0, shape)?))
+        // SAFETY: no host memory is named.
+        unsafe { self.image_in_host_memory(shape, null_mut(), 0) }
+    }
+
+    /// With a null pointer and a pitch of 0, the driver allocates the pixels.
+    unsafe fn image_in_host_memory(&self, shape: ImageShape, first: *mut u8, pitch: usize) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's promise is passed on.
+        Ok(Box::new(unsafe { images::create(&self.0, shape, first, pitch) }?))
     }
 
     unsafe fn write_image(&self, to: Handle, shape: ImageShape, from: &[u8]) -> Result<()> {

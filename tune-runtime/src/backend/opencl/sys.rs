@@ -110,6 +110,7 @@ constants! {
     CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
     CL_QUEUE_PROFILING_ENABLE: cl_bitfield = 1 << 1;
     CL_MEM_READ_WRITE: cl_bitfield = 1 << 0;
+    CL_MEM_USE_HOST_PTR: cl_bitfield = 1 << 3;
     CL_R: cl_uint = 0x10B0;
     CL_RG: cl_uint = 0x10B2;
     CL_RGBA: cl_uint = 0x10B5;

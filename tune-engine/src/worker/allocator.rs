@@ -1,0 +1,123 @@
+//! Makes a worker's storage. It keeps the patterns and the small blocks that it has made, as hundreds of small cases may
+//! follow each other, and making those anew would cost more than all the rest.
+
+use super::guarded_buffer::{Block, GuardedBuffer, MOST_SMALL_ROOM};
+use super::guarded_image::{GuardedImage, ROW_GAP};
+use super::guards::{GuardNumbers, Pattern};
+use super::storage::{Place, Storage};
+use crate::problem::{BufferLayout, Scratch};
+use std::rc::Rc;
+use tune_core::Number;
+use tune_runtime::Result;
+use tune_runtime::driver::Stream;
+
+/// The least room in a block. Above it the room doubles, so that a few sizes of block serve all small buffers.
+const LEAST_ROOM: usize = 16 << 10;
+/// How many spare blocks are kept, which take at most 16 MiB, and how many patterns, which take 4 MiB.
+const MOST_KEPT: usize = 64;
+
+/// All that a pattern depends on.
+#[derive(Clone, Copy, PartialEq)]
+struct PatternKey {
+    number: Number,
+    numbers: GuardNumbers,
+    seed: u64,
+}
+
+/// Every method takes the worker's one stream.
+pub struct Allocator {
+    /// Whether new storage gets guard zones.
+    pub makes_guards: bool,
+    is_cpu: bool,
+    /// Oldest first.
+    patterns: Vec<(Rc<Pattern>, PatternKey)>,
+    /// Small blocks that no case has, and whose zones are whole. Oldest first.
+    spare: Vec<Block>,
+    /// Room in which guard zones are read.
+    pub staging: Vec<u8>,
+}
+
+impl Allocator {
+    pub fn new(is_cpu: bool) -> Self {
+        Self { makes_guards: true, is_cpu, patterns: Vec::new(), spare: Vec::new(), staging: Vec::new() }
+    }
+
+    /// Storage for an argument. Each buffer of a case has another `seed`.
+    pub fn argument(
+        &mut self,
+        stream: &dyn Stream,
+        layout: &BufferLayout,
+        is_probe: bool,
+        numbers: GuardNumbers,
+        seed: u64,
+    ) -> Result<Storage> {
+        let key = PatternKey { number: layout.number, numbers, seed };
+        let Some(shape) = layout.image else {
+            return self.buffer(stream, layout.bytes(), key, layout.is_uncached && self.is_cpu);
+        };
+        let gap = if is_probe { ROW_GAP } else { 0 };
+        let guarded =
+            (self.makes_guards && self.is_cpu).then(|| GuardedImage::new(stream, shape, gap, self.pattern(key)));
+        let place = match guarded.flatten() {
+            Some(image) => Place::GuardedImage(image),
+            None => Place::Unguarded(stream.allocate_image(shape)?),
+        };
+        Ok(Storage { place, number: shape.format.number, bytes: shape.bytes(), image: Some(shape) })
+    }
+
+    pub fn scratch(
+        &mut self,
+        stream: &dyn Stream,
+        scratch: Scratch,
+        numbers: GuardNumbers,
+        seed: u64,
+    ) -> Result<Storage> {
+        self.buffer(stream, scratch.bytes, PatternKey { number: scratch.number, numbers, seed }, false)
+    }
+
+    /// Takes back storage whose guard zones are known to be whole.
+    pub fn recycle(&mut self, storage: Storage) {
+        if storage.bytes <= MOST_SMALL_ROOM
+            && storage.host().is_none()
+            && let Place::GuardedBuffer(buffer) = storage.place
+        {
+            keep(&mut self.spare, buffer.into_block());
+        }
+    }
+
+    /// Frees the spare blocks.
+    pub fn drop_spare(&mut self) {
+        self.spare.clear();
+    }
+
+    fn buffer(&mut self, stream: &dyn Stream, bytes: usize, key: PatternKey, is_evictable: bool) -> Result<Storage> {
+        let storage = |place| Storage { place, number: key.number, bytes, image: None };
+        if !self.makes_guards {
+            return Ok(storage(Place::Unguarded(stream.allocate(bytes.max(1))?)));
+        }
+        let room = if bytes <= MOST_SMALL_ROOM { bytes.next_power_of_two().max(LEAST_ROOM) } else { bytes };
+        let pattern = self.pattern(key);
+        let block = match self.spare.iter().rposition(|block| !is_evictable && block.is_of(room, &pattern)) {
+            Some(at) => self.spare.remove(at),
+            None => Block::new(stream, bytes, room, pattern, is_evictable)?,
+        };
+        Ok(storage(Place::GuardedBuffer(GuardedBuffer::new(block, bytes)?)))
+    }
+
+    fn pattern(&mut self, key: PatternKey) -> Rc<Pattern> {
+        if let Some((known, _)) = self.patterns.iter().rfind(|(_, known)| *known == key) {
+            return Rc::clone(known);
+        }
+        let pattern = Rc::new(Pattern::new(key.number, key.numbers, key.seed));
+        keep(&mut self.patterns, (Rc::clone(&pattern), key));
+        pattern
+    }
+}
+
+/// Adds one to a list, in the place of the oldest if that is full.
+fn keep<T>(kept: &mut Vec<T>, newest: T) {
+    if kept.len() == MOST_KEPT {
+        kept.remove(0);
+    }
+    kept.push(newest);
+}
