@@ -138,7 +138,7 @@ fn winners(target: &Target, device: &Device) -> BTreeMap<Program, Calls> {
         for (config, arguments) in case.first_choices(target.instance) {
             let Ok(variant) = function.variant(&config, &target.instance.types, &arguments) else { continue };
             if seen.insert((config.clone(), variant.clone())) {
-                winners.entry((config, variant)).or_default().push(Case { workload: Some(case.workload), arguments });
+                winners.entry((config, variant)).or_default().push(Case::of_workload(case.workload, arguments));
             }
         }
     }

@@ -196,7 +196,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
                 Some(workload.clone())
             };
             let (Some(plain), Some((winner, winner_ns))) = (plain, entry.chosen_at(size)) else { continue };
-            let case = Case { workload: Some(at), arguments: function.arguments(&plain, &instance.types) };
+            let case = Case::of_workload(at, function.arguments(&plain, &instance.types));
             let with_time = |config: Config| match stale {
                 // An edit may have taken the winner out of the space. What is launched now still has its time to meet.
                 Some(_) => (config, Some(winner_ns)),

@@ -88,6 +88,11 @@ pub trait Problem: Sync {
     /// What each of those holds. Slow work ends with [`DataError::Stopped`] once `should_stop` says so.
     fn contents(&self, case: &Case, should_stop: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError>;
 
+    /// Whether a field of a buffer could as well hold floats of another size or sign than its [`contents`](Self::contents).
+    fn may_scale(&self, _buffer: usize, _field: &tune_core::Field) -> bool {
+        true
+    }
+
     /// Cases like a workload but smaller, at which a finalist must be right too.
     fn probes(&self, _workload: &Case, _config: &Config) -> Vec<Case> {
         Vec::new()

@@ -10,14 +10,16 @@ mod case;
 mod data;
 mod interface;
 mod params;
+mod scaling;
 
 pub use crate::bytes::{Bytes, Interval};
 pub use crate::plane::Plane;
 pub use arguments::{Arguments, Passing};
 pub(crate) use call::rejection;
 pub use call::{Call, Scratch, Source};
-pub use case::Case;
+pub use case::{Case, Scale};
 pub use data::{BufferLayout, Contents, DataError};
 pub use interface::{Implementation, Problem};
 pub use params::{check_params, dimension};
+pub(crate) use scaling::scaled;
 pub use tune_core::call::{Launch, Step};

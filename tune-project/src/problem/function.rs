@@ -92,11 +92,11 @@ impl<'a> FunctionProblem<'a> {
 
 /// The case of the workload at this position. That of a range is its largest.
 pub fn workload_case(instance: &Instance, workload: usize) -> Case {
-    Case { workload: Some(workload), arguments: instance.arguments(workload) }
+    Case::of_workload(workload, instance.arguments(workload))
 }
 
 fn as_probes(all: Vec<Vec<Value>>) -> Vec<Case> {
-    all.into_iter().map(|arguments| Case { workload: None, arguments }).collect()
+    all.into_iter().map(|arguments| Case::probe(arguments)).collect()
 }
 
 impl Problem for FunctionProblem<'_> {
@@ -184,7 +184,7 @@ impl Problem for FunctionProblem<'_> {
 
     fn small_case(&self, workload: &Case) -> Option<Case> {
         let arguments = self.sizes(workload, &self.subject.default_config()?)?.for_screening()?;
-        Some(Case { workload: None, arguments })
+        Some(Case::probe(arguments))
     }
 
     fn describe(&self, probe: &Case) -> String {

@@ -60,7 +60,7 @@ impl<'a> RangeCases<'a> {
     /// The case at sizes that the range allows.
     pub fn case(&self, sizes: &[i64]) -> Case {
         let arguments = self.instance.function().arguments(&self.plain(sizes), &self.instance.types);
-        Case { workload: Some(self.workload), arguments }
+        Case::of_workload(self.workload, arguments)
     }
 }
 

@@ -134,7 +134,7 @@ impl Wording<'_> {
     }
 
     fn cure(&self, rejection: &Rejection) -> String {
-        let probe = Case { workload: None, arguments: rejection.arguments.clone() };
+        let probe = Case::probe(rejection.arguments.clone());
         match rejection.fault {
             _ if rejection.is_known => format!("\nhelp: {TRY_AGAIN}"),
             _ if rejection.is_at_probe => self.suggest_requirement(Some(&probe).filter(|it| !it.arguments.is_empty())),

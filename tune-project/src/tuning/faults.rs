@@ -77,7 +77,7 @@ impl<'a> KnownFaults<'a> {
 
     fn call(&self, seen: &Sighting) -> Option<Case> {
         let arguments = sizes::call(&self.one.instance, &seen.call).filter(|_| !seen.call.is_empty())?;
-        Some(Case { workload: None, arguments })
+        Some(Case::probe(arguments))
     }
 
     fn is_due(&self, sightings: &[&Sighting]) -> bool {

@@ -129,10 +129,8 @@ impl Checkout {
             if let Some(n) = sizes.find(|n| version.wrong_from(&a).is_some_and(|least| *n >= least)) {
                 let mut arguments = one.instance.arguments(0);
                 arguments[0] = Value::Int(n);
-                let seen = SeenFault {
-                    rejection: Rejection::new(Fault::Wrong, ""),
-                    call: Some(Case { workload: None, arguments }),
-                };
+                let seen =
+                    SeenFault { rejection: Rejection::new(Fault::Wrong, ""), call: Some(Case::probe(arguments)) };
                 evidence.faults.insert(config, seen);
                 self.seen_at.insert((a.clone(), version.tolerance, version.driver));
                 self.wrong.insert(a);

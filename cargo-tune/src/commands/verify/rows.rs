@@ -125,7 +125,7 @@ fn of_instance<'a>(
             rows.push(new_row(config, origin));
             rows.len() - 1
         });
-        let call = Case { workload: Some(workload), arguments };
+        let call = Case::of_workload(workload, arguments);
         if !rows[at].cases.contains(&call) {
             rows[at].cases.push(call);
         }

@@ -41,8 +41,8 @@ impl SeenFault {
     pub(crate) fn call(rejection: &Rejection, workload: &Case) -> Option<Case> {
         match (rejection.arguments.clone(), rejection.is_at_probe) {
             (none, is_at_probe) if none.is_empty() => (!is_at_probe).then(|| workload.clone()),
-            (arguments, true) => Some(Case { workload: None, arguments }),
-            (arguments, false) => Some(Case { workload: workload.workload, arguments }),
+            (arguments, true) => Some(Case::probe(arguments)),
+            (arguments, false) => Some(Case { arguments, ..workload.clone() }),
         }
     }
 }

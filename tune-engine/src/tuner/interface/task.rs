@@ -144,7 +144,7 @@ impl Workload {
 impl<'a> Task<'a> {
     /// The whole search of a problem that has one case, of which nothing is known or kept.
     pub fn single(problem: &'a dyn Problem, search: SearchOptions) -> Self {
-        let workloads = vec![Workload::new(Case { workload: Some(0), arguments: Vec::new() })];
+        let workloads = vec![Workload::new(Case::of_workload(0, Vec::new()))];
         Self {
             problem,
             workloads,

@@ -93,7 +93,7 @@ impl<'a> TaskFaults<'a> {
     pub fn resized(&self, case: &Case, sizes: &[i64]) -> Case {
         let mut arguments = case.arguments.clone();
         zip(&self.size_arguments, sizes).for_each(|(at, size)| arguments[*at] = Value::Int(*size));
-        Case { workload: None, arguments }
+        Case::probe(arguments)
     }
 
     /// The limits that hold in this task: the known ones that are not due, and those that it has found.

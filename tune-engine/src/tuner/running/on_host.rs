@@ -5,13 +5,14 @@ use super::context::Context;
 use crate::bytes::Bytes;
 use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, buffers_before};
 use crate::poison::Poison;
-use crate::problem::{BufferLayout, Contents};
+use crate::problem::{BufferLayout, Contents, Scale, scaled};
 use crate::threads::locked;
 use crate::tuner::interface::{Cause, Error, StepError};
 use crate::tuner::policy;
 use std::iter::zip;
 use std::sync::Arc;
 use std::time::Duration;
+use tune_core::Field;
 use tune_core::tuning::Access;
 
 /// One case, as its host functions see it.
@@ -28,9 +29,23 @@ impl OnHost<'_> {
         let _busy = self.context.machine.gate.on_host();
         let (contents, making) = self.context.clocked(|| problem.contents(case, self.should_stop));
         locked(&self.state.wall_times).making = making;
-        let mut contents = contents?;
-        if let Some(setup) = problem.host_function(HostRole::Setup) {
-            let time = self.host().set_up(setup, case, self.layouts(), &mut contents);
+        let made = contents?;
+        let mut contents = self.set_up(made.clone())?;
+        if case.scale != Scale::USUAL {
+            // What the setup changes, it states. It may also derive one buffer from another, so it runs again.
+            let scale = |(buffer, (layout, made)): (usize, (&BufferLayout, &Contents))| {
+                let is_free = layout.access != Access::Out && contents[buffer].initial.bytes() == made.initial.bytes();
+                let may_scale = |field: &Field| is_free && problem.may_scale(buffer, field);
+                Contents { initial: scaled(layout, &made.initial, case.scale, may_scale), expected: None }
+            };
+            contents = self.set_up(zip(self.layouts(), &made).enumerate().map(scale).collect())?;
+        }
+        Ok(contents)
+    }
+
+    fn set_up(&self, mut contents: Vec<Contents>) -> Result<Vec<Contents>, StepError> {
+        if let Some(setup) = self.context.task.problem.host_function(HostRole::Setup) {
+            let time = self.host().set_up(setup, &self.state.case, self.layouts(), &mut contents);
             *locked(&self.state.host_time) += time.map_err(|error| self.failure(HostRole::Setup, setup, error))?;
         }
         Ok(contents)

@@ -6,7 +6,7 @@ use crate::tuner::{Cause, Error, KnownFault, KnownLimit, Part, SeenFault, Task, 
 use tune_core::tuning::{Fault, SearchOptions, Value};
 
 fn probe(size: i64) -> Case {
-    Case { workload: None, arguments: vec![Value::Int(size)] }
+    Case::probe(vec![Value::Int(size)])
 }
 
 fn known(x: u32, sizes: &[i64], is_due: bool) -> KnownFault {

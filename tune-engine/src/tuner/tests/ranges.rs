@@ -18,7 +18,7 @@ impl Sizes for Lengths {
     }
 
     fn near(&self, sizes: &[i64]) -> Option<Case> {
-        Some(Case { workload: Some(0), arguments: vec![Value::Int(sizes[0])] })
+        Some(Case::of_workload(0, vec![Value::Int(sizes[0])]))
     }
 
     fn typical(&self, number: u32) -> Option<Vec<i64>> {
@@ -30,9 +30,7 @@ impl Sizes for Lengths {
     }
 
     fn edges(&self, region: &[RangeInclusive<i64>], _: &Config) -> Vec<Case> {
-        [region[0].start(), region[0].end()]
-            .map(|size| Case { workload: None, arguments: vec![Value::Int(*size)] })
-            .into()
+        [region[0].start(), region[0].end()].map(|size| Case::probe(vec![Value::Int(*size)])).into()
     }
 }
 

@@ -53,7 +53,7 @@ impl Toy {
     pub fn task(&self, sizes: &[i64]) -> Task<'_> {
         let workload = |(at, size): (usize, &i64)| Workload {
             journal: Some(JournalKeys { measurements: format!("m{size}"), finals: format!("f{size}") }),
-            ..Workload::new(Case { workload: Some(at), arguments: vec![Value::Int(*size)] })
+            ..Workload::new(Case::of_workload(at, vec![Value::Int(*size)]))
         };
         let search = SearchOptions { strategy: Some("full".into()), ..SearchOptions::default() };
         Task { workloads: sizes.iter().enumerate().map(workload).collect(), ..Task::single(self, search) }
@@ -132,7 +132,7 @@ impl Problem for Toy {
 
     fn probes(&self, _: &Case, _: &Config) -> Vec<Case> {
         let least = if self.has_variants { 1 } else { PROBE };
-        (least..=PROBE).map(|size| Case { workload: None, arguments: vec![Value::Int(size)] }).collect()
+        (least..=PROBE).map(|size| Case::probe(vec![Value::Int(size)])).collect()
     }
 
     fn size_arguments(&self) -> Vec<usize> {
@@ -141,11 +141,11 @@ impl Problem for Toy {
 
     fn small_case(&self, workload: &Case) -> Option<Case> {
         let [Value::Int(len)] = workload.arguments[..] else { panic!("a case is a length") };
-        self.is_screened.then(|| Case { workload: None, arguments: vec![Value::Int(len / 10)] })
+        self.is_screened.then(|| Case::probe(vec![Value::Int(len / 10)]))
     }
 
     fn larger_probes(&self, _: &Case, _: &Config) -> Vec<Vec<Case>> {
-        vec![LARGER.map(|size| Case { workload: None, arguments: vec![Value::Int(size)] }).into()]
+        vec![LARGER.map(|size| Case::probe(vec![Value::Int(size)])).into()]
     }
 }
 
