@@ -3,7 +3,8 @@
 
 use crate::embed::{self, Binary};
 use crate::shared::Shared;
-use tune_core::table::{Axis, Ban, Bans, Choices, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows};
+use tune_core::table::{Axis, Ban, Bans, Choices, Group, Is, Limit, Only, RegionRows, Test, Verified, WorkloadRows};
+use tune_core::tuning::Value;
 use tune_core::{Identity, Scope};
 use tune_project::cache::record::Results;
 use tune_project::choice::Table;
@@ -72,16 +73,30 @@ fn workload(WorkloadRows { text, key, unmeasured, axes, regions }: &WorkloadRows
     )
 }
 
-fn bans(Bans { listed, only, limits }: &Bans) -> String {
+fn bans(Bans { listed, only, limits, last_resorts }: &Bans) -> String {
     let listed = slice(listed, |Ban { why, is_time_out, configs }| {
         format!("__tune::Ban {{ why: {why:?}, is_time_out: {is_time_out}, configs: &{configs:?} }}")
     });
     let only = only.as_ref().map_or("None".into(), |Only { device, configs }| {
         format!("Some(__tune::Only {{ device: {device:?}, configs: &{configs:?} }})")
     });
-    let limits =
-        slice(limits, |SizeLimit { why, sizes }| format!("__tune::SizeLimit {{ why: {why:?}, sizes: &{sizes:?} }}"));
-    format!("__tune::Bans {{ listed: {listed}, only: {only}, limits: {limits} }}")
+    let limits = slice(limits, |Limit { why, tests }| {
+        format!("__tune::Limit {{ why: {why:?}, tests: {} }}", slice(tests, test))
+    });
+    let last_resorts = last_resorts.map_or("None".into(), |configs| format!("Some(&{configs:?})"));
+    format!("__tune::Bans {{ listed: {listed}, only: {only}, limits: {limits}, last_resorts: {last_resorts} }}")
+}
+
+fn test(Test { arg, is }: &Test) -> String {
+    let is = match is {
+        Is::Beside(relation, Value::Float(value)) => {
+            format!("Beside(__tune::Relation::{relation:?}, __tune::Value::Float(f64::from_bits({})))", value.to_bits())
+        }
+        Is::Beside(relation, value) => format!("Beside(__tune::Relation::{relation:?}, __tune::Value::{value:?})"),
+        Is::BesideArgument(relation, other) => format!("BesideArgument(__tune::Relation::{relation:?}, {other})"),
+        Is::NoMultiple { .. } | Is::Leaving { .. } | Is::NoPowerOfTwo => format!("{is:?}"),
+    };
+    format!("__tune::Test {{ arg: {arg}, is: __tune::Is::{is} }}")
 }
 
 fn scope(scope: Scope) -> String {

@@ -30,6 +30,7 @@ mod operands;
 mod plans;
 mod properties;
 mod ranges;
+mod refusals;
 mod releases;
 mod results;
 mod resume;

@@ -103,7 +103,10 @@ fn table(function: &Function) -> TokenStream {
             (&function.args[index].name, function.show(&buffer.len), buffer.access != Access::In);
         quote!(__tune::BufferArg { name: #name, len: #len, writable: #writable })
     });
-    let sizes = function.size_args().into_iter().map(|index| &function.args[index].name);
+    let sizes = function.size_args().into_iter().map(|index| {
+        let name = &function.args[index].name;
+        quote!((#index, #name))
+    });
     let has_scratch = function.plan.slots.len() > function.buffers().count();
     let kernels = &function.plan.kernels;
     quote! {
@@ -157,11 +160,16 @@ fn call(function: &Function) -> TokenStream {
     let shapes = select(function.buffers().map(|(arg, buffer)| buffer::shape(function, arg, buffer)).collect());
     let keys = select(function.whole_key().map(|key| compile(function, key)).collect());
     let requires = select(function.requires.iter().map(|require| compile(function, require)).collect());
-    let integers = |args: Vec<usize>| {
-        let values = args.into_iter().map(|arg| compile(function, &Expr::Arg(arg)));
-        select(values.map(|value| quote!(i64::try_from(#value).ok()?)).collect())
-    };
-    let (sizes, axes) = (integers(function.size_args()), integers(function.axis_args()));
+    let axes = function.axis_args().into_iter().map(|arg| compile(function, &Expr::Arg(arg)));
+    let axes = select(axes.map(|value| quote!(i64::try_from(#value).ok()?)).collect());
+    let arguments = function.args.iter().enumerate().filter_map(|(index, arg)| {
+        let value = compile(function, &Expr::Arg(index));
+        match arg.kind {
+            ArgKind::Number(_) => Some(quote!(#index => __tune::tested_value(#value),)),
+            _ if arg.kind == ArgKind::Bool || arg.is_optional() => Some(quote!(#index => __tune::Value::Bool(#value),)),
+            _ => None,
+        }
+    });
     let defines = select(function.variant_defines().map(|(_, one)| crate::defines::constant(function, one)).collect());
     let body = crate::plan::body(function);
     let listed = function.generics.iter().zip(&generics).map(|(generic, ident)| {
@@ -201,8 +209,8 @@ fn call(function: &Function) -> TokenStream {
             fn axis(&self, index: usize) -> Option<i64> {
                 #axes
             }
-            fn size(&self, index: usize) -> Option<i64> {
-                #sizes
+            fn argument(&self, position: usize) -> __tune::Value {
+                match position { #(#arguments)* _ => __tune::Value::Bool(true) }
             }
             fn define(&self, index: usize, constants: &[i64]) -> Option<i64> {
                 #defines

@@ -111,6 +111,8 @@ pub mod __private {
     pub use crate::launch::table::*;
     pub use crate::pixel::Format;
     pub use tune_core::image::{Addressing, ImageShape, Sampler};
-    pub use tune_core::table::{Axis, Ban, Bans, Choices, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows};
+    pub use tune_core::table::{Axis, Ban, Bans, Choices, Group, Only, RegionRows, Verified, WorkloadRows};
+    pub use tune_core::table::{Is, Limit, Relation, Test, tested_value};
+    pub use tune_core::tuning::Value;
     pub use tune_core::{Field, Identity, Primitive, Scope, ShapeHash, arithmetic};
 }

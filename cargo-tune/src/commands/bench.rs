@@ -170,7 +170,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
         (with_faults_of_builds(tunable, read_cache(tunable)?), &tunable.function, &one.instance, record(device));
     let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
-        let choices = table.choices_for(&own, arguments).into_iter().flatten();
+        let choices = table.choices_for(&own, arguments).into_iter();
         choices
             .map(|choice| table.configs[choice.config].clone())
             .filter(|it| allows(instance, device, it, arguments))

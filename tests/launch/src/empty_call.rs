@@ -1,6 +1,6 @@
 //! A call with one `f32` buffer's length and no steps, for a table that is written by hand. `tests/cuda` uses it too.
 
-use tune_runtime::__private::{CompiledCall, Info, Length, Pass, Slot, Stop};
+use tune_runtime::__private::{CompiledCall, Info, Length, Pass, Slot, Stop, Value};
 use tune_runtime::{Result, Table};
 
 pub struct EmptyCall(pub &'static Table);
@@ -18,8 +18,8 @@ impl CompiledCall for EmptyCall {
     fn key(&self, _: usize) -> Option<i64> {
         None
     }
-    fn size(&self, _: usize) -> Option<i64> {
-        None
+    fn argument(&self, _: usize) -> Value {
+        Value::Int(0)
     }
     fn require(&self, _: usize, _: &[i64], _: &Info) -> Option<bool> {
         None

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use tune_core::DeviceKind;
 use tune_core::tuning::{Config, Fault, Value};
-use tune_project::cache::entry::{CHECKS, Entry, Origin, Region};
+use tune_project::cache::entry::{CHECKS, CHECKS_OF_LAST_RESORTS, Entry, Origin, Region};
 use tune_project::cache::faults::{Circumstances, Culprit, Sighting};
 use tune_project::cache::record::{Device, Results};
 use tune_project::cache::sizes;
@@ -51,8 +51,8 @@ pub(super) fn machines(real: Machine) -> Vec<Machine> {
     [real].into_iter().chain(others).collect()
 }
 
-/// Each machine has an entry for some workloads, and at least one.
-pub(super) fn results(tunable: &Tunable, machine: &Machine, rng: &mut Rng) -> Results {
+/// Each machine has an entry for some workloads, and at least one. Among its faults is the `limit` with this text.
+pub(super) fn results(tunable: &Tunable, machine: &Machine, limit: &str, rng: &mut Rng) -> Results {
     let mut results = Results::new(tunable.name(), machine.device.clone());
     for one in tunable.instances() {
         let certain = rng.usize(..one.fingerprints.len());
@@ -61,8 +61,13 @@ pub(super) fn results(tunable: &Tunable, machine: &Machine, rng: &mut Rng) -> Re
                 results.entries.push(entry(one, workload, machine, rng));
             }
         }
-        for _ in 0..rng.u8(..3) {
-            let seen = sighting(one, machine, rng);
+        for at in 0..rng.u8(1..4) {
+            let mut seen = sighting(one, machine, rng);
+            if at == 0 {
+                seen.call = sizes::call_text(&tunable.function, &one.instance.arguments(0));
+                seen.culprit = Culprit::Calls(limit.into());
+                seen.circumstances.checks += rng.u32(..3);
+            }
             results.faults.add(seen.clone());
             if rng.u8(..5) == 0 {
                 results.faults.clear(&seen, &seen.circumstances);
@@ -71,6 +76,22 @@ pub(super) fn results(tunable: &Tunable, machine: &Machine, rng: &mut Rng) -> Re
     }
     results
 }
+
+/// Between them, these have every kind of test and every relation. The first test of each keeps every workload out.
+pub(super) const LIMITS: [&str; 12] = [
+    "seed > 500 && flag == true",
+    "i < -12 && flag != true",
+    "a >= 2.5 && n <= 8",
+    "i < -12 && a != 0.5",
+    "a < -0.0 && m < n",
+    "a > 2.5 && seed >= i",
+    "seed > 500 && n % P != 0",
+    "a >= 2.5 && i % (2 * P) != 0",
+    "i < -12 && m % 4 != 0",
+    "a <= -0.001 && i % 3 == 1",
+    "seed > 500 && !i.is_power_of_two()",
+    "i < -12 && seed == 1",
+];
 
 fn any_config(one: &Fingerprinted, rng: &mut Rng) -> Config {
     Config(vec![rng.usize(..one.instance.function().params[0].values.len()) as u32])
@@ -106,6 +127,8 @@ fn entry(one: &Fingerprinted, workload: usize, machine: &Machine, rng: &mut Rng)
         }
         regions.push(Region { bounds, params: params[..1].into() });
     }
+    let checks = CHECKS_OF_LAST_RESORTS - u32::from(function.name == "product");
+    let last_resorts = Vec::from_iter((0..rng.u8(..3)).map(|_| function.config_text(&any_config(one, rng))));
     Entry {
         types: instance_name(&instance.types),
         workload: function.workload_text(given),
@@ -115,7 +138,8 @@ fn entry(one: &Fingerprinted, workload: usize, machine: &Machine, rng: &mut Rng)
         regions,
         finalists: times.keys().map(|config| (config.clone(), Vec::new())).collect(),
         times: times.into_iter().collect(),
-        origin: Origin { driver: machine.device.driver.clone(), checks: CHECKS, ..Origin::default() },
+        origin: Origin { driver: machine.device.driver.clone(), checks, ..Origin::default() },
+        last_resorts,
         ..Entry::plain(&[("", 1)], &[])
     }
 }

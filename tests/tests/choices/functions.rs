@@ -72,7 +72,8 @@ fn workload(given: &str) -> String {
     format!("workload({})", usual.map(value).join(", "))
 }
 
-/// It reads calls from `calls.txt`, and prints the `P` that each gets, or `-` if that is a last resort or an error.
+/// It reads calls from `calls.txt`, and prints the `P` that each gets, or `-` for an error. A last resort
+/// has an `r` before it.
 pub(super) fn rust_program() -> String {
     let scalars = SCALARS.map(|(name, ty)| format!("{name}: {ty}")).join(", ");
     let parsed = Vec::from_iter((3..3 + SCALARS.len()).map(|at| format!("words[{at}].parse().unwrap()"))).join(", ");
@@ -104,7 +105,8 @@ pub(super) fn rust_program() -> String {
             for line in std::fs::read_to_string(\"calls.txt\").unwrap().lines() {{
                 let words: Vec<&str> = line.split(' ').collect();
                 match match (words[0], words[1]) {{ {arms} _ => panic!() }} {{
-                    Ok((Match::LastResort, _)) | Err(_) => println!(\"-\"),
+                    Err(_) => println!(\"-\"),
+                    Ok((Match::LastResort, p)) => println!(\"r{{p}}\"),
                     Ok((_, p)) => println!(\"{{p}}\"),
                 }}
             }}

@@ -7,10 +7,12 @@ use caches::Machine;
 use fastrand::Rng;
 use std::collections::BTreeSet;
 use std::fs::File;
-use tune_core::tuning::Value;
+use tune_core::table::Test;
+use tune_core::tuning::{Config, Value};
+use tune_project::cache::entry::CHECKS_OF_LAST_RESORTS;
 use tune_project::cache::record::Results;
-use tune_project::cache::{format, sizes};
-use tune_project::choice::Table;
+use tune_project::cache::{format, limits, sizes};
+use tune_project::choice::{Table, last_resort};
 use tune_project::package::Package;
 use tune_project::tuning::task::record;
 use tune_spec::types::instance_name;
@@ -31,7 +33,7 @@ struct Call<'a> {
 impl Call<'_> {
     /// The `P` of each configuration that a launch could take, in order.
     fn allowed(&self) -> Vec<String> {
-        let choices = self.table.choices_for(&self.machine.device, &self.arguments).into_iter().flatten();
+        let choices = self.table.choices_for(&self.machine.device, &self.arguments).into_iter();
         let configs = choices.map(|choice| &self.table.configs[choice.config]);
         let allowed = configs.filter(|config| self.machine.allows(self.table.instance, config, &self.arguments));
         allowed.map(|config| config.0[0].to_string()).collect()
@@ -39,6 +41,28 @@ impl Call<'_> {
 
     fn launched(&self) -> String {
         self.allowed().into_iter().next().unwrap_or("-".into())
+    }
+
+    /// Whether a limit of the machine's rules out the call with this `P`.
+    fn is_limited(&self, p: i64) -> bool {
+        let limits = self.table.order(&self.machine.device).bans().limits;
+        limits.iter().any(|limit| limit.rules_out(&|at| self.arguments[at], &[p]))
+    }
+
+    /// The `P` that a launch falls to when no row suits. It is the one that the tuner expects it to.
+    fn last_resort(&self) -> Option<u32> {
+        let Self { table, machine, arguments, .. } = self;
+        let (bans, function) = (table.order(&machine.device).bans(), table.instance.function());
+        let own = table.groups[0].own_entries.iter().flatten();
+        let is_restricted = own.clone().any(|entry| entry.origin.checks >= CHECKS_OF_LAST_RESORTS);
+        let verified = BTreeSet::from_iter(own.flat_map(|entry| entry.verified()));
+        let mut accepts = |config: &Config| {
+            let position = table.configs.iter().position(|known| known == config).unwrap_or(usize::MAX);
+            (!is_restricted || verified.contains(&function.config_text(config)))
+                && bans.of(position).is_none()
+                && !self.is_limited(config.0[0].into())
+        };
+        Some(last_resort(table.instance, arguments, machine.properties, &mut accepts)?.0[0])
     }
 
     /// As both programs read it.
@@ -63,9 +87,10 @@ fn every_reader_of_a_cache_chooses_alike() {
     let machines =
         caches::machines(Machine { device: record(&device), properties: tune_project::problem::properties(&device) });
     let mut caches: Vec<Vec<Results>> = Vec::new();
+    let mut limits = caches::LIMITS.into_iter().cycle();
     for tunable in &package.functions {
         let written = |machine: &Machine| {
-            let text = format::encode(&caches::results(tunable, machine, rng));
+            let text = format::encode(&caches::results(tunable, machine, limits.next().unwrap(), rng));
             project.write(format!("tuning/{}/{}.toml", tunable.name(), machine.device.id()), &text);
             format::decode(&text).unwrap()
         };
@@ -85,6 +110,7 @@ fn every_reader_of_a_cache_chooses_alike() {
         calls.extend(of_workloads.chain(random).map(call));
     }
     every_condition_decides_both_ways(&calls);
+    every_test_decides_both_ways(&calls);
     the_header_agrees(&project, &calls);
     calls.retain(|call| std::ptr::eq(call.machine, &machines[0]));
     the_program_agrees(&project, &calls);
@@ -119,11 +145,28 @@ fn random_arguments(table: &Table, rng: &mut Rng) -> Vec<Value> {
 fn every_condition_decides_both_ways(calls: &[Call]) {
     let mut seen = BTreeSet::new();
     for Call { table, machine, arguments, .. } in calls.iter().filter(|it| it.table.instance.label() == "arithmetic") {
-        let offered = table.choices_for(&machine.device, arguments).into_iter().flatten();
+        let offered = table.choices_for(&machine.device, arguments).into_iter();
         let configs = offered.map(|choice| &table.configs[choice.config]).filter(|config| config.0[0] > 0);
         seen.extend(configs.map(|config| (config.0[0], machine.allows(table.instance, config, arguments))));
     }
     assert_eq!(seen.len(), 2 * functions::CONDITIONS.len(), "{seen:?}");
+}
+
+/// Otherwise the caches and calls would leave a kind of limit untested.
+fn every_test_decides_both_ways(calls: &[Call]) {
+    let mut seen = BTreeSet::new();
+    for Call { table, machine, arguments, .. } in calls {
+        for limit in table.order(&machine.device).bans().limits {
+            let holds = |test: &Test| test.holds(&|at| arguments[at], &[3]);
+            if let [first, last] = limit.tests
+                && holds(first)
+            {
+                seen.insert((limits::text(table.instance.function(), limit.tests), holds(last)));
+            }
+        }
+    }
+    let is_seen = |text: &str| [false, true].iter().all(|holds| seen.contains(&(text.to_owned(), *holds)));
+    assert!(caches::LIMITS.into_iter().all(is_seen), "{seen:?}");
 }
 
 fn the_header_agrees(project: &Project, calls: &[Call]) {
@@ -159,9 +202,9 @@ fn the_header_agrees(project: &Project, calls: &[Call]) {
     let by_name = calls.iter().zip(answers(&|_| "TWIN".into())).filter(|(call, it)| is_twin(call) && it[0] != "-");
     let found = Vec::from_iter(by_name);
     assert!(found.len() > RANDOM_CALLS);
-    for (Call { table, machine, arguments, .. }, answer) in found {
+    for (call @ Call { table, machine, arguments, .. }, answer) in found {
         let config = table.configs.iter().position(|config| config.0[0].to_string() == answer[0]).unwrap();
-        assert!(table.choices_for(&machine.device, arguments).is_ok());
+        assert!(!call.is_limited(answer[0].parse().unwrap()));
         assert!(table.order(&machine.device).bans().of(config).is_none());
         assert!(machine.allows(table.instance, &table.configs[config], arguments));
     }
@@ -172,7 +215,11 @@ fn the_program_agrees(project: &Project, calls: &[Call]) {
     let answers = project.cargo("run -q").env("TUNE_MODE", "offline").ok().stdout;
     assert_eq!(answers.lines().count(), calls.len());
     for (call, answer) in calls.iter().zip(answers.lines()) {
-        assert_eq!(answer, call.launched(), "{}", call.line("-"));
+        let wanted = call.allowed().into_iter().next().or_else(|| Some(format!("r{}", call.last_resort()?)));
+        let wanted = wanted.unwrap_or("-".into());
+        // Where a walk is made, what an earlier one found is tried first.
+        let may_differ = call.table.instance.label() == "product" && wanted.starts_with('r') && answer.starts_with('r');
+        assert!(answer == wanted || may_differ, "{}{answer} {wanted}", call.line("-"));
     }
 }
 

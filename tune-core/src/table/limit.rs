@@ -2,8 +2,44 @@
 //!
 //! Such calls are those for which each of some [`Test`]s holds. Tuning finds the tests from what it sees.
 
+use crate::Primitive;
 use crate::tuning::Value;
 use std::cmp::Ordering;
+
+/// Calls in which every configuration failed when it was tuned. None of them is launched.
+pub struct Limit {
+    /// Which calls they are, what went wrong and where, and the `require` that rules them out.
+    pub why: &'static str,
+    /// They are the calls for which all of these hold. There is at least one.
+    pub tests: &'static [Test],
+}
+
+impl Limit {
+    /// Whether it rules out a call that has this `argument` at each position, in a configuration with these `values` of
+    /// its parameters.
+    pub fn rules_out(&self, argument: &impl Fn(usize) -> Value, values: &[i64]) -> bool {
+        self.tests.iter().all(|test| test.holds(argument, values))
+    }
+
+    /// A bit for each parameter that it depends on.
+    pub fn params(&self) -> u64 {
+        let named = |test: &Test| if let Is::NoMultiple { params, .. } = test.is { params } else { 0 };
+        self.tests.iter().map(named).fold(0, |all, some| all | some)
+    }
+
+    /// Whether it is a least value of each of some arguments, so that only large calls are refused.
+    pub fn is_of_size(tests: &[Test]) -> bool {
+        tests.iter().all(|test| matches!(test.is, Is::Beside(Relation::AtLeast, Value::Int(_))))
+    }
+}
+
+/// A number as a [`Test`] sees it. An integer that is too large for an `i64` counts as the largest.
+pub fn tested_value<T: Primitive>(number: T) -> Value {
+    match number.bits().is_float() {
+        true => Value::Float(number.cast().unwrap_or(f64::NAN)),
+        false => Value::Int(number.cast().unwrap_or(i64::MAX)),
+    }
+}
 
 /// Something that is true of one argument in the calls that are refused.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +118,12 @@ impl Relation {
 }
 
 impl Test {
+    /// The positions of the arguments that it looks at.
+    pub fn args(&self) -> impl Iterator<Item = usize> + use<> {
+        let other = if let Is::BesideArgument(_, other) = self.is { Some(other) } else { None };
+        [self.arg].into_iter().chain(other)
+    }
+
     /// The test that an integer is at least `least`.
     pub fn at_least(arg: usize, least: i64) -> Self {
         Self { arg, is: Is::Beside(Relation::AtLeast, Value::Int(least)) }

@@ -8,9 +8,7 @@ mod order;
 mod records;
 mod walk;
 
-pub use limit::{Is, Relation, Test};
-pub use order::{CallSizes, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
-pub use records::{
-    Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, SizeLimit, Verified, WorkloadRows,
-};
+pub use limit::{Is, Limit, Relation, Test, tested_value};
+pub use order::{CallValues, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
+pub use records::{Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, Verified, WorkloadRows};
 pub use walk::Walk;

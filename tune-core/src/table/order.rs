@@ -3,7 +3,9 @@
 //!
 //! The look-up in the C header that `cargo tune export` writes mirrors this file, and a test holds the two together.
 
-use super::records::{Banned, Bans, Choices, DEFAULT, Group, RegionRows, SizeLimit, WorkloadRows};
+use super::limit::Limit;
+use super::records::{Banned, Bans, Choices, DEFAULT, Group, RegionRows, WorkloadRows};
+use crate::tuning::Value;
 use crate::{DeviceKind, Identity};
 use std::iter::zip;
 
@@ -12,13 +14,13 @@ use std::iter::zip;
 pub const LOG_TERMS: [u64; 5] = [54_300_211, 203_613_132, 389_025_690, 591_387_377, 950_320_082];
 
 /// What the order needs to know of a call. `None` stands for a value that is too large for an `i64`.
-pub trait CallSizes {
+pub trait CallValues {
     /// One of the expressions by which the nearest workload is found.
     fn key(&self, index: usize) -> Option<i64>;
     /// One of the arguments that have a range in some workload.
     fn axis(&self, index: usize) -> Option<i64>;
-    /// One of the integer arguments that a `#[len]` or a `define` uses.
-    fn size(&self, index: usize) -> Option<i64>;
+    /// The argument at this position, as a [`Test`](super::Test) sees it.
+    fn argument(&self, position: usize) -> Value;
 }
 
 /// A configuration that a device may try.
@@ -44,6 +46,7 @@ pub struct Row {
 /// A table as one device sees it.
 pub struct Order {
     bans: &'static Bans,
+    configs: &'static [&'static [i64]],
     /// Why each of the table's configurations is banned, if it is.
     banned: Vec<Option<Banned>>,
     /// The first is the nearest to `key`. The rest are put in order only when a call gets past it.
@@ -84,7 +87,15 @@ impl Order {
         }
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
         let banned = (0..choices.configs.len()).map(|config| bans.of(config)).collect();
-        let mut order = Self { bans, banned, workloads, is_sorted: false, scaled_key: vec![0; key.len()], key };
+        let mut order = Self {
+            bans,
+            configs: choices.configs,
+            banned,
+            workloads,
+            is_sorted: false,
+            scaled_key: vec![0; key.len()],
+            key,
+        };
         order.sort();
         order
     }
@@ -95,14 +106,39 @@ impl Order {
     }
 
     /// Offers `accepts` each configuration for a call in turn, and gives the first that it takes and that is not
-    /// banned. One may be offered more than once. A call past a size limit gets no offer.
+    /// banned in that call. One may be offered more than once.
     #[inline]
     pub fn find(
         &mut self,
-        call: &impl CallSizes,
+        call: &impl CallValues,
         mut accepts: impl FnMut(Choice, Option<Banned>) -> bool,
-    ) -> Result<Option<Choice>, &'static SizeLimit> {
-        self.check_limits(call)?;
+    ) -> Option<Choice> {
+        match self.bans.limits {
+            [] => self.find_with_bans(call, |order, config| order.banned[config], accepts),
+            _ => self.find_within_limits(call, &mut accepts),
+        }
+    }
+
+    /// The part of [`find`](Self::find) that only a function with limits pays for.
+    #[cold]
+    fn find_within_limits(
+        &mut self,
+        call: &impl CallValues,
+        accepts: &mut dyn FnMut(Choice, Option<Banned>) -> bool,
+    ) -> Option<Choice> {
+        let banned = |order: &Self, config: usize| {
+            order.limit_on(call, order.configs[config]).map(Banned::InCall).or(order.banned[config])
+        };
+        self.find_with_bans(call, banned, accepts)
+    }
+
+    #[inline]
+    fn find_with_bans(
+        &mut self,
+        call: &impl CallValues,
+        banned: impl Fn(&Self, usize) -> Option<Banned>,
+        mut accepts: impl FnMut(Choice, Option<Banned>) -> bool,
+    ) -> Option<Choice> {
         self.set_key(call);
         for rank in 0..self.workloads.len() {
             if rank > 0 && !self.is_sorted {
@@ -112,20 +148,20 @@ impl Order {
             let region = workload.region(|axis| call.axis(axis).unwrap_or(i64::MAX));
             for &(config, time_ns) in region.rows {
                 let choice = Choice { config, row: Some(Row { group, workload, region, time_ns }) };
-                if accepts(choice, self.banned[config]) && self.banned[config].is_none() {
-                    return Ok(Some(choice));
+                let banned = banned(self, config);
+                if accepts(choice, banned) && banned.is_none() {
+                    return Some(choice);
                 }
             }
         }
-        let default = Choice { config: DEFAULT, row: None };
-        Ok((accepts(default, self.banned[DEFAULT]) && self.banned[DEFAULT].is_none()).then_some(default))
+        let (default, banned) = (Choice { config: DEFAULT, row: None }, banned(self, DEFAULT));
+        (accepts(default, banned) && banned.is_none()).then_some(default)
     }
 
-    /// Refuses a call that is at or past a size limit.
+    /// The first limit that rules out a call in the configuration with these `values` of its parameters.
     #[inline]
-    pub fn check_limits(&self, call: &impl CallSizes) -> Result<(), &'static SizeLimit> {
-        let reaches = |(index, &least): (usize, &i64)| call.size(index).is_none_or(|size| size >= least);
-        self.bans.limits.iter().find(|limit| limit.sizes.iter().enumerate().all(reaches)).map_or(Ok(()), Err)
+    pub fn limit_on(&self, call: &impl CallValues, values: &[i64]) -> Option<&'static Limit> {
+        self.bans.limits.iter().find(|limit| limit.rules_out(&|position| call.argument(position), values))
     }
 
     /// Every row that [`find`](Self::find) could give for some call, in the table's order.
@@ -152,7 +188,7 @@ impl Order {
 
     /// Takes the key of `call`, and brings the first tier's nearest workload to the front.
     #[inline]
-    fn set_key(&mut self, call: &impl CallSizes) {
+    fn set_key(&mut self, call: &impl CallValues) {
         let mut changed = false;
         for (index, known) in self.key.iter_mut().enumerate() {
             // A key only finds the nearest workload, so one that overflows is merely very large.

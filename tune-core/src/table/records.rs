@@ -1,5 +1,6 @@
 //! The records of a table. A configuration is named by its position in [`Choices::configs`].
 
+use super::limit::Limit;
 use crate::Scope;
 
 /// The position of the default configuration.
@@ -69,8 +70,11 @@ pub struct Bans {
     pub listed: &'static [Ban],
     /// Set if others did harm too, and are not listed.
     pub only: Option<Only>,
-    /// The sizes from which every configuration fails.
-    pub limits: &'static [SizeLimit],
+    /// The calls in which every configuration fails.
+    pub limits: &'static [Limit],
+    /// Set if a last resort must be one that was verified on the device. These are those, in the order of a
+    /// [`Walk`](super::Walk).
+    pub last_resorts: Option<&'static [usize]>,
 }
 
 /// Configurations that did harm in one way on one device.
@@ -91,14 +95,6 @@ pub struct Only {
     pub configs: &'static [usize],
 }
 
-/// The smallest call in which every configuration failed. No call that is as large in every size is launched.
-pub struct SizeLimit {
-    /// The sizes as text, what went wrong, and where.
-    pub why: &'static str,
-    /// The values of the function's sizes.
-    pub sizes: &'static [i64],
-}
-
 /// Configurations, and the largest calls in which they were right.
 pub struct Verified {
     /// The calls, each as the values of the function's sizes.
@@ -114,10 +110,12 @@ pub enum Banned {
     Listed(&'static Ban),
     /// It may be among the faults that the cache does not list.
     Unlisted(&'static Only),
+    /// It is in a call that a limit rules out.
+    InCall(&'static Limit),
 }
 
 impl Bans {
-    /// Why a configuration must not be launched. A position past the table's stands for one that it does not name.
+    /// Why a configuration must not be launched in any call. A position past the table's stands for one that it does not name.
     pub fn of(&'static self, config: usize) -> Option<Banned> {
         let is_among = |configs: &[usize]| configs.binary_search(&config).is_ok();
         let unlisted = || self.only.as_ref().filter(|only| config != DEFAULT && !is_among(only.configs));

@@ -46,6 +46,12 @@ pub fn requirement(function: &Function, tests: &[Test]) -> String {
     telling.into_iter().map(|test| opposite(function, test)).collect::<Vec<_>>().join(" || ")
 }
 
+/// Whether the function has the [`requirement`] of these tests, so that they rule out no further call.
+pub fn is_required(function: &Function, tests: &[Test]) -> bool {
+    let wanted = requirement(function, tests);
+    function.requires.iter().any(|require| function.show(require) == wanted)
+}
+
 /// The condition, in the attribute's syntax, that a test does not hold.
 fn opposite(function: &Function, test: &Test) -> String {
     let name = &function.args[test.arg].name;

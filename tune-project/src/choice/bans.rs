@@ -3,12 +3,14 @@
 //! A wrong result is nearly always the kernel's fault, so it counts on every device but one that verified that very
 //! configuration. A time-out may only mean that a configuration is slow on that device, so it reaches less far.
 
-use crate::cache::entry::Entry;
+use crate::cache::entry::{CHECKS_OF_LAST_RESORTS, Entry};
 use crate::cache::faults::{Culprit, Sighting};
 use crate::cache::record::{Device, Results};
-use crate::cache::sizes;
+use crate::cache::{limits, sizes};
+use crate::instance::Instance;
 use crate::package::Fingerprinted;
 use std::collections::{BTreeMap, BTreeSet};
+use tune_core::table::Test;
 use tune_core::tuning::{Config, Fault};
 use tune_spec::function::Function;
 
@@ -19,8 +21,10 @@ pub struct Bans<'a> {
     pub listed: BTreeMap<Config, Reason<'a>>,
     /// Present if a list of faults is incomplete.
     pub only: Option<Only<'a>>,
-    /// The sizes from which every configuration fails.
-    pub limits: BTreeMap<Vec<i64>, Reason<'a>>,
+    /// The calls in which every configuration fails. No two have the same tests.
+    pub limits: Vec<(Vec<Test>, Reason<'a>)>,
+    /// Present if a last resort must be one that was verified on the device. These are those.
+    pub last_resorts: Option<BTreeSet<Config>>,
 }
 
 impl Bans<'_> {
@@ -54,12 +58,12 @@ pub struct Only<'a> {
 
 /// All that a cache knows for and against an instance's configurations.
 pub struct Evidence<'a> {
-    function: &'a Function,
+    instance: &'a Instance,
     /// The fresh entries.
     entries: Vec<(&'a Device, &'a Entry)>,
     /// The sightings that count against today's kernel, by what they are of.
     configs: BTreeMap<Config, Vec<(&'a Device, &'a Sighting)>>,
-    limits: Vec<(Vec<i64>, Reason<'a>)>,
+    limits: Vec<(&'a Device, &'a Sighting, Vec<Test>)>,
     incomplete: Vec<&'a Device>,
 }
 
@@ -67,7 +71,7 @@ impl<'a> Evidence<'a> {
     /// From an instance's results, and those of the same source on the other back ends.
     pub fn of(one: &'a Fingerprinted, cache: &'a [Results]) -> Self {
         let (function, (entries, configs, limits, incomplete)) = (one.instance.function(), Default::default());
-        let mut this = Self { function, entries, configs, limits, incomplete };
+        let mut this = Self { instance: &one.instance, entries, configs, limits, incomplete };
         for Results { device, entries, faults, .. } in cache {
             let fresh = entries.iter().filter(|entry| one.fingerprints.contains(&entry.fingerprint));
             this.entries.extend(fresh.map(|entry| (device, entry)));
@@ -77,12 +81,10 @@ impl<'a> Evidence<'a> {
                         let config = function.config_from_text(text).into_iter();
                         config.for_each(|config| this.configs.entry(config).or_default().push((device, seen)));
                     }
-                    Culprit::Size => {
-                        let least = sizes::call(&one.instance, &seen.call).map(|call| sizes::among(function, &call));
-                        let least = least.filter(|least| !least.is_empty());
-                        this.limits.extend(least.map(|least| (least, Reason { fault: seen.fault, device })));
+                    Culprit::Size | Culprit::Calls(_) => {
+                        let tests = limits::tests(&one.instance, seen).filter(|it| !limits::is_required(function, it));
+                        this.limits.extend(tests.map(|tests| (device, seen, tests)));
                     }
-                    Culprit::Calls(_) => {}
                     Culprit::Unlisted { .. } => this.incomplete.push(device),
                 }
             }
@@ -101,7 +103,8 @@ impl<'a> Evidence<'a> {
     }
 
     fn bans(&self, in_scope: &[&Device], own: Option<&Device>) -> Bans<'a> {
-        let mut bans = Bans { only: self.only(own), ..Bans::default() };
+        let mut bans =
+            Bans { only: self.only(own), last_resorts: own.and_then(|own| self.last_resorts(own)), ..Bans::default() };
         if self.configs.is_empty() && self.limits.is_empty() {
             return bans;
         }
@@ -110,11 +113,11 @@ impl<'a> Evidence<'a> {
         let entries = || self.entries.iter().filter(|(device, _)| is_in_scope(device)).map(|(_, entry)| entry);
         // For each configuration that was verified in the scope, the strictest checks that it passed.
         let mut verified = BTreeMap::<&str, u32>::new();
-        for (config, checks) in entries().flat_map(|it| it.finalists.keys().map(|config| (config, it.origin.checks))) {
+        for (config, checks) in entries().flat_map(|it| it.verified().map(|config| (config, it.origin.checks))) {
             verified.entry(config).and_modify(|most| *most = checks.max(*most)).or_insert(checks);
         }
         for (config, sightings) in &self.configs {
-            let passed = verified.get(&*self.function.config_text(config)).copied();
+            let passed = verified.get(&*self.instance.function().config_text(config)).copied();
             let counts = |(device, seen): &&(&Device, &Sighting)| match seen.fault {
                 _ if is_in_scope(device) => true,
                 Fault::Timeout => is_alike(device) && passed.is_none(),
@@ -124,17 +127,37 @@ impl<'a> Evidence<'a> {
             let strongest = counted.min_by_key(|why| (why.fault == Fault::Timeout, !is_in_scope(why.device)));
             bans.listed.extend(strongest.map(|why| (config.clone(), why)));
         }
-        for (least, why) in &self.limits {
-            let reaches = |calls: &Vec<String>| sizes::is_within(least, &sizes::read(calls, &vec![0; least.len()]));
-            let was_right_there = own.is_some() && entries().next().is_some() && {
-                let mut finalists = entries().flat_map(|entry| entry.finalists.values());
-                finalists.all(reaches)
-            };
-            if is_in_scope(why.device) || !was_right_there {
-                bans.limits.insert(least.clone(), *why);
+        let (near, far): (Vec<_>, Vec<_>) = self.limits.iter().partition(|(device, ..)| is_in_scope(device));
+        let own_entries = Vec::from_iter(entries().copied().filter(|_| own.is_some()));
+        let far = far.into_iter().filter(|(_, seen, _)| !self.is_refuted(seen, &own_entries));
+        for (device, seen, tests) in near.into_iter().chain(far) {
+            if bans.limits.iter().all(|(known, _)| known != tests) {
+                bans.limits.push((tests.clone(), Reason { fault: seen.fault, device }));
             }
         }
         bans
+    }
+
+    /// Whether a device with these `own` entries would have found another's limit, if it had that too.
+    fn is_refuted(&self, limit: &Sighting, own: &[&Entry]) -> bool {
+        let call = sizes::call(self.instance, &limit.call).filter(|_| limit.culprit == Culprit::Size);
+        let least = call.map(|call| sizes::among(self.instance.function(), &call));
+        let has_tried = |entry: &&Entry| match &least {
+            Some(least) => {
+                let reaches = |calls: &Vec<String>| sizes::is_within(least, &sizes::read(calls, &vec![0; least.len()]));
+                entry.finalists.values().all(reaches)
+            }
+            None => entry.origin.checks >= limit.circumstances.checks,
+        };
+        !own.is_empty() && own.iter().all(has_tried)
+    }
+
+    /// What a device has verified, if its tuning went as far as the last resorts.
+    fn last_resorts(&self, own: &Device) -> Option<BTreeSet<Config>> {
+        let entries = || self.entries.iter().filter(|(device, _)| device.is(own)).map(|(_, entry)| entry);
+        entries().find(|entry| entry.origin.checks >= CHECKS_OF_LAST_RESORTS)?;
+        let texts = BTreeSet::from_iter(entries().flat_map(|entry| entry.verified()));
+        Some(texts.into_iter().filter_map(|text| self.instance.function().config_from_text(text)).collect())
     }
 
     /// A device with an incomplete list trusts only itself. Another also trusts what any device verified.
@@ -143,10 +166,10 @@ impl<'a> Evidence<'a> {
         let incomplete = *self.incomplete.iter().min_by_key(|device| !is_own(device))?;
         let mut right = BTreeSet::<&String>::new();
         for (device, entry) in self.entries.iter().filter(|(device, _)| is_own(device) || !is_own(incomplete)) {
-            right.extend(entry.finalists.keys());
+            right.extend(entry.verified());
             right.extend(entry.times.iter().map(|(config, _)| config).filter(|_| is_own(device)));
         }
-        let right = right.into_iter().filter_map(|text| self.function.config_from_text(text)).collect();
+        let right = right.into_iter().filter_map(|text| self.instance.function().config_from_text(text)).collect();
         Some(Only { device: incomplete, right })
     }
 }

@@ -4,14 +4,15 @@ use super::bans::{Bans, Evidence, Reason};
 use super::rank::{self, Case, Group};
 use crate::cache::entry::Entry;
 use crate::cache::record::{Device, Results};
-use crate::cache::sizes;
+use crate::cache::{limits, sizes};
 use crate::instance::Instance;
 use crate::package::Fingerprinted;
 use std::collections::{BTreeMap, BTreeSet};
-use tune_core::table::{self, CallSizes, Choice, Choices, DEFAULT, Order, RegionRows, SizeLimit, WorkloadRows};
+use tune_core::table::{self, CallValues, Choice, Choices, DEFAULT, Limit, Order, RegionRows, Test, WorkloadRows};
 use tune_core::tuning::{Config, Fault, Value};
 use tune_core::{Identity, Scope};
 use tune_spec::eval::Env;
+use tune_spec::function::Function;
 use tune_spec::range::Axis;
 
 /// Devices that `explain` names for a group before it counts the rest.
@@ -50,9 +51,7 @@ impl<'a> Table<'a> {
         let bans_elsewhere = Box::leak(Box::new(builder.bans(&Evidence::of(one, cache).borrowing_from(&[]))));
         let keys: Vec<_> = (0..one.fingerprints.len()).map(|workload| key(instance, workload)).collect();
         let records = leak(groups.iter().map(|group| builder.group(group, &keys)));
-        let values = |config: &Config| {
-            leak(instance.function().params.iter().zip(&config.0).map(|(param, at)| param.values[*at as usize]))
-        };
+        let values = |config: &Config| leak(values(instance, config));
         let choices = Choices { configs: leak(builder.configs.iter().map(values)), groups: records, bans_elsewhere };
         Self { instance, choices, configs: builder.configs, groups }
     }
@@ -64,13 +63,13 @@ impl<'a> Table<'a> {
 
     /// What `device` tries for a call, in order, before any last resort. A launch takes the first that its
     /// requirements and the device's limits allow, and that compiles.
-    pub fn choices_for(&self, device: &Device, arguments: &[Value]) -> Result<Vec<Choice>, &'static SizeLimit> {
+    pub fn choices_for(&self, device: &Device, arguments: &[Value]) -> Vec<Choice> {
         let mut all = Vec::<Choice>::new();
         self.order(device).find(&Call { instance: self.instance, arguments }, |choice, banned| {
             all.extend((banned.is_none() && all.iter().all(|known| known.config != choice.config)).then_some(choice));
             false
-        })?;
-        Ok(all)
+        });
+        all
     }
 
     /// For each call that stands for a workload on `device`, the first choice that it `allows`.
@@ -85,7 +84,7 @@ impl<'a> Table<'a> {
                 None => vec![self.instance.arguments(workload)],
             };
             for arguments in calls {
-                let mut choices = self.choices_for(device, &arguments).into_iter().flatten();
+                let mut choices = self.choices_for(device, &arguments).into_iter();
                 let first = choices.find(|choice| allows(&self.configs[choice.config], &arguments));
                 launches.extend(first.map(|choice| self.launch(choice, workload, arguments)));
             }
@@ -93,7 +92,8 @@ impl<'a> Table<'a> {
         launches
     }
 
-    /// Every row that `device` could launch, and the default unless it is banned, each with a call that it stands for.
+    /// Every row that `device` could launch, the default, and the last resorts of its own entries, unless they are banned.
+    /// Each has a call that it stands for.
     pub fn all_choices(&self, device: &Device) -> Vec<Launch> {
         let (order, instance) = (self.order(device), self.instance);
         let records = self.choices.groups.iter().flat_map(|group| group.workloads).flat_map(|it| it.regions);
@@ -109,7 +109,21 @@ impl<'a> Table<'a> {
         let default =
             |workload| self.launch(Choice { config: DEFAULT, row: None }, workload, instance.arguments(workload));
         let workloads = (0..instance.function().workloads.len()).filter(|_| order.bans().of(DEFAULT).is_none());
-        order.reachable_rows().into_iter().filter_map(of_row).chain(workloads.map(default)).collect()
+        let rows = order.reachable_rows().into_iter().filter_map(of_row);
+        let last_resorts = self.last_resorts(device).filter(|it| order.bans().of(it.choice.config).is_none());
+        rows.chain(workloads.map(default)).chain(last_resorts).collect()
+    }
+
+    fn last_resorts(&self, device: &Device) -> impl Iterator<Item = Launch> {
+        let own = self.groups.iter().find(|group| group.scope == Scope::Device(device.identity()));
+        let entries = own.into_iter().flat_map(|own| own.own_entries.iter().enumerate());
+        let texts =
+            entries.flat_map(|(at, entry)| entry.iter().flat_map(|it| &it.last_resorts).map(move |it| (at, it)));
+        texts.filter_map(|(workload, text)| {
+            let config = self.instance.function().config_from_text(text)?;
+            let choice = Choice { config: self.configs.iter().position(|known| *known == config)?, row: None };
+            Some(self.launch(choice, workload, self.instance.arguments(workload)))
+        })
     }
 
     fn launch(&self, choice: Choice, workload: usize, arguments: Vec<Value>) -> Launch {
@@ -123,24 +137,19 @@ struct Call<'a> {
     arguments: &'a [Value],
 }
 
-impl Call<'_> {
-    fn integer(&self, arg: usize) -> Option<i64> {
-        if let Value::Int(value) = self.arguments[arg] { Some(value) } else { None }
-    }
-}
-
-impl CallSizes for Call<'_> {
+impl CallValues for Call<'_> {
     fn key(&self, index: usize) -> Option<i64> {
         let env = Env { args: self.arguments, instance: &self.instance.types, ..Env::default() };
         env.int(self.instance.function().whole_key().nth(index)?).ok()
     }
 
     fn axis(&self, index: usize) -> Option<i64> {
-        self.integer(self.instance.function().axis_args()[index])
+        let Value::Int(size) = self.arguments[self.instance.function().axis_args()[index]] else { return None };
+        Some(size)
     }
 
-    fn size(&self, index: usize) -> Option<i64> {
-        self.integer(self.instance.function().size_args()[index])
+    fn argument(&self, position: usize) -> Value {
+        self.arguments[position]
     }
 }
 
@@ -216,7 +225,8 @@ impl<'a> Builder<'a> {
     fn verified(&mut self, workload: usize, entry: &'a Entry) -> Vec<table::Verified> {
         let own_sizes = sizes::among(self.instance.function(), &self.instance.arguments(workload));
         let mut by_calls = BTreeMap::<&[String], Vec<usize>>::new();
-        for (config, calls) in &entry.finalists {
+        let last_resorts = entry.last_resorts.iter().map(|config| (config, &[][..]));
+        for (config, calls) in entry.finalists.iter().map(|(config, calls)| (config, &calls[..])).chain(last_resorts) {
             by_calls.entry(calls).or_default().extend(self.number_of_text(config));
         }
         let record = |(calls, configs): (&[String], Vec<usize>)| table::Verified {
@@ -226,7 +236,7 @@ impl<'a> Builder<'a> {
         by_calls.into_iter().map(record).collect()
     }
 
-    fn bans(&mut self, Bans { listed, only, limits }: &Bans) -> table::Bans {
+    fn bans(&mut self, Bans { listed, only, limits, last_resorts }: &Bans) -> table::Bans {
         let mut by_reason = BTreeMap::<Reason, BTreeSet<usize>>::new();
         for (config, why) in listed {
             by_reason.entry(*why).or_default().insert(self.number(config));
@@ -240,13 +250,31 @@ impl<'a> Builder<'a> {
             device: only.device.label.clone().leak(),
             configs: leak(BTreeSet::from_iter(only.right.iter().map(|config| self.number(config)))),
         });
-        let limit = |(least, Reason { fault, device }): (&Vec<i64>, &Reason)| {
-            let from = sizes::text(self.instance.function(), least).replace(' ', ", ").replace('=', " = ");
-            let why = format!("from {from} on, every configuration {fault} when it was tuned on {}", device.label);
-            SizeLimit { why: why.leak(), sizes: leak(least.clone()) }
-        };
-        table::Bans { listed: leak(by_reason.into_iter().map(ban)), only, limits: leak(limits.iter().map(limit)) }
+        let limits = leak(limits.iter().map(|(tests, why)| limit(self.instance.function(), tests, why)));
+        let last_resorts = last_resorts.as_ref().map(|verified| {
+            let mut in_walk_order = Vec::from_iter(verified);
+            in_walk_order.sort_by_cached_key(|config| values(self.instance, config));
+            leak(in_walk_order.into_iter().map(|config| self.number(config)))
+        });
+        table::Bans { listed: leak(by_reason.into_iter().map(ban)), only, limits, last_resorts }
     }
+}
+
+fn limit(function: &Function, tests: &[Test], Reason { fault, device }: &Reason) -> Limit {
+    let calls = match limits::text(function, tests) {
+        text if Limit::is_of_size(tests) => format!("from {} on", text.replace(" && ", ", ").replace(">=", "=")),
+        text => format!("where `{text}`"),
+    };
+    let (label, requirement) = (&device.label, limits::requirement(function, tests));
+    let why = format!(
+        "{calls}, every configuration {fault} when it was tuned on {label}; mend the kernel, or add `require({requirement})`"
+    );
+    Limit { why: why.leak(), tests: leak(tests.iter().copied()) }
+}
+
+/// The values of a configuration's parameters.
+fn values(instance: &Instance, config: &Config) -> Vec<i64> {
+    instance.function().params.iter().zip(&config.0).map(|(param, at)| param.values[*at as usize]).collect()
 }
 
 /// The least and the greatest value of each of a workload's keys.

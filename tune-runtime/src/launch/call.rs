@@ -4,6 +4,7 @@ use super::pass::{Pass, Stop};
 use super::table::Table;
 use crate::backend::{Info, Slot};
 use tune_core::image::ImageShape;
+use tune_core::tuning::Value;
 
 /// The scalar arguments of one call, with the function's compiled expressions. `None` stands for an overflow.
 pub trait CompiledCall {
@@ -23,8 +24,8 @@ pub trait CompiledCall {
     fn axis(&self, _index: usize) -> Option<i64> {
         None
     }
-    /// One of the function's `sizes`.
-    fn size(&self, index: usize) -> Option<i64>;
+    /// The scalar argument at this position, as a limit's tests see it.
+    fn argument(&self, position: usize) -> Value;
     /// One of the function's `per_call` constants.
     fn define(&self, _index: usize, _constants: &[i64]) -> Option<i64> {
         None

@@ -10,7 +10,8 @@ use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
-use tune_core::table::{Banned, CallSizes, SizeLimit};
+use tune_core::table::{Banned, CallValues};
+use tune_core::tuning::Value;
 
 /// What a configuration must suit: a call, its buffers and the queue that it is made on.
 pub struct Request<'a> {
@@ -20,7 +21,7 @@ pub struct Request<'a> {
     pub buffers: &'a [Slot],
 }
 
-impl CallSizes for Request<'_> {
+impl CallValues for Request<'_> {
     #[inline]
     fn key(&self, index: usize) -> Option<i64> {
         self.call.key(index)
@@ -32,8 +33,8 @@ impl CallSizes for Request<'_> {
     }
 
     #[inline]
-    fn size(&self, index: usize) -> Option<i64> {
-        self.call.size(index)
+    fn argument(&self, position: usize) -> Value {
+        self.call.argument(position)
     }
 }
 
@@ -72,8 +73,8 @@ pub enum Reason {
     /// The candidate at this position does not compile.
     Compile(usize),
     Banned(Banned),
-    /// No configuration is right for a call of this size.
-    PastLimit(&'static SizeLimit),
+    /// A last resort would be valid, but was not verified on the device.
+    Unverified,
 }
 
 /// Where reasons are gathered. That allocates, so an ordinary launch passes `None`.
@@ -84,6 +85,7 @@ pub fn note(reasons: &mut Reasons, why: Reason) {
     let alike = |known: &Reason| match (known, &why) {
         (Reason::Requirement(a), Reason::Requirement(b)) => a == b,
         (Reason::Plan(_) | Reason::Kernel(_), Reason::Plan(_) | Reason::Kernel(_)) => true,
+        (Reason::Banned(Banned::InCall(a)), Reason::Banned(Banned::InCall(b))) => std::ptr::eq(*a, *b),
         (Reason::Banned(a), Reason::Banned(b)) => std::mem::discriminant(a) == std::mem::discriminant(b),
         (known, why) => std::mem::discriminant(known) == std::mem::discriminant(why),
     };
@@ -145,10 +147,24 @@ impl Candidates {
             return false;
         }
         let checked = match banned {
-            Some(banned) => Err(Reason::Banned(banned)),
+            Some(banned) => Err(self.reason_for_ban(request, index, banned)),
             None => self.check(request, index),
         };
         checked.map_err(|why| note(reasons, why)).is_ok()
+    }
+
+    /// Why a banned candidate is passed over. A call that a `require` rules out already needs no advice to add one.
+    #[cold]
+    pub fn reason_for_ban(&self, request: &Request, index: usize, banned: Banned) -> Reason {
+        let constants = self.list[index].constants.as_ref().filter(|_| matches!(banned, Banned::InCall(_)));
+        let broken = constants.and_then(|constants| self.broken_requirement(request, constants));
+        broken.map_or(Reason::Banned(banned), Reason::Requirement)
+    }
+
+    #[inline]
+    fn broken_requirement(&self, request: &Request, constants: &[i64]) -> Option<usize> {
+        let is_broken = |&index: &usize| request.call.require(index, constants, request.device.info()) != Some(true);
+        (0..self.function.requires.len()).find(is_broken)
     }
 
     /// Checks all that could stop a call midway, compiling the candidate if it gets that far.
@@ -192,12 +208,10 @@ impl Candidates {
         constants: &[i64],
         program: Option<&dyn Program>,
     ) -> Result<(), Reason> {
-        let device = request.device.info();
-        let is_broken = |&index: &usize| request.call.require(index, constants, device) != Some(true);
-        if let Some(broken) = (0..self.function.requires.len()).find(is_broken) {
+        if let Some(broken) = self.broken_requirement(request, constants) {
             return Err(Reason::Requirement(broken));
         }
-        match request.call.run(constants, request.buffers, &mut Pass::dry(device, program)) {
+        match request.call.run(constants, request.buffers, &mut Pass::dry(request.device.info(), program)) {
             Err(Stop::Refused(refusal)) if program.is_some() => Err(Reason::Kernel(refusal)),
             Err(Stop::Refused(refusal)) => Err(Reason::Plan(refusal)),
             Err(Stop::Failed(error)) => Err(Reason::Backend(error)),
@@ -236,7 +250,10 @@ impl Candidates {
                 "it was not verified, and more configurations failed verification on {} than the cache lists",
                 only.device
             ),
-            Reason::PastLimit(limit) => limit.why.into(),
+            Reason::Banned(Banned::InCall(limit)) => limit.why.into(),
+            Reason::Unverified => "no configuration that was verified on this device is valid for this call; \
+                add such a call as a `workload(..)`, and run `cargo tune`"
+                .into(),
             Reason::Compile(index) => match &self.list[*index].compiled {
                 Some(Compiled { program: Err(log), .. }) => format!("the kernel does not compile:\n{log}"),
                 _ => "the kernel does not compile".into(),

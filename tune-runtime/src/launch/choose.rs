@@ -88,12 +88,9 @@ impl Chooser {
         }
         self.last.candidate = None;
         let candidate = self.candidates.position(values);
-        let checked = match (self.order.check_limits(request), self.order.bans().of(candidate)) {
-            (Err(limit), _) => Err(Reason::PastLimit(limit)),
-            (_, None | Some(Banned::Listed(Ban { is_time_out: true, .. }))) => {
-                self.candidates.check(request, candidate)
-            }
-            (_, Some(banned)) => Err(Reason::Banned(banned)),
+        let checked = match self.banned(request, candidate, values) {
+            None | Some(Banned::Listed(Ban { is_time_out: true, .. })) => self.candidates.check(request, candidate),
+            Some(banned) => Err(self.candidates.reason_for_ban(request, candidate, banned)),
         };
         match checked {
             Ok(()) => Ok(candidate),
@@ -105,42 +102,54 @@ impl Chooser {
         self.choices += 1;
         self.last.candidate = None;
         let Self { order, candidates, choices, .. } = self;
-        match order.find(request, |offer, banned| candidates.accepts(request, offer.config, *choices, banned, reasons))
-        {
-            Ok(Some(table::Choice { config, row })) => {
-                let matched = row.map_or(Match::Default, |row| match row.group.scope {
-                    Scope::Device(_) => Match::Device,
-                    Scope::Architecture { .. } => Match::Architecture,
-                    Scope::Kind(_) => Match::Portable,
-                });
-                Some(Choice { candidate: config, matched, row })
-            }
-            Ok(None) => {
-                let earlier =
-                    (0..self.resorts.len()).find(|&index| self.accepts(request, self.resorts[index], reasons));
-                let candidate =
-                    earlier.map(|index| self.resorts[index]).or_else(|| self.last_resort(request, reasons))?;
-                Some(Choice { candidate, matched: Match::LastResort, row: None })
-            }
-            Err(limit) => {
-                note(reasons, Reason::PastLimit(limit));
-                None
-            }
-        }
+        let found =
+            order.find(request, |offer, banned| candidates.accepts(request, offer.config, *choices, banned, reasons));
+        let Some(table::Choice { config, row }) = found else {
+            let candidate = self.last_resort(request, reasons)?;
+            return Some(Choice { candidate, matched: Match::LastResort, row: None });
+        };
+        let matched = row.map_or(Match::Default, |row| match row.group.scope {
+            Scope::Device(_) => Match::Device,
+            Scope::Architecture { .. } => Match::Architecture,
+            Scope::Kind(_) => Match::Portable,
+        });
+        Some(Choice { candidate: config, matched, row })
     }
 
-    fn accepts(&mut self, request: &Request, candidate: usize, reasons: &mut Reasons) -> bool {
-        self.candidates.accepts(request, candidate, self.choices, self.order.bans().of(candidate), reasons)
+    /// Why the candidate with these `values` of its parameters must not be launched in a call.
+    fn banned(&self, request: &Request, candidate: usize, values: &[i64]) -> Option<Banned> {
+        self.order.limit_on(request, values).map(Banned::InCall).or_else(|| self.order.bans().of(candidate))
+    }
+
+    /// The first of some candidates that passes every check.
+    fn first_of(&mut self, request: &Request, candidates: &[usize], reasons: &mut Reasons) -> Option<usize> {
+        candidates.iter().copied().find(|&candidate| {
+            let constants = self.candidates[candidate].constants.as_deref();
+            let banned = constants.and_then(|constants| self.banned(request, candidate, constants));
+            self.candidates.accepts(request, candidate, self.choices, banned, reasons)
+        })
     }
 
     #[cold]
     fn last_resort(&mut self, request: &Request, reasons: &mut Reasons) -> Option<usize> {
-        if let Some(only) = &self.order.bans().only {
+        let bans = self.order.bans();
+        if let Some(verified) = bans.last_resorts {
+            let found = self.first_of(request, verified, reasons);
+            if found.is_none() && reasons.is_some() {
+                self.note_unverified(request, reasons);
+            }
+            return found;
+        }
+        if let Some(only) = &bans.only {
             note(reasons, Reason::Banned(Banned::Unlisted(only)));
             let mut allowed = only.configs.to_vec();
             allowed.sort_by_key(|&config| self.candidates.target.choices.configs[config]);
-            let found = allowed.into_iter().find(|&config| self.accepts(request, config, reasons));
-            self.resorts.extend(found);
+            return self.first_of(request, &allowed, reasons);
+        }
+        let earlier = std::mem::take(&mut self.resorts);
+        let found = self.first_of(request, &earlier, reasons);
+        self.resorts = earlier;
+        if found.is_some() {
             return found;
         }
         // A kernel's own limit shows only once it is compiled. Other configurations probably share it, so the first walk
@@ -154,14 +163,33 @@ impl Chooser {
         found
     }
 
+    /// Says so if a call that no verified configuration suits could be served by tuning for it. It compiles nothing.
+    fn note_unverified(&mut self, request: &Request, reasons: &mut Reasons) {
+        let mut walk = self.new_walk();
+        for _ in 0..Walk::MOST_STEPS {
+            let why = match self.check_uncompiled(request, &self.values_at(&walk), None) {
+                Ok(candidate) if self.candidates[candidate].checked_in != self.choices => {
+                    return note(reasons, Reason::Unverified);
+                }
+                Ok(_) => None,
+                Err(why) => Some(why),
+            };
+            let params_at_fault = why.as_ref().map_or(u64::MAX, |why| self.params_at_fault(why));
+            why.into_iter().for_each(|why| note(reasons, why));
+            if !walk.skip(params_at_fault) {
+                break;
+            }
+        }
+    }
+
     /// Walks the space to its first valid configuration. `presumed` is the device, and takes on the kernels' limits.
     fn walk(&mut self, request: &Request, mut presumed: Option<&mut Info>, reasons: &mut Reasons) -> Option<usize> {
-        let function = self.candidates.function;
-        let (mut walk, mut compiles) = (Walk::new(function.params.iter().map(|param| param.values)), 0);
+        let (mut walk, mut compiles) = (self.new_walk(), 0);
         for _ in 0..Walk::MOST_STEPS {
-            let values: Vec<i64> =
-                function.params.iter().zip(walk.current()).map(|(param, at)| param.values[at as usize]).collect();
-            let why = match self.try_values(request, &values, presumed.as_deref(), &mut compiles) {
+            let checked = self.check_uncompiled(request, &self.values_at(&walk), presumed.as_deref());
+            compiles += usize::from(checked.is_ok());
+            let why = match checked.and_then(|candidate| self.candidates.check(request, candidate).map(|()| candidate))
+            {
                 Ok(candidate) => return Some(candidate),
                 Err(why) => why,
             };
@@ -170,11 +198,7 @@ impl Chooser {
             {
                 device.max_group_size = device.max_group_size.min(*most);
             }
-            let params_at_fault = match why {
-                Reason::Requirement(index) => function.requires[index].params,
-                Reason::Plan(_) => function.body_params,
-                _ => u64::MAX,
-            };
+            let params_at_fault = self.params_at_fault(&why);
             note(reasons, why);
             if compiles == WALK_COMPILES || !walk.skip(params_at_fault) {
                 break;
@@ -183,17 +207,38 @@ impl Chooser {
         None
     }
 
-    /// Makes the cheap checks first, so that only a configuration that passes them becomes a candidate and is compiled.
-    fn try_values(
+    fn new_walk(&self) -> Walk {
+        Walk::new(self.candidates.function.params.iter().map(|param| param.values))
+    }
+
+    fn values_at(&self, walk: &Walk) -> Vec<i64> {
+        let params = self.candidates.function.params.iter();
+        params.zip(walk.current()).map(|(param, at)| param.values[at as usize]).collect()
+    }
+
+    /// A bit for each parameter that had a part in a refusal.
+    fn params_at_fault(&self, why: &Reason) -> u64 {
+        match why {
+            Reason::Requirement(index) => self.candidates.function.requires[*index].params,
+            Reason::Banned(Banned::InCall(limit)) => limit.params(),
+            Reason::Plan(_) => self.candidates.function.body_params,
+            _ => u64::MAX,
+        }
+    }
+
+    /// Makes the checks that need no compiler. Only a configuration that passes them becomes a candidate.
+    fn check_uncompiled(
         &mut self,
         request: &Request,
         values: &[i64],
         presumed: Option<&Info>,
-        compiles: &mut usize,
     ) -> Result<usize, Reason> {
         let constants =
             self.candidates.function.constants(values, self.candidates.target.types).ok_or(Reason::Define)?;
         self.candidates.check_constants(request, &constants, None)?;
+        if let Some(limit) = self.order.limit_on(request, values) {
+            return Err(Reason::Banned(Banned::InCall(limit)));
+        }
         if let Some(device) = presumed
             && let Err(Stop::Refused(refusal)) =
                 request.call.run(&constants, request.buffers, &mut Pass::dry(device, None))
@@ -201,10 +246,6 @@ impl Chooser {
             return Err(Reason::Plan(refusal));
         }
         let candidate = self.candidates.position(values);
-        if let Some(banned) = self.order.bans().of(candidate) {
-            return Err(Reason::Banned(banned));
-        }
-        *compiles += 1;
-        self.candidates.check(request, candidate).map(|()| candidate)
+        self.order.bans().of(candidate).map_or(Ok(candidate), |banned| Err(Reason::Banned(banned)))
     }
 }

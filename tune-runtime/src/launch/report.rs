@@ -87,7 +87,7 @@ fn describe(candidates: &Candidates, request: &Request, reasoned: &ReasonedChoic
     match coverage(candidates, request, reasoned.choice.candidate) {
         Coverage::Within => {}
         Coverage::Beyond(calls) => {
-            let pair = |(name, size)| format!("{name} = {size}");
+            let pair = |((_, name), size): (&(usize, &str), &i64)| format!("{name} = {size}");
             let show =
                 |sizes: &'static [i64]| function.sizes.iter().zip(sizes).map(pair).collect::<Vec<_>>().join(", ");
             let calls = calls.into_iter().map(show).collect::<Vec<_>>().join("; or ");

@@ -34,8 +34,8 @@ pub struct Function {
     pub kernels: &'static [&'static str],
     /// How many expressions its key has.
     pub keys: usize,
-    /// The names of the integer arguments that a `#[len]` or a `define` uses.
-    pub sizes: &'static [&'static str],
+    /// The position and the name of each integer argument that a `#[len]` or a `define` uses.
+    pub sizes: &'static [(usize, &'static str)],
     /// Whether the body has a `scratch!`.
     pub has_scratch: bool,
     pub is_unsafe: bool,

@@ -4,6 +4,7 @@ use super::candidates::{Candidates, Request};
 use crate::device::DeviceExt;
 use tune_core::Scope;
 use tune_core::table::{Group, Verified};
+use tune_core::tuning::Value;
 
 /// The verified calls that are named for one that is beyond them.
 const NAMED_CALLS: usize = 4;
@@ -15,7 +16,7 @@ pub enum Coverage {
     Within,
     /// The configuration was verified, but only in smaller calls, of which these are the largest.
     Beyond(Vec<&'static [i64]>),
-    /// The configuration was a finalist on no device.
+    /// The configuration was verified on no device.
     Nowhere,
 }
 
@@ -29,8 +30,8 @@ pub fn coverage(candidates: &Candidates, request: &Request, candidate: usize) ->
         found.extend(groups.flat_map(records));
     }
     let mut calls: Vec<&[i64]> = found.iter().flat_map(|record| record.calls).copied().collect();
-    let is_within = |(index, &most): (usize, &i64)| request.call.size(index).is_some_and(|size| size <= most);
-    if calls.iter().any(|sizes| sizes.iter().enumerate().all(is_within)) {
+    let is_within = |(&(position, _), &most): (&(usize, &str), &i64)| matches!(request.call.argument(position), Value::Int(size) if size <= most);
+    if calls.iter().any(|sizes| candidates.function.sizes.iter().zip(*sizes).all(is_within)) {
         return Coverage::Within;
     }
     // In this order, a call comes after all that it is within.

@@ -4,6 +4,7 @@ mod promise;
 
 pub(crate) use promise::called;
 
+use super::show::warn_of_limits;
 use crate::diagnostics;
 use crate::project::{Project, read_cache, shown, with_faults_of_builds};
 use crate::shell;
@@ -13,6 +14,7 @@ use promise::FunctionCache;
 use std::collections::BTreeSet;
 use tune_project::cache::record::Results;
 use tune_project::cache::{self, Cache, shard_file};
+use tune_project::choice::Table;
 use tune_project::choice::rank::{self, Case};
 use tune_project::package::{Tunable, label};
 use tune_spec::types::instance_name;
@@ -38,6 +40,9 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
                 faults.extend([stale, missing, banned, unrecorded].iter().flat_map(|find| find(tunable, &cache)));
                 for results in &cache.results {
                     promise::partly_measured(tunable, &results.device, &results.entries).for_each(shell::warn);
+                }
+                if cache.results.iter().any(|results| !results.faults.0.is_empty()) {
+                    tunable.instances().iter().for_each(|one| warn_of_limits(&Table::new(one, &cache.results)));
                 }
                 caches.push(FunctionCache { tunable, cache });
             }

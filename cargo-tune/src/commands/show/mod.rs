@@ -9,6 +9,7 @@ use crate::winners;
 use crate::workspace::Selection;
 use anyhow::Result;
 use tune_core::Scope;
+use tune_core::table::Limit;
 use tune_project::cache::record::Results;
 use tune_project::choice::Table;
 use tune_project::choice::bans::Reason;
@@ -51,13 +52,11 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     Ok(())
 }
 
-/// Names the winners that have since been found wrong, and the sizes that a device refuses.
+/// Names the winners that have since been found wrong, and the calls that a device refuses.
 fn warn_of_bans(tunable: &Tunable, cache: &[Results]) {
     for one in tunable.instances() {
         let (table, name) = (Table::new(one, cache), one.instance.label());
-        for (group, record) in
-            table.groups.iter().zip(table.choices.groups).filter(|(it, _)| matches!(it.scope, Scope::Device(_)))
-        {
+        for group in table.groups.iter().filter(|it| matches!(it.scope, Scope::Device(_))) {
             let on = group.tuned_on[0].id();
             for (entry, winner) in group
                 .own_entries
@@ -74,11 +73,19 @@ fn warn_of_bans(tunable: &Tunable, cache: &[Results]) {
                     "`{name}` on {on} does not launch its winner for {workload}, {winner}: that {fault} on {seen_on}"
                 ));
             }
-            record
-                .bans
-                .limits
-                .iter()
-                .for_each(|limit| shell::warn(format_args!("`{name}` on {on} refuses large calls: {}", limit.why)));
+        }
+        warn_of_limits(&table);
+    }
+}
+
+/// Names the calls that each tuned device refuses.
+pub(crate) fn warn_of_limits(table: &Table) {
+    let groups = table.groups.iter().zip(table.choices.groups);
+    for (group, record) in groups.filter(|(group, _)| matches!(group.scope, Scope::Device(_))) {
+        let (name, on) = (table.instance.label(), group.tuned_on[0].id());
+        for Limit { why, tests } in record.bans.limits {
+            let which = if Limit::is_of_size(tests) { "large" } else { "some" };
+            shell::warn(format_args!("`{name}` on {on} refuses {which} calls: {why}"));
         }
     }
 }

@@ -42,6 +42,7 @@ pub(super) enum Origin {
     Architecture,
     Kind,
     Default,
+    LastResort,
 }
 
 /// What came of one check of a row.
@@ -93,7 +94,7 @@ fn of_instance<'a>(
     };
     let mut launches = table.all_choices(device);
     if first_only {
-        launches.retain(|launch| launch.choice.row.is_none());
+        launches.retain(|launch| launch.choice.row.is_none() && launch.choice.config == DEFAULT);
         let mut first = table.first_choices(device, allows);
         // A region needs only the largest call of each of its first choices.
         let place =
@@ -116,7 +117,8 @@ fn of_instance<'a>(
     };
     let mut rows: Vec<Row> = Vec::new();
     for Launch { config, choice, workload, arguments } in launches {
-        let origin = choice.row.map_or(Origin::Default, |row| match row.group.scope {
+        let without_row = if choice.config == DEFAULT { Origin::Default } else { Origin::LastResort };
+        let origin = choice.row.map_or(without_row, |row| match row.group.scope {
             Scope::Device(_) => Origin::Device,
             Scope::Architecture { .. } => Origin::Architecture,
             Scope::Kind(_) => Origin::Kind,

@@ -15,6 +15,7 @@ pub(super) fn print(rows: &[Row]) -> Result<()> {
             Origin::Architecture => format!("any {}", row.device.architecture),
             Origin::Kind => format!("any {}", row.device.kind),
             Origin::Default => "default".into(),
+            Origin::LastResort => "last resort".into(),
         };
         let (output, sanitizer) = (cell(row.output.as_ref(), "right"), cell(row.sanitizer.as_ref(), "clean"));
         vec![row.instance.label(), row.device.id(), origin, output, sanitizer, params(row)]

@@ -12,8 +12,8 @@ pub(super) struct Evaluator<'a> {
     function: &'a Function,
     /// The positions of the arguments that `_find` takes, in its order.
     pub(super) passed: Vec<usize>,
-    /// Those that a size limit is about; none if the function has no limit.
-    sizes: Vec<usize>,
+    /// Those that some limit tests.
+    pub(super) tested: Vec<usize>,
     /// The parts of its `require`s that must each hold.
     conditions: Vec<&'a Expr>,
     /// The arguments in the conditions that name the device. Where a configuration ran with the same values of these,
@@ -22,18 +22,23 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(function: &'a Function, has_limits: bool) -> Self {
+    pub(super) fn new(function: &'a Function, tested: BTreeSet<usize>) -> Self {
         let defined = function.defines.iter().map(|define| &define.value);
         let mut first = arguments_in(function.key.iter().chain(&function.requires).chain(defined));
         first.extend(function.axis_args());
-        let sizes = if has_limits { function.size_args() } else { Vec::new() };
         // These come last, so that the others keep their places when a workload or a limit is added.
         let mut last = arguments_in(&function.tie_breakers);
-        last.extend(&sizes);
+        last.extend(&tested);
         let passed = first.iter().chain(last.difference(&first)).copied().collect();
         let conditions: Vec<&Expr> = function.requires.iter().flat_map(conjuncts).collect();
         let on_device = conditions.iter().copied().filter(|it| it.any(|part| matches!(part, Expr::Device(_))));
-        Self { function, passed, sizes, beside_device: arguments_in(on_device).into_iter().collect(), conditions }
+        Self {
+            function,
+            passed,
+            tested: tested.into_iter().collect(),
+            beside_device: arguments_in(on_device).into_iter().collect(),
+            conditions,
+        }
     }
 
     /// Defines the `tune_expressions` of the instance with this `number`, and gives its name and that text.
@@ -48,7 +53,7 @@ impl<'a> Evaluator<'a> {
         let sorts: [Vec<String>; 6] = [
             function.whole_key().map(value).collect(),
             arguments(&function.axis_args()),
-            arguments(&self.sizes),
+            arguments(&self.tested),
             self.conditions.iter().copied().map(value).chain(function.variant_defines().map(has_value)).collect(),
             arguments(&self.beside_device),
             function.defines.iter().filter(|define| define.is_per_call).map(|define| value(&define.value)).collect(),

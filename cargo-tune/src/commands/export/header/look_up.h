@@ -70,10 +70,32 @@ typedef struct tune_workload {
     size_t region_count;
 } tune_workload;
 
+enum tune_test_kind {
+    tune_beside,          /* the argument has `relation` to `operand` */
+    tune_beside_real,     /* it has `relation` to the float whose bits are `operand` */
+    tune_beside_argument, /* it has `relation` to the tested argument at the position `operand` */
+    tune_no_multiple,     /* it is no multiple of `operand` times each constant whose bit is set in `more` */
+    tune_leaving,         /* dividing it by `operand` leaves `more` */
+    tune_no_power_of_two
+};
+
+typedef struct tune_test {
+    enum tune_test_kind kind;
+    enum tune_operator relation;
+    size_t argument; /* its position among those that are tested */
+    long long operand, more;
+} tune_test;
+
+/* Every configuration failed in the calls for which all these tests hold, so none of those is launched. */
+typedef struct tune_limit {
+    const tune_test *tests;
+    size_t test_count;
+} tune_limit;
+
 /* A function's expressions for one type. They are numbered from 0, and these are where each sort ends. */
 typedef struct tune_expressions {
     long long (*evaluate)(size_t number, tune_call *call);
-    size_t keys, axes, sizes, conditions, beside_device, defines;
+    size_t keys, axes, tested, conditions, beside_device, defines;
 } tune_expressions;
 
 /* What one device launches, for one function and type. */
@@ -81,7 +103,7 @@ typedef struct tune_table {
     const char *backend, *device, *type;
     const tune_expressions *expressions;
     long long compute_units, is_gpu;
-    const tune_numbers *limits; /* no call is launched that is as large as one of these in every size */
+    const tune_limit *limits;
     size_t limit_count;
     const tune_workload *workloads; /* in the order that settles ties */
     size_t workload_count;
@@ -106,10 +128,46 @@ static inline int tune_matches(const tune_table *table, size_t first, tune_numbe
     return 1;
 }
 
-static inline int tune_is_past(const tune_table *table, tune_numbers limit, tune_call *call) {
+static inline long long tune_tested(const tune_table *table, size_t argument, tune_call *call) {
+    return tune_saturated(table, table->expressions->axes + argument, call);
+}
+
+/* The divisor of a `tune_no_multiple`. One that overflows is merely very large. */
+static inline long long tune_divisor(const tune_test *test, tune_call *call) {
+    long long product = test->operand;
+    int param;
+    for (param = 0; param < 64; param++) {
+        if ((unsigned long long)test->more >> param & 1) {
+            const int is_negative = (product < 0) != (call->constants[param] < 0);
+            call->has_overflowed = 0;
+            product = tune_multiply(call, product, call->constants[param]);
+            if (call->has_overflowed) product = is_negative ? TUNE_LEAST : TUNE_MOST;
+        }
+    }
+    return product;
+}
+
+static inline int tune_holds(const tune_table *table, const tune_test *test, tune_call *call) {
+    const long long own = tune_tested(table, test->argument, call);
+    long long other = test->operand;
+    switch (test->kind) {
+    case tune_beside: break;
+    case tune_beside_real: return tune_real(test->relation, tune_from_bits(own), tune_from_bits(other)) > 0;
+    case tune_beside_argument: other = tune_tested(table, (size_t)other, call); break;
+    case tune_no_multiple:
+        other = tune_divisor(test, call);
+        call->has_overflowed = 0;
+        return tune_integer(call, tune_rem, own, other) != 0 || call->has_overflowed;
+    case tune_leaving: return tune_integer(call, tune_rem, own, other) == test->more;
+    case tune_no_power_of_two: return !tune_integer(call, tune_is_power_of_two, own, 0);
+    }
+    return tune_integer(call, test->relation, own, other) != 0;
+}
+
+static inline int tune_rules_out(const tune_table *table, const tune_limit *limit, tune_call *call) {
     size_t i;
-    for (i = 0; i < limit.count; i++)
-        if (tune_saturated(table, table->expressions->axes + i, call) < limit.items[i]) return 0;
+    for (i = 0; i < limit->test_count; i++)
+        if (!tune_holds(table, &limit->tests[i], call)) return 0;
     return 1;
 }
 
@@ -167,7 +225,9 @@ static inline int tune_meets(const tune_table *table, const tune_choice *choice,
     int verdict = 1;
     size_t i;
     call->constants = choice->constants.items;
-    for (i = table->expressions->sizes; i < table->expressions->conditions; i++) {
+    for (i = 0; i < table->limit_count; i++)
+        if (tune_rules_out(table, &table->limits[i], call)) return 0;
+    for (i = table->expressions->tested; i < table->expressions->conditions; i++) {
         const long long holds = tune_evaluate(table, i, call);
         if (call->needs_property) verdict = -1;
         else if (!holds || call->has_overflowed) return 0;
@@ -200,8 +260,6 @@ static inline const void *tune_look_up(const tune_table *table, const tune_optio
         call.properties[1] = tune_given(options->local_memory);
         call.properties[4] = tune_given(options->vector_bytes);
     }
-    for (i = 0; i < table->limit_count; i++)
-        if (tune_is_past(table, table->limits[i], &call)) return NULL;
     for (i = 0; i < table->expressions->keys; i++) key[i] = tune_scale(tune_saturated(table, i, &call));
     while ((workload = tune_next(table, workload, key)) != NULL) {
         const tune_region *region = tune_region_of(table, workload, &call);

@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use tables::Tables;
 use text::{identifier, joined, plain};
-use tune_core::table::LOG_TERMS;
+use tune_core::table::{LOG_TERMS, Test};
 use tune_spec::function::Function;
 
 const INCLUDES: &str = "#include <stddef.h>\n#include <string.h>\n";
@@ -43,8 +43,9 @@ fn guarded(text: &str) -> String {
 /// All that the header has for the function with these results and this name in C.
 fn function(name: &str, results: &[Measured]) -> String {
     let function = results[0].function();
-    let has_limits = results.iter().flat_map(|one| one.table.choices.groups).any(|it| !it.bans.limits.is_empty());
-    let evaluator = Evaluator::new(function, has_limits);
+    // A device that nobody tuned has every limit.
+    let tests = results.iter().flat_map(|one| one.table.choices.bans_elsewhere.limits).flat_map(|limit| limit.tests);
+    let evaluator = Evaluator::new(function, tests.flat_map(Test::args).collect());
     let devices = Vec::from_iter(BTreeSet::from_iter(results.iter().map(|one| &one.device)));
     let (mut tables, mut left) = (Tables::new(name, &evaluator), Vec::from_iter(results));
     while let Some(&first) = left.first() {

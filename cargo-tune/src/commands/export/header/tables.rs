@@ -6,7 +6,7 @@ use super::text::{Array, integer, private};
 use crate::measured::Measured;
 use std::collections::BTreeSet;
 use tune_core::Scope;
-use tune_core::table::{DEFAULT, Order, OrderedWorkload};
+use tune_core::table::{DEFAULT, Is, Order, OrderedWorkload, Relation, Test};
 use tune_core::tuning::Value;
 use tune_project::cache::record::Device;
 use tune_spec::eval::Env;
@@ -24,6 +24,8 @@ pub(super) struct Tables<'a> {
     expressions: String,
     numbers: Array,
     lists: Array,
+    tests: Array,
+    limits: Array,
     variants: Array,
     choices: Array,
     regions: Array,
@@ -54,6 +56,8 @@ impl<'a> Tables<'a> {
             expressions: String::new(),
             numbers: array("long long", "numbers"),
             lists: array("tune_numbers", "lists"),
+            tests: array("tune_test", "tests"),
+            limits: array("tune_limit", "limits"),
             variants: array("tune_variant", "variants"),
             choices: array("tune_choice", "choices"),
             regions: array("tune_region", "regions"),
@@ -91,8 +95,9 @@ impl<'a> Tables<'a> {
 
     /// All but the rows. Each array comes after those that it points into.
     pub(super) fn definitions(&self) -> String {
-        let Self { numbers, lists, variants, choices, regions, axes, workloads, tables, .. } = self;
-        let arrays = [numbers, lists, variants, choices, regions, axes, workloads, tables].map(Array::definition);
+        let Self { numbers, lists, tests, limits, variants, choices, regions, axes, workloads, tables, .. } = self;
+        let arrays =
+            [numbers, lists, tests, limits, variants, choices, regions, axes, workloads, tables].map(Array::definition);
         self.expressions.clone() + &arrays.concat()
     }
 
@@ -101,9 +106,33 @@ impl<'a> Tables<'a> {
     }
 
     fn limits(&mut self, view: &View) -> String {
-        let limits = view.orders.iter().flat_map(|order| order.bans().limits);
-        let limits = limits.map(|limit| self.numbers(limit.sizes.iter().copied())).collect();
-        self.lists.list(limits)
+        let mut records = Vec::new();
+        for limit in view.orders.iter().flat_map(|order| order.bans().limits) {
+            let tests = limit.tests.iter().map(|test| self.test(test)).collect();
+            records.push(format!("{{{}}}", self.tests.list(tests)));
+        }
+        self.limits.list(records)
+    }
+
+    fn test(&self, test: &Test) -> String {
+        let tested = |arg: usize| self.evaluator.tested.partition_point(|known| *known < arg) as i64;
+        let (kind, relation, operand, more) = match test.is {
+            Is::Beside(relation, value @ Value::Float(_)) => ("beside_real", relation, bits(value), 0),
+            Is::Beside(relation, value) => ("beside", relation, bits(value), 0),
+            Is::BesideArgument(relation, other) => ("beside_argument", relation, tested(other), 0),
+            Is::NoMultiple { factor, params } => ("no_multiple", Relation::Equal, factor, params as i64),
+            Is::Leaving { divisor, remainder } => ("leaving", Relation::Equal, divisor, remainder),
+            Is::NoPowerOfTwo => ("no_power_of_two", Relation::Equal, 0, 0),
+        };
+        let relation = match relation {
+            Relation::Equal => "eq",
+            Relation::Unequal => "ne",
+            Relation::Less => "lt",
+            Relation::AtMost => "le",
+            Relation::Greater => "gt",
+            Relation::AtLeast => "ge",
+        };
+        format!("{{tune_{kind}, tune_{relation}, {}, {}, {}}}", tested(test.arg), integer(operand), integer(more))
     }
 
     fn workloads(&mut self, view: &View) -> String {
@@ -160,6 +189,15 @@ impl<'a> Tables<'a> {
         let runs = runs.into_iter().map(|run| self.numbers(run)).collect();
         let (constants, runs) = (self.numbers(constants), self.lists.list(runs));
         Some(format!("{{{constants}, {runs}, {}}}", self.variants.list(variants)))
+    }
+}
+
+/// A value as the header's expressions give it.
+fn bits(value: Value) -> i64 {
+    match value {
+        Value::Int(value) => value,
+        Value::Bool(flag) => flag.into(),
+        Value::Float(value) => value.to_bits() as i64,
     }
 }
 
@@ -222,11 +260,6 @@ impl View<'_> {
         let is_default = instance.function().config_text(&self.results[0].table.configs[DEFAULT]) == config;
         let has_run =
             |one: &&Measured| one.entry.times.contains_key(config) || (is_default && one.entry.default_ns.is_some());
-        let bits = |value: Value| match value {
-            Value::Int(value) => value,
-            Value::Bool(flag) => flag.into(),
-            Value::Float(value) => value.to_bits() as i64,
-        };
         let on_device = |device: &&Device| -> BTreeSet<Vec<i64>> {
             let runs = self.sizes().filter(|one| one.device.is(device)).filter(has_run);
             runs.map(|one| args.iter().map(|arg| bits(one.arguments[*arg])).collect()).collect()
