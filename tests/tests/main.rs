@@ -5,6 +5,7 @@ mod bans;
 mod binaries;
 mod build;
 mod cache;
+mod changed_output;
 mod choices;
 mod comparing;
 mod cuda;

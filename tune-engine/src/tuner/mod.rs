@@ -21,9 +21,10 @@ pub use crate::search::shard::Shard;
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
 pub use interface::{
     Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit, Measurements,
-    Part, Range, RangeReport, ReferenceKind, RejectedConfig, Report, Sample, SeenFault, Settings, Shortage,
-    StrategyFactory, Task, Verdict, Warning, Workload,
+    OutputSummary, Part, Range, RangeReport, ReferenceKind, RejectedConfig, Report, Sample, SeenFault, Settings,
+    Shortage, StrategyFactory, Task, Verdict, Warning, Workload,
 };
 pub use measuring::Benchmark;
 pub use pipeline::{Trial, Tuner, trials};
 pub use policy::{FINALISTS, REACH};
+pub use verifying::OutputChange;

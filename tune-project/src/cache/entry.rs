@@ -44,6 +44,8 @@ pub struct Entry {
     pub spread_ns: u64,
     /// How many such samples there were.
     pub samples: u32,
+    /// Set if the right output came from the function itself.
+    pub output: Option<Output>,
     /// How the entry came about.
     pub origin: Origin,
 }
@@ -55,6 +57,22 @@ pub struct Region {
     pub bounds: Vec<RangeInclusive<i64>>,
     /// Its winner, and then those for the sizes at which the ones before are not valid. Never empty.
     pub params: Vec<String>,
+}
+
+/// What an entry keeps of the right output, so that an edit which changes that can be told from one that does not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Output {
+    /// In a range, the [call](super::sizes::call_text) whose output it is.
+    pub call: Option<String>,
+    /// The engine's text for it, which begins with a hash of the inputs and a semicolon.
+    pub summary: String,
+}
+
+impl Output {
+    /// Whether both are outputs for the same inputs.
+    pub fn has_same_inputs(&self, other: &Self) -> bool {
+        self.summary.split(';').next() == other.summary.split(';').next()
+    }
 }
 
 /// The tuning that made an entry.
@@ -93,6 +111,7 @@ impl Entry {
             default_ns: None,
             spread_ns: 0,
             samples: 0,
+            output: None,
             origin: Origin::default(),
         }
     }

@@ -59,6 +59,7 @@ impl Retune<'_> {
             || self.reach.is_gt()
             || now.checks > then.checks
             || now.driver != then.driver
+            || held.output.is_none() && new.output.is_some()
             || held.winners().into_iter().any(self.is_banned)
             || held.last_resorts.iter().any(|config| (self.is_banned)(config))
     }
@@ -74,6 +75,10 @@ impl Retune<'_> {
             revision: then.revision.saturating_add(1),
             ..now.clone()
         };
+        // The kernel is the same, so a new summary of its output could differ only by rounding.
+        if held.output.as_ref().is_some_and(|then| entry.output.as_ref().is_none_or(|now| now.has_same_inputs(then))) {
+            entry.output.clone_from(&held.output);
+        }
         let is_missed = |config: &String| !self.new.knows(config) && !(self.is_banned)(config);
         entry.refused.extend(held.refused.clone().into_iter().filter(|(config, _)| is_missed(config)));
         // The machine may have been faster or slower then.
@@ -115,6 +120,7 @@ pub fn precedence(entry: &Entry, unmeasured: usize) -> impl Ord + use<> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cache::entry::Output;
 
     fn entry(winner: &str, runner_up: &str, tried: u64, search: Option<&str>) -> Entry {
         let origin = Origin { tried, finished_search: search.map(Into::into), ..Origin::default() };
@@ -163,6 +169,22 @@ mod tests {
         assert!(Retune { reach: Ordering::Greater, ..retune(&held, &held) }.successor().is_some());
         assert!(Retune { reach: Ordering::Less, is_forced: true, ..retune(&longer, &held) }.successor().is_none());
         assert!(precedence(&held, 0) < precedence(&longer, 1));
+    }
+
+    #[test]
+    fn a_summary_of_the_output_is_news_once_and_then_stays_while_the_inputs_do() {
+        let with = |summary: Option<&str>| Entry {
+            output: summary.map(|summary| Output { call: None, summary: summary.into() }),
+            ..entry("A=1", "A=2", 10, Some("ten"))
+        };
+        let after = |new, held, is_forced| {
+            let successor = Retune { is_forced, ..retune(&with(new), &with(held)) }.successor();
+            successor.map(|entry| entry.output.unwrap().summary)
+        };
+        assert_eq!(after(Some("ab; 5"), None, false).unwrap(), "ab; 5");
+        assert_eq!(after(Some("ab; 6"), Some("ab; 5"), false), None);
+        assert_eq!(after(Some("ab; 6"), Some("ab; 5"), true).unwrap(), "ab; 5");
+        assert_eq!(after(Some("cd; 6"), Some("ab; 5"), true).unwrap(), "cd; 6");
     }
 
     #[test]

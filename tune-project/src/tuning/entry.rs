@@ -1,7 +1,7 @@
 //! Chooses what a cache entry keeps of all that the engine measured.
 
 use super::prior::Prior;
-use crate::cache::entry::{Entry, Origin, Region};
+use crate::cache::entry::{Entry, Origin, Output, Region};
 use crate::cache::sizes;
 use crate::instance::Instance;
 use std::collections::BTreeSet;
@@ -109,6 +109,10 @@ impl EntryMaker<'_> {
             fingerprint: self.prior.one.fingerprints[self.workload].clone(),
             default_ns: entry.time_of(&self.text(&self.instance.default_config())),
             refused: notable.iter().filter_map(refusal).collect(),
+            output: self.report.outputs.get(&self.workload).map(|summary| Output {
+                call: entry.is_range().then(|| sizes::call_text(function, &summary.arguments)),
+                summary: summary.text.clone(),
+            }),
             origin: Origin { tried: tried.len() as u64, ..self.origin },
             ..entry
         }

@@ -20,7 +20,8 @@ use tune_core::tuning::{Config, Fault, SearchOptions, Value};
 use tune_engine::Device;
 use tune_engine::problem::Case;
 use tune_engine::tuner::{
-    self as engine, Benchmark, BinaryMaker, Cause, ReferenceKind, Rejection, SeenFault, Verdict, Warning, Workload,
+    self as engine, Benchmark, BinaryMaker, Cause, OutputChange, ReferenceKind, Rejection, SeenFault, Verdict, Warning,
+    Workload,
 };
 use tune_spec::eval::Env;
 
@@ -160,6 +161,14 @@ impl Tuner {
         let wording = Wording { instance, first_workload: task.workloads.first().map(|workload| &workload.case) };
         let times = self.engine.times(&task, &benchmarks, &|event| events(event.worded(|it| wording.warning(it))));
         times.map_err(|error| self.word_error(&error, &wording))
+    }
+
+    /// Compares the right output of a case with the text of an `earlier` one's summary.
+    pub fn output_change(&mut self, instance: &Instance, case: &Case, earlier: &str) -> Result<OutputChange, Error> {
+        let (problem, workloads) = (FunctionProblem::new(instance, &self.device), vec![Workload::new(case.clone())]);
+        let task = engine::Task { workloads, ..engine::Task::single(&problem, SearchOptions::default()) };
+        let wording = Wording { instance, first_workload: Some(case) };
+        self.engine.output_change(&task, earlier).map_err(|error| Error::worded(&error, &wording))
     }
 
     fn word_error(&self, error: &engine::Error, wording: &Wording) -> Error {

@@ -13,6 +13,6 @@ pub use error::{Cause, Error, Failure, ReferenceKind, RejectedConfig};
 pub use event::{Event, FinalStep, Shortage, Warning};
 pub use evidence::{Evidence, KnownFault, KnownLimit, SeenFault};
 pub use measurements::Measurements;
-pub use report::{Finalist, RangeReport, Report};
+pub use report::{Finalist, OutputSummary, RangeReport, Report};
 pub use task::{JournalKeys, Part, Range, Sample, Settings, StrategyFactory, Task, Workload};
 pub use verdict::Verdict;

@@ -5,7 +5,7 @@ use crate::outcome::Outcome;
 use crate::problem::Case;
 use crate::range::Region;
 use std::collections::BTreeMap;
-use tune_core::tuning::{Config, Timer};
+use tune_core::tuning::{Config, Timer, Value};
 
 /// The results of a task.
 #[derive(Clone, Debug)]
@@ -30,6 +30,17 @@ pub struct Report {
     pub is_complete: bool,
     /// Whether time ran out in the finals, so that a race was not held or a faster configuration not verified.
     pub is_cut_short: bool,
+    /// For the workloads whose right output comes from the subject itself, by their cases' `workload`.
+    pub outputs: BTreeMap<usize, OutputSummary>,
+}
+
+/// Enough of a right output to tell later whether an edit has changed it.
+#[derive(Clone, Debug)]
+pub struct OutputSummary {
+    /// The call whose output it is. For a range, that is its largest sample.
+    pub arguments: Vec<Value>,
+    /// A hash of the inputs and tolerances, and then a part for each compared field of each written buffer.
+    pub text: String,
 }
 
 /// The rule for a range, and what it rests on.

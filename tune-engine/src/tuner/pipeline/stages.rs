@@ -7,7 +7,7 @@ use super::search::explore;
 use super::winner::find_winner;
 use crate::tuner::interface::{Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, Report, Warning};
 use crate::tuner::running::{Runner, Until, locked};
-use crate::tuner::verifying::Solved;
+use crate::tuner::verifying::{Solved, summarise_outputs};
 use std::collections::BTreeMap;
 use tune_core::tuning::Config;
 
@@ -43,6 +43,7 @@ pub fn search_and_choose<'a>(solved: &'a Solved<'a>, runners: &mut [Runner<'a>])
         measured: records.measured.len() as u64,
         is_complete,
         is_cut_short,
+        outputs: summarise_outputs(context.task.problem, workloads),
     };
     for (workload, result) in results.into_iter().rev() {
         match result {

@@ -7,7 +7,7 @@ use crate::tuner::interface::{Error, Event, Evidence, Report, Settings, Task, Ve
 use crate::tuner::measuring::{Benchmark, run_benchmarks};
 use crate::tuner::policy;
 use crate::tuner::running::{Clock, Context, Machine, MemoryBudget, Runner};
-use crate::tuner::verifying::{Solved, audit_configs, solve_workloads};
+use crate::tuner::verifying::{OutputChange, Solved, audit_configs, output_change, solve_workloads};
 use std::fs::File;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
@@ -104,6 +104,11 @@ impl Tuner {
         events: &(dyn Fn(Event) + Sync),
     ) -> Result<Vec<Result<f64, Verdict>>, Error> {
         self.run(task, events, 1, |solved, runners| run_benchmarks(&mut runners[0], &solved.workloads, benchmarks))
+    }
+
+    /// Compares the right output of a task's one workload with the text of an `earlier` one's summary.
+    pub fn output_change(&mut self, task: &Task, earlier: &str) -> Result<OutputChange, Error> {
+        self.run(task, &|_| {}, 1, |solved, _| Ok(output_change(task.problem, &solved.workloads[0], earlier)))
     }
 
     /// Finds the right output, searches, and holds the finals.

@@ -8,6 +8,7 @@
 //! | `comparing`, `one_call` | verifies one configuration in one call |
 //! | `probes` | chooses the calls in which a finalist is verified |
 //! | `limits` | finds the call from which every configuration fails |
+//! | `output_summary` | keeps enough of a right output to tell later whether an edit has changed it |
 //! | `audit` | does all that for configurations that were chosen earlier |
 
 mod audit;
@@ -15,6 +16,7 @@ mod comparing;
 mod kept_output;
 mod limits;
 mod one_call;
+mod output_summary;
 mod probes;
 mod reference;
 mod reference_run;
@@ -27,6 +29,7 @@ mod workloads;
 pub use audit::audit_configs;
 pub use comparing::{judge, verify_config, with_fair_blame};
 pub use limits::{find_limit, is_failure_above, verify_where_others_fail};
+pub use output_summary::{OutputChange, output_change, summarise_outputs};
 pub use probes::{Probed, probe_edge, run_probes};
 pub use reference::{SolvedWorkload, right_output};
 pub use workloads::{Solved, solve_workloads};

@@ -1,7 +1,7 @@
 //! Reads one entry, in any format.
 
 use super::table::{Mismatch, MismatchKind, Table, Value, flag, list, map, named, number, text};
-use crate::cache::entry::{Entry, FIRST_CHECKS, Origin, Region};
+use crate::cache::entry::{Entry, FIRST_CHECKS, Origin, Output, Region};
 use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -32,6 +32,9 @@ pub(super) fn entry(value: &Value, format: u32, driver: &str) -> Result<(Entry, 
             *calls = by_others.remove(config).unwrap_or_else(|| by_winner.clone());
         }
         entry.last_resorts = table.optional("last_resorts", texts)?.unwrap_or_default();
+        if let Some(summary) = table.optional("output", text)? {
+            entry.output = Some(Output { call: table.optional("output_at", text)?, summary });
+        }
         entry.refused =
             table.optional("rejected", |it| map(it, |name| named(name, Fault::from_name)))?.unwrap_or_default();
         let faults = take_faults(&mut entry, format, table.optional("more_rejected", flag)?.unwrap_or_default());

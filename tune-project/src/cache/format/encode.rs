@@ -4,7 +4,7 @@
 
 use super::decode::FORMAT;
 use super::decode_entry::UNFINISHED;
-use crate::cache::entry::{Entry, FIRST_CHECKS, Origin};
+use crate::cache::entry::{Entry, FIRST_CHECKS, Origin, Output};
 use crate::cache::faults::{Circumstances, Culprit, Sighting, State};
 use crate::cache::record::{Device, Results};
 use toml_writer::{ToTomlKey, ToTomlValue};
@@ -55,6 +55,7 @@ impl Document {
             default_ns,
             spread_ns,
             samples,
+            output,
             origin,
         } = entry;
         let (winner, by_winner) = (entry.winner(), &finalists[entry.winner()]);
@@ -72,6 +73,10 @@ impl Document {
         self.origin(origin, device_driver);
         self.optional("verified_up_to", (!by_winner.is_empty()).then_some(by_winner));
         self.optional("last_resorts", (!last_resorts.is_empty()).then_some(last_resorts));
+        if let Some(Output { call, summary }) = output {
+            self.pair("output", summary);
+            self.optional("output_at", call.as_ref());
+        }
         if entry.is_range() {
             self.pair("sizes", Vec::from_iter(sizes.iter().map(|sizes| entry.on_axes(sizes))));
             for region in regions {

@@ -36,6 +36,8 @@ revision = 2
 checks = 2
 verified_up_to = ["m=65537 n=4", "m=4 n=65537"]
 last_resorts = ["T=3"]
+output = "0a1b; -1 15 -2"
+output_at = "n=4"
 
 [entry.runners_up]
 "T=1" = 3938

@@ -1,4 +1,7 @@
-//! `cargo tune bench`: times what a device would launch beside the cache's times, and writes nothing.
+//! `cargo tune bench`: times what a device would launch beside the cache's times, and says whether an edit has changed
+//! the output. It writes nothing.
+
+mod outputs;
 
 use super::tune::{Display, chosen_devices, settings_that_stop, to_tune};
 use crate::diagnostics;
@@ -11,6 +14,7 @@ use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
 use tune_engine::problem::Case;
 use tune_engine::tuner::{Benchmark, SeenFault, Verdict};
+use tune_project::cache::Cache;
 use tune_project::cache::entry::Entry;
 use tune_project::choice::Table;
 use tune_project::choice::bans::Evidence;
@@ -55,6 +59,8 @@ struct Tally {
     compared: usize,
     slower: usize,
     failed: usize,
+    /// How many workloads have another output than when they were tuned.
+    changed: usize,
 }
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
@@ -72,10 +78,14 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         let Ok(mut tuner) = Tuner::open(device, settings.clone(), &|event| waiting.show(&event)) else { break };
         for (tunable, one) in instances.into_iter().take_while(|_| !is_interrupted()) {
             shell::status("Timing", format_args!("{} on {device}", one.instance.label()));
-            time_instance(&mut tuner, device, tunable, one, args.fail_if_slower, &mut tally)?;
+            let (cache, failed_before) = (with_faults_of_builds(tunable, read_cache(tunable)?), tally.failed);
+            time_instance(&mut tuner, device, tunable, one, &cache, args.fail_if_slower, &mut tally);
+            if tally.failed == failed_before {
+                tally.changed += outputs::count_changed(&mut tuner, one, cache.entries_on(&record(device)));
+            }
         }
     }
-    let Tally { lines, compared, slower, failed } = tally;
+    let Tally { lines, compared, slower, failed, changed } = tally;
     let is_any_timed = !lines.is_empty();
     if is_any_timed {
         shell::print(shell::table(&HEADER, lines))?;
@@ -85,6 +95,11 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         std::process::exit(Interrupted::STATUS.into());
     }
     ensure!(failed == 0, "{} could not be timed", shell::counted(failed, "workload", "workloads"));
+    ensure!(
+        changed == 0,
+        "the output of {} has changed\nhelp: if that is meant, `cargo tune` takes the new output as right",
+        shell::counted(changed, "workload", "workloads")
+    );
     ensure!(is_any_timed, "no function can be timed on {}", devices[0]);
     if let Some(share) = args.fail_if_slower {
         ensure!(compared > 0, "the cache has no time on this device to compare with\nhelp: `cargo tune` gives it one");
@@ -99,10 +114,11 @@ fn time_instance(
     device: &Device,
     tunable: &Tunable,
     one: &Fingerprinted,
+    cache: &Cache,
     allowed: Option<f64>,
     tally: &mut Tally,
-) -> Result<()> {
-    let (label, mut left) = (one.instance.label(), to_time(tunable, one, device)?);
+) {
+    let (label, mut left) = (one.instance.label(), to_time(tunable, one, cache, device));
     let limit_ns = |timed: &Timed| Some(timed.configs[0].1? as f64 * (1.0 + allowed?));
     let display = Display::in_lines(&label);
     for timed in left.extract_if(.., |timed| timed.configs.is_empty()) {
@@ -115,18 +131,18 @@ fn time_instance(
         let results =
             match tuner.time(&one.instance, &Vec::from_iter(left.iter().map(benchmark)), &|it| display.show(&it)) {
                 Ok(results) => results,
-                Err(Error::Stopped) => return Ok(()),
+                Err(Error::Stopped) => return,
                 Err(Error::Mistake(mistake)) => {
                     shell::error(diagnostics::mistake(tunable, &mistake));
                     tally.failed += left.len();
-                    return Ok(());
+                    return;
                 }
                 Err(error) => {
                     shell::warn(format_args!("`{label}` is not timed on {}: {error}", device.id()));
                     let is_passed_over =
                         |timed: &&Timed| timed.configs[0].1.is_none() && !matches!(error, Error::Unable(_));
                     tally.failed += left.iter().filter(|timed| !is_passed_over(timed)).count();
-                    return Ok(());
+                    return;
                 }
             };
         for (mut timed, result) in std::mem::take(&mut left).into_iter().zip(results) {
@@ -160,14 +176,12 @@ fn time_instance(
             }
         }
     }
-    Ok(())
 }
 
 /// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
 /// device's entry is stale, its winner comes first.
-fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Vec<Timed>> {
-    let (cache, function, instance, own) =
-        (with_faults_of_builds(tunable, read_cache(tunable)?), &tunable.function, &one.instance, record(device));
+fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Device) -> Vec<Timed> {
+    let (function, instance, own) = (&tunable.function, &one.instance, record(device));
     let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
         let choices = table.choices_for(&own, arguments).into_iter();
@@ -209,5 +223,5 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, device: &Device) -> Result<Ve
             all.push(Timed { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
         }
     }
-    Ok(all)
+    all
 }
