@@ -35,6 +35,7 @@ mod refusals;
 mod releases;
 mod results;
 mod resume;
+mod rows_and_images;
 mod sources;
 mod t1;
 mod verify;

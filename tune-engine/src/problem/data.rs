@@ -26,6 +26,9 @@ pub struct BufferLayout {
     pub image: Option<ImageShape>,
     /// Whether it is timed as if it came from memory, even on a CPU, where other buffers stay in the cache.
     pub is_uncached: bool,
+    /// Buffers with the same number here have one length in every call. Those of them whose order does not matter are
+    /// compared as rows.
+    pub length_group: Option<usize>,
 }
 
 impl BufferLayout {
@@ -35,7 +38,17 @@ impl BufferLayout {
             [whole] if whole.path.is_empty() => (whole.number, whole.width(), Vec::new()),
             _ => (Number::U8, fields.iter().map(Field::bytes).sum(), fields),
         };
-        Self { name: name.into(), number, width, fields, len, access, image: None, is_uncached: false }
+        Self {
+            name: name.into(),
+            number,
+            width,
+            fields,
+            len,
+            access,
+            image: None,
+            is_uncached: false,
+            length_group: None,
+        }
     }
 
     /// The fields of an element. One that is no struct has one.

@@ -24,6 +24,7 @@ const SAVED_BUFFERS_IN_MEMORY: u64 = 16;
 pub struct CaseBuffers {
     arguments: Vec<ArgumentBuffer>,
     scratch: Vec<Storage>,
+    expected: Option<Expected>,
     is_probe: bool,
     guards: GuardNumbers,
     /// Whether a kernel may have run since the guard zones were last seen to be whole.
@@ -39,7 +40,6 @@ struct ArgumentBuffer {
     saved: Option<Box<dyn Memory>>,
     /// What it held after the last run that was read back.
     seen: Bytes,
-    expected: Option<Expected>,
 }
 
 /// A failure of the driver after a launch is how a GPU reports a bad access.
@@ -61,12 +61,6 @@ fn rejected(fault: Fault, detail: impl Display) -> Trouble {
 }
 
 impl ArgumentBuffer {
-    /// What marks it as unwritten, if it is only written. Sorting would scatter a mark other than the usual.
-    fn poison(&self, asked: Poison) -> Option<Poison> {
-        let is_unordered = self.expected.as_ref().is_some_and(|expected| expected.is_unordered);
-        (self.layout.access == Access::Out).then_some(if is_unordered { Poison::Usual } else { asked })
-    }
-
     fn fill(&mut self, stream: &dyn Stream, poison: Poison, is_probe: bool) -> tune_runtime::Result<()> {
         if self.layout.fields.is_empty() {
             return self.memory.fill(stream, poison.bits(self.layout.number, is_probe));
@@ -128,11 +122,10 @@ impl CaseBuffers {
                 initial: Arc::default(),
                 saved: None,
                 seen: Bytes::zeroed(layout.bytes()),
-                expected: None,
                 layout,
             });
         }
-        Ok(Self { arguments, scratch: Vec::new(), is_probe, guards, is_unchecked: false })
+        Ok(Self { arguments, scratch: Vec::new(), expected: None, is_probe, guards, is_unchecked: false })
     }
 
     /// Gives its memory to later cases, unless they could then be blamed for a write that nobody saw.
@@ -157,18 +150,29 @@ impl CaseBuffers {
 
     /// Takes what each written buffer should hold after a run, and how each of their planes is compared.
     pub fn expect(&mut self, outputs: Vec<Arc<Bytes>>, comparisons: &[Comparison]) {
-        let written = self.arguments.iter_mut().filter(|argument| argument.layout.is_written());
-        let mut comparisons = comparisons.iter().copied();
-        for (argument, want) in written.zip(outputs) {
-            argument.expected = Some(Expected::new(want, argument.layout.clone(), &mut comparisons));
-        }
+        let written: Vec<_> = self.written().map(|argument| &argument.layout).collect();
+        self.expected = Some(Expected::new(outputs, &written, comparisons));
     }
 
     /// Takes the slack of each number in the written buffers' planes.
     pub fn add_slack(&mut self, slack: Vec<Arc<Bytes>>) {
-        let expected = self.arguments.iter_mut().filter_map(|argument| argument.expected.as_mut());
-        let planes = expected.flat_map(|expected| &mut expected.planes);
-        planes.zip(slack).for_each(|(plane, slack)| plane.slack = Some(slack));
+        if let Some(expected) = &mut self.expected {
+            expected.add_slack(slack);
+        }
+    }
+
+    fn written(&self) -> impl Iterator<Item = &ArgumentBuffer> {
+        self.arguments.iter().filter(|argument| argument.layout.is_written())
+    }
+
+    /// For each written buffer, what marks it as unwritten if it is only written. Sorting would scatter a mark other than
+    /// the usual.
+    fn poisons(&self, asked: Poison) -> Vec<Option<Poison>> {
+        let poison = |(at, argument): (usize, &ArgumentBuffer)| {
+            let is_unordered = self.expected.as_ref().is_some_and(|expected| expected.is_unordered(at));
+            (argument.layout.access == Access::Out).then_some(if is_unordered { Poison::Usual } else { asked })
+        };
+        self.written().enumerate().map(poison).collect()
     }
 
     /// Whether a run changes what the next one reads.
@@ -227,8 +231,10 @@ impl CaseBuffers {
 
     /// Marks what a run must write before it reads, so that nothing an earlier one left can pass for its work.
     pub fn poison(&mut self, stream: &dyn Stream, poison: Poison) -> tune_runtime::Result<()> {
-        for argument in &mut self.arguments {
-            if let Some(poison) = argument.poison(poison) {
+        let poisons = self.poisons(poison);
+        for (argument, poison) in self.arguments.iter_mut().filter(|argument| argument.layout.is_written()).zip(poisons)
+        {
+            if let Some(poison) = poison {
                 argument.fill(stream, poison, self.is_probe)?;
             }
         }
@@ -268,24 +274,22 @@ impl CaseBuffers {
 
     /// What was read back from the written buffers.
     pub fn outputs(&self) -> Vec<Arc<Bytes>> {
-        let written = self.arguments.iter().filter(|argument| argument.layout.is_written());
-        written.map(|argument| Arc::new(argument.seen.clone())).collect()
+        self.written().map(|argument| Arc::new(argument.seen.clone())).collect()
     }
 
     /// How what was read back differs from the right output, if it does.
     pub fn mismatch(&mut self, poison: Poison) -> Result<Option<Mismatch>, Trouble> {
-        for argument in self.arguments.iter_mut().filter(|argument| argument.layout.is_written()) {
-            let poison = argument.poison(poison);
-            let unwritten = |plane: &Plane| {
-                let mark = |poison: Poison| plane.read_one(poison.bits(plane.field.number, self.is_probe));
-                Some(Unwritten { in_want: mark(Poison::Usual), in_got: mark(poison?) })
-            };
-            let expected = argument.expected.as_mut().ok_or_else(|| unable("the right output is not known"))?;
-            if let Some(mismatch) = expected.mismatch(&argument.seen, unwritten) {
-                return Ok(Some(mismatch));
-            }
+        let (poisons, is_probe) = (self.poisons(poison), self.is_probe);
+        let marks = |buffer: usize, plane: &Plane| {
+            let mark = |poison: Poison| plane.read_one(poison.bits(plane.field.number, is_probe));
+            Some(Unwritten { in_want: mark(Poison::Usual), in_got: mark(poisons[buffer]?) })
+        };
+        let written = self.arguments.iter().filter(|argument| argument.layout.is_written());
+        let got: Vec<&Bytes> = written.map(|argument| &argument.seen).collect();
+        match &mut self.expected {
+            Some(expected) => Ok(expected.mismatch(&got, &marks)),
+            None => Err(unable("the right output is not known")),
         }
-        Ok(None)
     }
 }
 
@@ -322,5 +326,27 @@ mod tests {
 
         assert!(case.load(stream, vec![contents([4, 5, 6])]).is_ok());
         assert_eq!(restored(&mut case), [4, 5, 6]);
+    }
+
+    #[test]
+    fn only_an_uncached_buffer_on_a_cpu_lies_where_the_worker_can_evict_it() {
+        let device = Device::find("opencl").unwrap();
+        let (stream, is_cpu) = (&*device.adapter().open(false).unwrap(), device.kind() == tune_core::DeviceKind::Cpu);
+        let layout = |is_uncached| {
+            let whole = tune_core::Field { path: String::new(), number: Number::U8, lanes: None, offset: 0 };
+            BufferLayout { is_uncached, ..BufferLayout::new("x", vec![whole], 3, Access::In) }
+        };
+        let (allocator, layouts) = (&mut Allocator::new(is_cpu), vec![layout(true), layout(false)]);
+        let mut case = CaseBuffers::allocate(stream, allocator, layouts, false, GuardNumbers::Usual).unwrap();
+        case.load(stream, vec![Arc::new(Bytes::copied(&[200u8, 201, 202])); 2]).unwrap();
+        let [uncached, other] = [0, 1].map(|at| case.arguments[at].memory.host());
+        assert_eq!((uncached.is_some(), other.is_some()), (is_cpu, false));
+        if let Some(host) = uncached {
+            // SAFETY: the bytes are the buffer's, and no command is under way.
+            let in_place = unsafe { host.address(GUARD).cast::<[u8; 3]>().read() };
+            assert_eq!(in_place, [200, 201, 202], "the driver has no copy of its own, which would stay in the cache");
+            assert!(case.evict_uncached() || !cfg!(target_arch = "x86_64"));
+        }
+        case.read_back(stream, allocator).expect("its contents and its guard zones are as they were");
     }
 }

@@ -4,6 +4,7 @@ use crate::bytes::Bytes;
 use crate::outcome::Mismatch;
 use crate::plane::Plane;
 use crate::protocol::Comparison;
+use std::ops::Range;
 use std::sync::Arc;
 use tune_core::{Bits, with_number};
 
@@ -12,7 +13,7 @@ const CHUNK: usize = 16 << 10;
 
 /// The right contents of one plane.
 pub struct ExpectedPlane {
-    want: Arc<Bytes>,
+    pub want: Arc<Bytes>,
     pub plane: Plane,
     pub comparison: Comparison,
     /// For each number, what its own sensitivity adds to the absolute tolerance; empty until that is measured.
@@ -49,7 +50,7 @@ impl ExpectedPlane {
             if !same(&self.want) && !self.accepted.as_ref().is_some_and(same) {
                 is_new = true;
                 let start = index * CHUNK / size;
-                if let Some(wrong) = self.scan(got, start, start + chunk.len() / size, unwritten) {
+                if let Some(wrong) = self.scan(start..start + chunk.len() / size, got, start, unwritten) {
                     return Some(wrong);
                 }
             }
@@ -60,12 +61,45 @@ impl ExpectedPlane {
         None
     }
 
+    /// Whether the element at `got_at` in `got` passes for the right one at `want_at`.
+    pub fn element_passes(&self, want_at: usize, got: &Bytes, got_at: usize, unwritten: Option<Unwritten>) -> bool {
+        let width = self.plane.field.width();
+        self.scan(want_at * width..(want_at + 1) * width, got, got_at * width, unwritten).is_none()
+    }
+
+    /// One of `numbers`, which are of this plane's type.
+    pub fn value(&self, numbers: &Bytes, at: usize) -> f64 {
+        with_number!(self.plane.number(), T => numbers.get::<T>()[at] as f64)
+    }
+
+    /// Nothing that is outside these two passes for the right number at `at`.
+    pub fn bounds(&self, at: usize) -> [f64; 2] {
+        let (want, slack) = (self.value(&self.want, at), self.slack.as_ref().filter(|slack| !slack.bytes().is_empty()));
+        let allowed =
+            self.comparison.abs + slack.map_or(0.0, |slack| self.value(slack, at)) + self.comparison.rel * want.abs();
+        let reach = if want.is_finite() { allowed + (allowed + want.abs()) * 4.0 * f64::EPSILON } else { 0.0 };
+        [want - reach, want + reach]
+    }
+
+    /// Whether only the very same numbers pass.
+    pub fn is_exact(&self) -> bool {
+        !self.plane.number().is_float() && self.comparison.rel == 0.0 && self.comparison.abs == 0.0
+    }
+
+    /// Whether its numbers may yet get slack for their sensitivity.
+    pub fn may_get_slack(&self) -> bool {
+        self.slack.is_none() && self.comparison.most_slack > 0.0
+    }
+
+    /// The first of the right numbers in `range` that is not matched by those of `got` from `got_start` on.
+    ///
     /// Build scripts are not optimised, and there an iterator or a call costs ten times a plain loop's body.
-    fn scan(&self, got: &Bytes, mut at: usize, end: usize, unwritten: Option<Unwritten>) -> Option<usize> {
+    fn scan(&self, range: Range<usize>, got: &Bytes, got_start: usize, unwritten: Option<Unwritten>) -> Option<usize> {
+        let (start, end, mut at) = (range.start, range.len(), 0);
         let (Comparison { rel, abs, .. }, is_float) = (self.comparison, self.plane.number().is_float());
         with_number!(self.plane.number(), T => {
-            let (got, want) = (got.get::<T>(), self.want.get::<T>());
-            let slack = self.slack.as_ref().map_or(&[][..], |slack| slack.get::<T>());
+            let (got, want) = (&got.get::<T>()[got_start..], &self.want.get::<T>()[start..]);
+            let slack = self.slack.as_ref().and_then(|slack| slack.get::<T>().get(start..)).unwrap_or_default();
             while at < end {
                 if got[at] != want[at] {
                     // Two large integers may be the same `f64`.
@@ -77,7 +111,7 @@ impl ExpectedPlane {
                     let is_near = error <= f64::MAX && error <= abs + own + rel * if size < 0.0 { -size } else { size };
                     let are_nan = || (got[at] as f64).is_nan() && (want[at] as f64).is_nan();
                     if !is_near && !self.is_alike(&got[at].to_ne_bytes(), &want[at].to_ne_bytes(), are_nan(), unwritten) {
-                        return Some(at);
+                        return Some(start + at);
                     }
                 }
                 at += 1;
@@ -98,10 +132,9 @@ impl ExpectedPlane {
 
     fn may_be_rounding(&self, got: &Bytes, at: usize) -> bool {
         let Comparison { rel, most_slack, .. } = self.comparison;
-        let [got, want] =
-            with_number!(self.plane.number(), T => [got, &self.want].map(|side| side.get::<T>()[at] as f64));
+        let [got, want] = [got, &self.want].map(|side| self.value(side, at));
         let allowed = self.comparison.abs + most_slack + rel * want.abs();
-        self.slack.is_none() && most_slack > 0.0 && allowed.is_finite() && (got - want).abs() <= allowed
+        self.may_get_slack() && allowed.is_finite() && (got - want).abs() <= allowed
     }
 
     fn describe(&self, got: &Bytes, at: usize, unwritten: Option<Unwritten>) -> String {

@@ -9,6 +9,7 @@ mod guarded_buffer;
 mod guarded_image;
 mod guards;
 mod host_block;
+mod matching;
 mod server;
 mod storage;
 

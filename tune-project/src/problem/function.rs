@@ -143,6 +143,7 @@ impl Problem for FunctionProblem<'_> {
         let layout = |(((arg, buffer), len), image): (((usize, &BufferArg), u64), _)| BufferLayout {
             image,
             is_uncached: buffer.is_uncached,
+            length_group: function.buffers().position(|(_, other)| other.len == buffer.len),
             ..BufferLayout::new(&function.args[arg].name, buffer.shape.fields(types), len as usize, buffer.access)
         };
         Ok(function.buffers().zip(lengths).zip(images).map(layout).collect())

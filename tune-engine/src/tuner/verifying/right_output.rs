@@ -5,7 +5,7 @@ use crate::poison::Poison;
 use crate::problem::{BufferLayout, Case, Contents, Problem};
 use crate::tuner::interface::Cause;
 use crate::tuner::running::{ReferenceRun, RightOutput};
-use crate::unordered::sorted;
+use crate::unordered::{groups, with_rows_sorted};
 use std::sync::Arc;
 use std::time::Duration;
 use tune_core::tuning::{Access, Compare, Tolerance};
@@ -57,12 +57,10 @@ pub fn right_output_of(
             }
             comparisons.push(survey.comparison(said, plane.field.number, layouts.iter().any(is_float_input)));
         }
-        buffers.push(match (said.skip, said.unordered) {
-            (true, _) => Arc::default(),
-            (_, true) => Arc::new(sorted(want, layout)),
-            _ => Arc::clone(want),
-        });
+        buffers.push(if said.skip { Arc::default() } else { Arc::clone(want) });
     }
+    let written: Vec<&BufferLayout> = layouts.iter().filter(|layout| layout.is_written()).collect();
+    let buffers = with_rows_sorted(&buffers, &written, &groups(&written, &comparisons));
     if !has_written && case.workload.is_some() {
         return Err(Cause::NothingWritten);
     }

@@ -13,7 +13,7 @@ use crate::protocol::Comparison;
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
 use crate::tuner::running::{ReferenceRun, Runner, SolvedCase, locked};
-use crate::unordered::sorted;
+use crate::unordered::{Group, groups, row_width, with_rows_sorted};
 use std::iter::zip;
 use std::sync::Arc;
 use tune_core::tuning::Value;
@@ -41,6 +41,11 @@ pub fn measure_slack(runner: &mut Runner, SolvedCase { state, right }: SolvedCas
     if let Some(ReferenceRun { program: Some(program), outputs: baseline, .. }) =
         unless_rejected(run_reference(runner, state))?
     {
+        let groups = groups(&written, &right.comparisons);
+        let baseline = {
+            let _computing = gate.computing();
+            with_rows_sorted(&baseline, &written, &groups)
+        };
         for seed in 0..policy::SENSITIVITY_RUNS {
             let moved: Vec<Contents> = {
                 let _computing = gate.computing();
@@ -49,14 +54,16 @@ pub fn measure_slack(runner: &mut Runner, SolvedCase { state, right }: SolvedCas
             };
             let Some(outputs) = unless_rejected(runner.output_from(state, &program, &moved))? else { break };
             let _computing = gate.computing();
-            let mut each_plane = zip(&mut slack, &right.comparisons).peekable();
+            let outputs = with_rows_sorted(&outputs, &written, &groups);
+            let mut each_plane = zip(&mut slack, &right.comparisons);
             for (index, layout) in written.iter().enumerate() {
-                let is_unordered = each_plane.peek().is_some_and(|(_, comparison)| comparison.is_unordered);
-                let in_order =
-                    |output: &Arc<Bytes>| if is_unordered { Arc::new(sorted(output, layout)) } else { output.clone() };
-                let pair = [&baseline[index], &outputs[index]].map(in_order);
+                let has_rows = |Group { members, is_unordered }: &Group| {
+                    *is_unordered && members.contains(&index) && row_width(members.iter().map(|at| written[*at])) > 1
+                };
+                let is_in_rows = groups.iter().any(has_rows);
                 for (plane, (slack, comparison)) in zip(layout.planes(), &mut each_plane) {
-                    widen(slack, pair.each_ref().map(|output| plane.read(output)), plane.number(), *comparison, step);
+                    let pair = [&baseline[index], &outputs[index]].map(|output| plane.read(output));
+                    widen(slack, pair, plane.number(), *comparison, step, is_in_rows);
                 }
             }
         }
@@ -99,14 +106,25 @@ fn moved(layout: &BufferLayout, contents: &Contents, step: f64, seed: u64) -> Co
 }
 
 /// Raises each number's slack to how far it differs between two outputs, whose inputs differ by `step`.
-fn widen(slack: &mut Bytes, [before, after]: [Arc<Bytes>; 2], number: Number, comparison: Comparison, step: f64) {
+///
+/// A jump is no sensitivity, and gives none. But if the number `is_in_rows` that were sorted, a jump is another row in
+/// its place, which hides how far it moved, and so gives the most.
+fn widen(
+    slack: &mut Bytes,
+    [before, after]: [Arc<Bytes>; 2],
+    number: Number,
+    comparison: Comparison,
+    step: f64,
+    is_in_rows: bool,
+) {
     let (scale, most) = (comparison.rel / step, comparison.most_slack);
+    let largest_change = if is_in_rows { f64::MAX } else { most * policy::SENSITIVITY_JUMP };
     with_number!(number, T => {
         let (slack, before, after, mut at) = (slack.get_mut::<T>(), before.get::<T>(), after.get::<T>(), 0);
         while at < slack.len() {
             let change = (after[at] as f64 - before[at] as f64) * scale;
             let change = if change < 0.0 { -change } else { change };
-            if change <= most * policy::SENSITIVITY_JUMP && change > slack[at] as f64 {
+            if change <= largest_change && change > slack[at] as f64 {
                 slack[at] = (if change < most { change } else { most }) as T;
             }
             at += 1;
