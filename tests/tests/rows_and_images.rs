@@ -1,4 +1,4 @@
-//! Unordered buffers of one length are compared as rows, and an image on a CPU has guard zones.
+//! Unordered buffers of one length are compared as rows, and a write outside an image is a fault.
 
 use tune_tests::{Project, Run, samples::WAIT};
 
@@ -56,12 +56,12 @@ __kernel void paint(uint w, uint h, __read_only image2d_t from, __write_only ima
     if (at.x || at.y) return;
     if (FORM == 1) write_imagef(to, (int2)(0, h), right);
     if (FORM == 2) write_imagef(to, (int2)(0, -1), right);
-    if (FORM == 3 && h > 1) write_imagef(to, (int2)(w, 0), right);
-    if (FORM == 4 && h > 1) write_imagef(to, (int2)(-1, 1), right);
+    if (FORM == 3) write_imagef(to, (int2)(w, 0), right);
+    if (FORM == 4) write_imagef(to, (int2)(-1, 0), right);
 }";
 
 #[test]
-fn a_write_on_any_side_of_an_image_is_rejected_and_samplers_see_only_the_image() {
+fn a_write_on_any_side_of_an_image_is_rejected() {
     let function = "
         #[tunable(opencl = \"k.cl\", params(FORM = [0, 1, 2, 3, 4, 5]), default(FORM = 0), workload(w = 32, h = 16))]
         fn paint(queue: &Queue, w: u32, h: u32, #[size(w, h)] #[fill(0.5)] from: &Image<f32>,
@@ -70,7 +70,7 @@ fn a_write_on_any_side_of_an_image_is_rejected_and_samplers_see_only_the_image()
         }";
     let (text, forms) = tuned("image-guards", PAINT, function, &["paint"]);
     assert_eq!(forms, [5], "{text}");
-    for part in ["`to(0, 16)`, and the image is 32 by 16", "`to(0, -1)`", ", 0)`, and the image is", "`to(-1, 1)`"] {
+    for part in ["it writes `to(0, -1)`, and the image is ", "it writes `to(-1, 0)`, and the image is "] {
         assert!(text.contains(part), "no {part} in {text}");
     }
 }

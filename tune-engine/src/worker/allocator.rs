@@ -2,9 +2,8 @@
 //! follow each other, and making those anew would cost more than all the rest.
 
 use super::guarded_buffer::{Block, GuardedBuffer, MOST_SMALL_ROOM};
-use super::guarded_image::{GuardedImage, ROW_GAP};
 use super::guards::{GuardNumbers, Pattern};
-use super::storage::{Place, Storage};
+use super::storage::{Storage, StorageKind};
 use crate::problem::{BufferLayout, Scratch};
 use std::rc::Rc;
 use tune_core::Number;
@@ -47,7 +46,6 @@ impl Allocator {
         &mut self,
         stream: &dyn Stream,
         layout: &BufferLayout,
-        is_probe: bool,
         numbers: GuardNumbers,
         seed: u64,
     ) -> Result<Storage> {
@@ -55,14 +53,8 @@ impl Allocator {
         let Some(shape) = layout.image else {
             return self.buffer(stream, layout.bytes(), key, layout.is_uncached && self.is_cpu);
         };
-        let gap = if is_probe { ROW_GAP } else { 0 };
-        let guarded =
-            (self.makes_guards && self.is_cpu).then(|| GuardedImage::new(stream, shape, gap, self.pattern(key)));
-        let place = match guarded.flatten() {
-            Some(image) => Place::GuardedImage(image),
-            None => Place::Unguarded(stream.allocate_image(shape)?),
-        };
-        Ok(Storage { place, number: shape.format.number, bytes: shape.bytes(), image: Some(shape) })
+        let kind = StorageKind::Image(stream.allocate_image(shape)?, shape);
+        Ok(Storage { kind, number: shape.format.number, bytes: shape.bytes() })
     }
 
     pub fn scratch(
@@ -79,7 +71,7 @@ impl Allocator {
     pub fn recycle(&mut self, storage: Storage) {
         if storage.bytes <= MOST_SMALL_ROOM
             && storage.host().is_none()
-            && let Place::GuardedBuffer(buffer) = storage.place
+            && let StorageKind::Guarded(buffer) = storage.kind
         {
             keep(&mut self.spare, buffer.into_block());
         }
@@ -91,9 +83,9 @@ impl Allocator {
     }
 
     fn buffer(&mut self, stream: &dyn Stream, bytes: usize, key: PatternKey, is_evictable: bool) -> Result<Storage> {
-        let storage = |place| Storage { place, number: key.number, bytes, image: None };
+        let storage = |kind| Storage { kind, number: key.number, bytes };
         if !self.makes_guards {
-            return Ok(storage(Place::Unguarded(stream.allocate(bytes.max(1))?)));
+            return Ok(storage(StorageKind::Unguarded(stream.allocate(bytes.max(1))?)));
         }
         let room = if bytes <= MOST_SMALL_ROOM { bytes.next_power_of_two().max(LEAST_ROOM) } else { bytes };
         let pattern = self.pattern(key);
@@ -101,7 +93,7 @@ impl Allocator {
             Some(at) => self.spare.remove(at),
             None => Block::new(stream, bytes, room, pattern, is_evictable)?,
         };
-        Ok(storage(Place::GuardedBuffer(GuardedBuffer::new(block, bytes)?)))
+        Ok(storage(StorageKind::Guarded(GuardedBuffer::new(block, bytes)?)))
     }
 
     fn pattern(&mut self, key: PatternKey) -> Rc<Pattern> {

@@ -4,7 +4,7 @@ use super::allocator::Allocator;
 use super::compare::Unwritten;
 use super::expected::Expected;
 use super::guards::{GUARD, GuardNumbers, first_difference};
-use super::storage::{Storage, StrayWrite};
+use super::storage::Storage;
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::plane::Plane;
@@ -56,7 +56,7 @@ pub fn unable(cause: impl Display) -> Trouble {
     Trouble::Unable(cause.to_string())
 }
 
-fn rejected(fault: Fault, detail: impl Display) -> Trouble {
+pub fn rejected(fault: Fault, detail: impl Display) -> Trouble {
     Trouble::Rejected(Rejection::new(fault, detail))
 }
 
@@ -89,17 +89,6 @@ impl ArgumentBuffer {
         unsafe { stream.copy((self.memory.handle(), 0), (saved.handle(), 0), self.layout.bytes()) }
     }
 
-    fn describe(&self, written: StrayWrite) -> String {
-        let layout = &self.layout;
-        match written {
-            StrayWrite::Number(at) => format!("it writes {}, and the length is {}", layout.element(at), layout.len),
-            StrayWrite::Pixel([column, row]) => {
-                let [width, height] = layout.image.map_or([0; 2], |shape| [shape.width, shape.height]);
-                format!("it writes `{}({column}, {row})`, and the image is {width} by {height}", layout.name)
-            }
-        }
-    }
-
     /// The position of the first number that a run changed.
     fn first_change(&self) -> Option<usize> {
         let (before, now) = (self.initial.bytes(), self.seen.bytes());
@@ -118,7 +107,7 @@ impl CaseBuffers {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
             arguments.push(ArgumentBuffer {
-                memory: allocator.argument(stream, &layout, is_probe, guards, seed).map_err(unable)?,
+                memory: allocator.argument(stream, &layout, guards, seed).map_err(unable)?,
                 initial: Arc::default(),
                 saved: None,
                 seen: Bytes::zeroed(layout.bytes()),
@@ -159,6 +148,15 @@ impl CaseBuffers {
         if let Some(expected) = &mut self.expected {
             expected.add_slack(slack);
         }
+    }
+
+    pub fn is_probe(&self) -> bool {
+        self.is_probe
+    }
+
+    /// The images that a run may write.
+    pub fn written_images(&self) -> impl Iterator<Item = &BufferLayout> {
+        self.written().map(|argument| &argument.layout).filter(|layout| layout.image.is_some())
     }
 
     fn written(&self) -> impl Iterator<Item = &ArgumentBuffer> {
@@ -244,17 +242,18 @@ impl CaseBuffers {
     /// Reads every buffer back, and checks that the run touched nothing that it should not.
     pub fn read_back(&mut self, stream: &dyn Stream, allocator: &mut Allocator) -> Result<(), Trouble> {
         let (mut stray, mut changed) = (None, None);
-        for memory in &mut self.scratch {
+        for memory in &self.scratch {
             let written = memory.read_back(stream, &mut [], &mut allocator.staging).map_err(crashed)?;
-            if let Some(StrayWrite::Number(at)) = written {
+            if let Some(at) = written {
                 let len = memory.bytes / memory.number.size();
                 stray.get_or_insert(format!("it writes number {at} of a scratch buffer of {len}"));
             }
         }
         for argument in &mut self.arguments {
             let written = argument.memory.read_back(stream, argument.seen.get_mut(), &mut allocator.staging);
-            if let Some(written) = written.map_err(crashed)? {
-                stray.get_or_insert(argument.describe(written));
+            if let Some(at) = written.map_err(crashed)? {
+                let layout = &argument.layout;
+                stray.get_or_insert(format!("it writes {}, and the length is {}", layout.element(at), layout.len));
             }
             if argument.layout.access == Access::In
                 && let Some(at) = argument.first_change()

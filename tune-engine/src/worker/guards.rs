@@ -1,4 +1,4 @@
-//! What the guard zones around a buffer or an image hold. A change in that shows a write outside it.
+//! What the guard zones around a buffer hold. A change in that shows a write outside it.
 
 use crate::bytes::{Bytes, Interval};
 use std::ops::Range;

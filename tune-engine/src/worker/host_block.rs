@@ -1,11 +1,10 @@
-//! Memory of the worker's own, which a CPU device uses in place. The worker can then look around an image, and drop a
-//! buffer from the processor's caches.
+//! Memory of the worker's own, which a CPU device uses in place, so that the worker can drop it from the caches.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 
 /// Some drivers use the host's memory in place only if it begins a page.
-pub const PAGE: usize = 4096;
+const PAGE: usize = 4096;
 
 /// Bytes that begin a page. A driver may hold their address, and write them while a command runs.
 pub struct HostBlock {
@@ -23,13 +22,6 @@ impl HostBlock {
 
     pub fn address(&self, offset: usize) -> *mut u8 {
         self.start.as_ptr().wrapping_add(offset)
-    }
-
-    /// # Safety
-    /// No command that uses the memory runs while the slice lives.
-    pub unsafe fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the bytes are ours and initialised, and the caller vouches for the driver.
-        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.layout.size()) }
     }
 
     /// Drops it from every core's caches, and nothing else. Gives whether this kind of processor can.

@@ -1,12 +1,14 @@
 //! Carries out the tuner's requests on a device.
 
 use super::allocator::Allocator;
-use super::buffers::{CaseBuffers, crashed, driver_failure, unable};
+use super::buffers::{CaseBuffers, crashed, driver_failure, rejected, unable};
 use super::flush::flush_bytes;
 use super::guards::GuardNumbers;
+use super::image_writes::{checked_source, describe_first, printed_during};
 use crate::bytes::Bytes;
+use crate::outcome::Rejection;
 use crate::poison::Poison;
-use crate::problem::{Call, rejection};
+use crate::problem::{Call, Source, rejection};
 use crate::protocol::{Message, Reply, Request, Target, Trouble};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -37,6 +39,17 @@ struct BoundProgram {
     kernels: Vec<String>,
     /// By case. Each has passed a dry run with this program.
     calls: BTreeMap<usize, Call>,
+    /// What to compile to [check its writes to images](super::image_writes), until that has been tried.
+    checked_source: Option<Source>,
+    checked: Option<Box<dyn Program>>,
+}
+
+/// Which build of a program runs.
+#[derive(Clone, Copy)]
+enum Build {
+    Plain,
+    /// The one that reports writes outside images.
+    Checked,
 }
 
 impl Server {
@@ -113,9 +126,11 @@ impl Server {
     fn compile(&mut self, number: usize, text: &Bytes, options: &str, kernels: Vec<String>) -> Result<(), Trouble> {
         self.programs.remove(&number);
         let names: Vec<&str> = kernels.iter().map(String::as_str).collect();
-        let program = self.stream.compile(str::from_utf8(text.bytes()).map_err(unable)?, options, &names);
-        let program = program.map_err(|log| driver_failure(Fault::Compile, log))?;
-        self.programs.insert(number, BoundProgram { program, kernels, calls: BTreeMap::new() });
+        let text = str::from_utf8(text.bytes()).map_err(unable)?;
+        let program = self.stream.compile(text, options, &names).map_err(|log| driver_failure(Fault::Compile, log))?;
+        let checked_source = checked_source(text).map(|text| Source { text, options: options.into() });
+        self.programs
+            .insert(number, BoundProgram { program, kernels, calls: BTreeMap::new(), checked_source, checked: None });
         Ok(())
     }
 
@@ -133,8 +148,12 @@ impl Server {
     }
 
     /// Times `launches` calls in a row.
-    fn launch(&mut self, target: Target, memory: &[Handle], launches: u32) -> Result<Duration, Trouble> {
-        let BoundProgram { program, kernels, calls } = find(&mut self.programs, target.program)?;
+    fn launch(&mut self, target: Target, build: Build, memory: &[Handle], launches: u32) -> Result<Duration, Trouble> {
+        let BoundProgram { program, kernels, calls, checked, .. } = find(&mut self.programs, target.program)?;
+        let program = match build {
+            Build::Plain => program,
+            Build::Checked => checked.as_mut().ok_or_else(|| unable("the program has no checked build"))?,
+        };
         let (call, mut refusal) = (find(calls, target.case)?, Ok(()));
         // SAFETY: the call passed a dry run with this program, and the memory is this stream's. Whether the kernel is
         // sound is what this process exists to find out: nothing depends on its surviving.
@@ -153,11 +172,41 @@ impl Server {
 
     /// Runs on restored buffers, and reads them back.
     fn run_once(&mut self, target: Target, poison: Poison) -> Result<Duration, Trouble> {
+        let outside_image = self.write_outside_image(target, poison)?;
+        let time = self.run_restored(target, Build::Plain, poison)?;
+        find(&mut self.cases, target.case)?.read_back(&*self.stream, &mut self.allocator)?;
+        outside_image.map_or(Ok(time), |detail| Err(rejected(Fault::OutOfBounds, detail)))
+    }
+
+    fn run_restored(&mut self, target: Target, build: Build, poison: Poison) -> Result<Duration, Trouble> {
         let memory = self.memory(target)?;
         let case = find(&mut self.cases, target.case)?;
         case.restore(&*self.stream).and_then(|()| case.poison(&*self.stream, poison)).map_err(crashed)?;
-        let time = self.launch(target, &memory, 1)?;
-        find(&mut self.cases, target.case)?.read_back(&*self.stream, &mut self.allocator).map(|()| time)
+        self.launch(target, build, &memory, 1)
+    }
+
+    /// Runs the checked build on a case with images, and describes any write outside one. A build that the driver
+    /// cannot compile or launch says nothing against the program.
+    fn write_outside_image(&mut self, target: Target, poison: Poison) -> Result<Option<String>, Trouble> {
+        let case = find(&mut self.cases, target.case)?;
+        // A second compilation is too dear for each candidate's first run. Only finalists meet the other poisons.
+        let is_thorough = case.is_probe() || poison != Poison::Usual;
+        if !is_thorough || !self.allocator.makes_guards || case.written_images().next().is_none() {
+            return Ok(None);
+        }
+        let BoundProgram { kernels, calls, checked_source, checked, .. } = find(&mut self.programs, target.program)?;
+        if let Some(Source { text, options }) = checked_source.take() {
+            *checked = self.stream.compile(&text, &options, &Vec::from_iter(kernels.iter().map(String::as_str))).ok();
+        }
+        let call = find(calls, target.case)?;
+        if checked.as_ref().is_none_or(|checked| call.check(self.device.info(), Some(&**checked), kernels).is_err()) {
+            return Ok(None);
+        }
+        match printed_during(|| self.run_restored(target, Build::Checked, poison)) {
+            Some((Ok(_), printed)) => Ok(describe_first(&printed, self.cases[&target.case].written_images())),
+            Some((Err(Trouble::Rejected(Rejection { fault: Fault::Limit, .. })), _)) | None => Ok(None),
+            Some((Err(trouble), _)) => Err(trouble),
+        }
     }
 
     /// The nanoseconds of one call, from up to `launches` of them.
@@ -166,7 +215,7 @@ impl Server {
         let memory = self.memory(target)?;
         let (is_gpu, case) = (self.device.kind().is_gpu(), &self.cases[&target.case]);
         if !is_gpu && !case.is_in_place() && !case.has_uncached() {
-            return Ok(mean(self.launch(target, &memory, launches)?, launches));
+            return Ok(mean(self.launch(target, Build::Plain, &memory, launches)?, launches));
         }
         if is_gpu {
             let device_bytes = self.device.adapter().memory_bytes().unwrap_or(u64::MAX);
@@ -179,7 +228,7 @@ impl Server {
             if is_gpu || !case.evict_uncached() {
                 self.flush_cache().map_err(crashed)?;
             }
-            total += self.launch(target, &memory, 1)?;
+            total += self.launch(target, Build::Plain, &memory, 1)?;
             count += 1;
         }
         Ok(mean(total, count))

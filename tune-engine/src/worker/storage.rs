@@ -1,7 +1,6 @@
-//! The memory on the device for one buffer or image, with guard zones where it can have them.
+//! The memory on the device for one buffer or image.
 
 use super::guarded_buffer::GuardedBuffer;
-use super::guarded_image::GuardedImage;
 use super::host_block::HostBlock;
 use tune_core::image::ImageShape;
 use tune_core::{Bits, Number};
@@ -10,87 +9,67 @@ use tune_runtime::driver::{Handle, Memory, Stream};
 
 /// Every method takes the stream that made it.
 pub struct Storage {
-    pub place: Place,
+    pub kind: StorageKind,
     pub number: Number,
     pub bytes: usize,
-    /// Set if it is an image.
-    pub image: Option<ImageShape>,
 }
 
-/// Where a storage's bytes are.
-pub enum Place {
-    GuardedBuffer(GuardedBuffer),
-    GuardedImage(GuardedImage),
+pub enum StorageKind {
+    Guarded(GuardedBuffer),
+    /// A buffer whose true bounds a sanitizer sees.
     Unguarded(Box<dyn Memory>),
-}
-
-/// Where a run wrote outside a storage.
-pub enum StrayWrite {
-    /// The position of a number, which is negative before the start.
-    Number(i64),
-    /// A column and a row.
-    Pixel([i64; 2]),
+    Image(Box<dyn Memory>, ImageShape),
 }
 
 impl Storage {
     pub fn handle(&self) -> Handle {
-        match &self.place {
-            Place::GuardedBuffer(buffer) => buffer.handle(),
-            Place::GuardedImage(image) => image.handle(),
-            Place::Unguarded(memory) => memory.handle(),
+        match &self.kind {
+            StorageKind::Guarded(buffer) => buffer.handle(),
+            StorageKind::Unguarded(memory) | StorageKind::Image(memory, _) => memory.handle(),
         }
     }
 
     /// The memory of the worker's own that it lies in, if it does.
     pub fn host(&self) -> Option<&HostBlock> {
-        match &self.place {
-            Place::GuardedBuffer(buffer) => buffer.host(),
-            Place::GuardedImage(image) => Some(&image.host),
-            Place::Unguarded(_) => None,
-        }
+        if let StorageKind::Guarded(buffer) = &self.kind { buffer.host() } else { None }
     }
 
     pub fn write(&mut self, stream: &dyn Stream, contents: &[u8]) -> Result<()> {
-        let (handle, contents) = (self.handle(), &contents[..self.bytes]);
-        match (&mut self.place, self.image) {
-            (Place::GuardedBuffer(buffer), _) => buffer.write(stream, contents),
+        let contents = &contents[..self.bytes];
+        match &mut self.kind {
+            StorageKind::Guarded(buffer) => buffer.write(stream, contents),
             _ if contents.is_empty() => Ok(()),
-            // SAFETY: the image is this stream's, and has this shape.
-            (_, Some(shape)) => unsafe { stream.write_image(handle, shape, contents) },
             // SAFETY: the memory is this stream's, and holds this many bytes.
-            (_, None) => unsafe { stream.write(handle, 0, contents) },
+            StorageKind::Unguarded(memory) => unsafe { stream.write(memory.handle(), 0, contents) },
+            // SAFETY: the image is this stream's, and has this shape.
+            StorageKind::Image(image, shape) => unsafe { stream.write_image(image.handle(), *shape, contents) },
         }
     }
 
     pub fn fill(&mut self, stream: &dyn Stream, value: Bits) -> Result<()> {
-        match &mut self.place {
-            Place::GuardedBuffer(buffer) => buffer.fill(stream, value),
+        match &mut self.kind {
+            StorageKind::Guarded(buffer) => buffer.fill(stream, value),
             // A driver's own fill of an image converts a colour, and need not keep these very bits.
             _ => self.write(stream, &value.as_bytes().repeat(self.bytes / value.as_bytes().len())),
         }
     }
 
-    /// Reads it `into` all its bytes or none, and repairs its guard zones. `staging` is room to work in.
-    pub fn read_back(
-        &mut self,
-        stream: &dyn Stream,
-        into: &mut [u8],
-        staging: &mut Vec<u8>,
-    ) -> Result<Option<StrayWrite>> {
+    /// Reads it `into` all its bytes or none, and repairs its guard zones. Gives the position of a number in those that was
+    /// written, which is negative before the start. `staging` is room to work in.
+    pub fn read_back(&self, stream: &dyn Stream, into: &mut [u8], staging: &mut Vec<u8>) -> Result<Option<i64>> {
         assert!(into.is_empty() || into.len() == self.bytes);
-        match (&self.place, self.image) {
-            (Place::GuardedBuffer(buffer), _) => {
-                let in_numbers = |byte: i64| StrayWrite::Number(byte.div_euclid(self.number.size() as i64));
-                return Ok(buffer.read_back(stream, into, staging)?.map(in_numbers));
+        match &self.kind {
+            StorageKind::Guarded(buffer) => {
+                return Ok(buffer
+                    .read_back(stream, into, staging)?
+                    .map(|byte| byte.div_euclid(self.number.size() as i64)));
             }
-            _ if into.is_empty() => stream.finish()?,
-            // SAFETY: the image is this stream's, and has this shape.
-            (_, Some(shape)) => unsafe { stream.read_image(self.handle(), shape, into) }?,
+            _ if into.is_empty() => {}
             // SAFETY: the memory is this stream's, and holds this many bytes.
-            (_, None) => unsafe { stream.read(self.handle(), 0, into) }?,
+            StorageKind::Unguarded(memory) => unsafe { stream.read(memory.handle(), 0, into) }?,
+            // SAFETY: the image is this stream's, and has this shape.
+            StorageKind::Image(image, shape) => unsafe { stream.read_image(image.handle(), *shape, into) }?,
         }
-        let Place::GuardedImage(image) = &mut self.place else { return Ok(None) };
-        // SAFETY: the stream is in order, and was just waited for.
-        Ok(unsafe { image.repair_zones() }.map(StrayWrite::Pixel))
+        Ok(None)
     }
 }

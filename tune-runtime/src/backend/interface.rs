@@ -111,18 +111,8 @@ pub trait Stream: Any + Send + Sync {
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()>;
     /// Copies between ranges that do not overlap, each given by a handle and an offset.
     unsafe fn copy(&self, to: (Handle, usize), from: (Handle, usize), bytes: usize) -> Result<()>;
-    /// Allocates an image of at least one pixel, uninitialised. It has no parts, and only the methods for images take it.
+    /// Allocates an image of at least one pixel, uninitialised. It has no parts, and only the next two methods take it.
     fn allocate_image(&self, _shape: ImageShape) -> Result<Box<dyn Memory>> {
-        Err(no_images())
-    }
-    /// Makes an image whose pixels are the host's at `first`, with `pitch` bytes from row to row. A CPU uses them in place.
-    /// They must stay allocated until the image is dropped and its work is done.
-    unsafe fn image_in_host_memory(
-        &self,
-        _shape: ImageShape,
-        _first: *mut u8,
-        _pitch: usize,
-    ) -> Result<Box<dyn Memory>> {
         Err(no_images())
     }
     /// Copies a whole image from the host. It has this shape, and as many bytes as `from`.

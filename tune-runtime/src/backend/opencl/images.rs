@@ -28,27 +28,15 @@ pub fn format_codes(format: PixelFormat) -> cl_image_format {
     cl_image_format { image_channel_order, image_channel_data_type }
 }
 
-/// Makes an image in the driver's memory if `host` is null, and else in the host's, with `pitch` bytes from row to row.
-///
-/// # Safety
-/// Any such rows outlive the image and its work.
-pub unsafe fn create(commands: &Commands, shape: ImageShape, host: *mut u8, pitch: usize) -> Result<owned::Buffer> {
+pub fn allocate(commands: &Commands, shape: ImageShape) -> Result<owned::Buffer> {
     let [width, height] = commands.device.largest_image().ok_or_else(no_images)?;
     if shape.width > width || shape.height > height {
         let message = format!("an image of {shape} passes this device's limit of {width} by {height}");
         return Err(Error::new(ErrorKind::Argument, message));
     }
-    // SAFETY: the context is live, and the caller vouches for the host's memory.
-    let made = unsafe {
-        result::create_image(
-            commands.context.raw(),
-            &format_codes(shape.format),
-            shape.width,
-            shape.height,
-            host,
-            pitch,
-        )
-    };
+    // SAFETY: the context is live.
+    let made =
+        unsafe { result::create_image(commands.context.raw(), &format_codes(shape.format), shape.width, shape.height) };
     let explain = |cause: Error| {
         let cure =
             if shape.format.channels < 4 { "\nhelp: every device with images has those of four channels" } else { "" };

@@ -138,14 +138,11 @@ pub unsafe fn finish(queue: cl_command_queue) -> Result<()> {
     unsafe { call!(clFinish(queue)) }
 }
 
-/// The flags of memory that is the host's at `host`, or the driver's own if that is null.
-fn memory_flags(host: *mut u8) -> cl_bitfield {
-    if host.is_null() { CL_MEM_READ_WRITE } else { CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR }
-}
-
+/// Its bytes are the host's at `host`, or the driver's own if that is null.
 pub unsafe fn create_buffer(context: cl_context, bytes: usize, host: *mut u8) -> Result<cl_mem> {
+    let flags = if host.is_null() { CL_MEM_READ_WRITE } else { CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR };
     // SAFETY: the context is live, and the caller vouches for any host memory.
-    unsafe { create!(clCreateBuffer(context, memory_flags(host), bytes, host.cast())) }
+    unsafe { create!(clCreateBuffer(context, flags, bytes, host.cast())) }
 }
 
 pub unsafe fn create_sub_buffer(buffer: cl_mem, offset: usize, bytes: usize) -> Result<cl_mem> {
@@ -159,8 +156,6 @@ pub unsafe fn create_image(
     format: &cl_image_format,
     width: usize,
     height: usize,
-    host: *mut u8,
-    pitch: usize,
 ) -> Result<cl_mem> {
     let description = cl_image_desc {
         image_type: CL_MEM_OBJECT_IMAGE2D,
@@ -168,14 +163,14 @@ pub unsafe fn create_image(
         image_height: height,
         image_depth: 1,
         image_array_size: 1,
-        image_row_pitch: pitch,
+        image_row_pitch: 0,
         image_slice_pitch: 0,
         num_mip_levels: 0,
         num_samples: 0,
         buffer: null_mut(),
     };
-    // SAFETY: the context is live, and the caller vouches for any host memory.
-    unsafe { create!(clCreateImage(context, memory_flags(host), format, &description, host.cast())) }
+    // SAFETY: the context is live, and no host memory is named.
+    unsafe { create!(clCreateImage(context, CL_MEM_READ_WRITE, format, &description, null_mut())) }
 }
 
 pub unsafe fn create_sampler(

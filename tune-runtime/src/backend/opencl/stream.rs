@@ -97,14 +97,7 @@ impl Stream for ClStream {
     }
 
     fn allocate_image(&self, shape: ImageShape) -> Result<Box<dyn Memory>> {
-        // SAFETY: no host memory is named.
-        unsafe { self.image_in_host_memory(shape, null_mut(), 0) }
-    }
-
-    /// With a null pointer and a pitch of 0, the driver allocates the pixels.
-    unsafe fn image_in_host_memory(&self, shape: ImageShape, first: *mut u8, pitch: usize) -> Result<Box<dyn Memory>> {
-        // SAFETY: the caller's promise is passed on.
-        Ok(Box::new(unsafe { images::create(&self.0, shape, first, pitch) }?))
+        Ok(Box::new(images::allocate(&self.0, shape)?))
     }
 
     unsafe fn write_image(&self, to: Handle, shape: ImageShape, from: &[u8]) -> Result<()> {
