@@ -33,6 +33,7 @@ mod properties;
 mod ranges;
 mod refusals;
 mod releases;
+mod requirements;
 mod results;
 mod resume;
 mod rows_and_images;

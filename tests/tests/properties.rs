@@ -103,7 +103,6 @@ fn the_limit_on_nesting_is_the_stated_one() {
 fn an_expression_reads_back_as_it_is_shown() {
     let mut count = 0;
     for seed in 0..400 {
-        // A requirement cannot use floats.
         let Ok(function) = requiring(&format!("{} > 0", Plans::new(seed).int(3))) else { continue };
         let shown = function.show(&function.requires[0]);
         let again = requiring(shown.strip_prefix("flag || ").unwrap()).unwrap();

@@ -28,6 +28,12 @@ pub fn cast<T: Primitive>(value: impl Castable) -> Option<T> {
     value.convert()
 }
 
+/// The nearest value that `T` holds, if `T` is a float. Otherwise `value` itself.
+#[inline]
+pub fn rounded<T: Primitive>(value: f64) -> f64 {
+    T::from_float(value).filter(|narrow| narrow.bits().is_float()).and_then(Primitive::cast).unwrap_or(value)
+}
+
 /// The operations that integers and floats share.
 pub trait Arithmetic: Sized {
     fn add(self, other: Self) -> Option<Self>;
@@ -113,6 +119,16 @@ pub fn is_power_of_two(a: i64) -> Option<bool> {
 #[inline]
 pub fn next_power_of_two(a: i64) -> Option<i64> {
     u64::try_from(a).ok()?.next_power_of_two().try_into().ok()
+}
+
+#[inline]
+pub fn is_nan(a: f64) -> Option<bool> {
+    Some(a.is_nan())
+}
+
+#[inline]
+pub fn is_finite(a: f64) -> Option<bool> {
+    Some(a.is_finite())
 }
 
 /// The values of a `for`.

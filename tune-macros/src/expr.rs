@@ -88,6 +88,10 @@ pub fn compile(function: &Function, expr: &Expr) -> TokenStream {
             let (inner, ty) = (compile(inner), if *kind == Kind::Float { quote!(f64) } else { quote!(i64) });
             quote!(__tune::arithmetic::cast::<#ty>(#inner)?)
         }
+        Expr::Rounded(inner, ty) => {
+            let (inner, ty) = (compile(inner), number_type(function, *ty));
+            quote!(__tune::arithmetic::rounded::<#ty>(#inner))
+        }
         Expr::Unary(op, inner) => unary(*op, compile(inner)),
         Expr::Binary(op, left, right) => binary(*op, compile(left), compile(right)),
         Expr::If(test, yes, no) => {

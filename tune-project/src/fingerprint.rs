@@ -178,7 +178,8 @@ impl<'a> Encoder<'a> {
             Expr::SizeOf(ty) => self.word("size_of").ty(*ty),
             Expr::Cast(inner, ty) => self.word("as").ty(*ty).expr(inner),
             Expr::Widen(inner, Kind::Float) => self.word("widen").expr(inner),
-            Expr::Widen(inner, _) => self.expr(inner),
+            // How a float is rounded follows from the types, which are encoded.
+            Expr::Widen(inner, _) | Expr::Rounded(inner, _) => self.expr(inner),
             Expr::Unary(op, inner) => self.word("unary").word(op.name()).expr(inner),
             Expr::Binary(op, left, right) => self.word(op.name()).expr(left).expr(right),
             Expr::If(test, yes, no) => self.word("if").expr(test).expr(yes).expr(no),

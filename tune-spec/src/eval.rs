@@ -84,6 +84,10 @@ impl Env<'_> {
             Expr::Cast(inner, ty) => self.value(inner)?.cast(ty.resolve(self.instance))?,
             Expr::Widen(inner, Kind::Float) => self.value(inner)?.cast(Number::F64)?,
             Expr::Widen(inner, _) => self.value(inner)?,
+            Expr::Rounded(inner, ty) => match ty.resolve(self.instance) {
+                number if number.is_float() => self.value(inner)?.cast(number)?,
+                _ => self.value(inner)?,
+            },
             Expr::Unary(op, inner) => unary(*op, self.value(inner)?)?,
             Expr::Binary(op, left, right) => match (op, self.value(left)?) {
                 (Binary::And, Value::Bool(false)) => Value::Bool(false),
@@ -105,6 +109,8 @@ fn unary(op: Unary, value: Value) -> Option<Value> {
         (Unary::Abs, Value::Float(a)) => Arithmetic::abs(a).map(Value::Float),
         (Unary::Ilog2, Value::Int(a)) => arithmetic::ilog2(a).map(Value::Int),
         (Unary::IsPowerOfTwo, Value::Int(a)) => arithmetic::is_power_of_two(a).map(Value::Bool),
+        (Unary::IsNan, Value::Float(a)) => arithmetic::is_nan(a).map(Value::Bool),
+        (Unary::IsFinite, Value::Float(a)) => arithmetic::is_finite(a).map(Value::Bool),
         (Unary::NextPowerOfTwo, Value::Int(a)) => arithmetic::next_power_of_two(a).map(Value::Int),
         _ => None,
     }

@@ -37,6 +37,9 @@ pub enum Expr {
     Cast(Box<Expr>, Type),
     /// Brings an [`Expr::Arg`] or [`Expr::Cast`] to the type that arithmetic uses. Nobody writes this.
     Widen(Box<Expr>, Kind),
+    /// Rounds a float to the named type, if that is a float, and stays an `f64`. Nobody writes this: it has a comparison
+    /// see the numbers that Rust's would.
+    Rounded(Box<Expr>, Type),
     /// An operator or method with one operand.
     Unary(Unary, Box<Expr>),
     /// An operator or method with two.
@@ -50,7 +53,7 @@ impl Expr {
     pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
         match self {
-            Self::Cast(inner, _) | Self::Widen(inner, _) | Self::Unary(_, inner) => inner.walk(visit),
+            Self::Cast(inner, _) | Self::Widen(inner, _) | Self::Rounded(inner, _) | Self::Unary(_, inner) => inner.walk(visit),
             Self::Binary(_, left, right) => [left, right].iter().for_each(|side| side.walk(visit)),
             Self::If(test, yes, no) => [test, yes, no].iter().for_each(|part| part.walk(visit)),
             _ => {}
@@ -113,6 +116,15 @@ spelled! {
         Ilog2 = "ilog2",
         IsPowerOfTwo = "is_power_of_two",
         NextPowerOfTwo = "next_power_of_two",
+        IsNan = "is_nan",
+        IsFinite = "is_finite",
+    }
+}
+
+impl Unary {
+    /// Whether this asks something of a number, and so gives a `bool`.
+    pub fn is_test(self) -> bool {
+        matches!(self, Self::IsPowerOfTwo | Self::IsNan | Self::IsFinite)
     }
 }
 

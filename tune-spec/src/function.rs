@@ -154,6 +154,11 @@ pub enum Optional {
 }
 
 impl Arg {
+    /// Its type, if it is a number.
+    pub fn number_type(&self) -> Option<Type> {
+        if let ArgKind::Number(ty) = self.kind { Some(ty) } else { None }
+    }
+
     /// Whether it is an optional buffer.
     pub fn is_optional(&self) -> bool {
         matches!(&self.kind, ArgKind::Buffer(buffer) if buffer.optional.is_some())

@@ -7,6 +7,8 @@ pub const DEPTH: usize = 64;
 pub const PARAMS: usize = 64;
 /// Combinations in `types(..)`.
 pub const INSTANCES: usize = 100;
+/// Workloads that the lists in one function's `workload(..)`s may give.
+pub const LISTED_WORKLOADS: usize = 256;
 /// Arguments of one workload that have a range.
 pub const AXES: usize = 6;
 /// Arguments of one launch that choose between buffers. Each doubles the generated code.

@@ -84,7 +84,7 @@ impl Function {
     fn show_within(&self, expr: &Expr, outer: u8) -> String {
         let show = |expr, level| self.show_within(expr, level);
         let (text, level) = match expr {
-            Expr::Widen(inner, _) => return show(inner, outer),
+            Expr::Widen(inner, _) | Expr::Rounded(inner, _) => return show(inner, outer),
             Expr::Literal(value) => (value.to_string(), PREFIX),
             Expr::Constant(index) | Expr::Flag(index) => (self.constant_name(*index).to_owned(), POSTFIX),
             Expr::Is(index, choice) => {

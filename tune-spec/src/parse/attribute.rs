@@ -33,11 +33,13 @@ const OPTIONS: &[&str] = &[
 const REPEATABLE: [&str; 4] = ["params", "define", "require", "workload"];
 
 /// `name = value`, `name = value if condition` or `name(..)`.
+#[derive(Clone)]
 pub(super) struct Item {
     pub name: Ident,
     body: Body,
 }
 
+#[derive(Clone)]
 enum Body {
     Value(Box<Expr>, Option<Box<Expr>>),
     List(TokenStream),
@@ -97,6 +99,11 @@ impl Item {
             (value, None) => Ok(value),
             (_, Some(condition)) => Err(error(condition, "only a parameter can have a condition", "remove the `if`")),
         }
+    }
+
+    /// What follows the `=`, if anything does.
+    pub fn value_mut(&mut self) -> Option<&mut Expr> {
+        if let Body::Value(value, _) = &mut self.body { Some(value) } else { None }
     }
 
     /// What is between the parentheses.

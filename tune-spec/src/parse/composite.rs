@@ -7,7 +7,7 @@ use crate::shape::{Member, Shape};
 use syn::Result;
 use syn::ext::IdentExt;
 
-fn member_name(member: &syn::Member) -> String {
+pub(super) fn member_name(member: &syn::Member) -> String {
     match member {
         syn::Member::Named(name) => name.unraw().to_string(),
         syn::Member::Unnamed(position) => position.index.to_string(),

@@ -207,11 +207,13 @@ impl Scope<'_> {
     fn unary(&self, op: Unary, operand: &syn::Expr, depth: usize) -> Result<Typed> {
         let typed = self.typed(operand, depth)?;
         let kind = match (op, typed.kind) {
-            (Unary::IsPowerOfTwo, Kind::Int) => Kind::Bool,
-            (_, Kind::Int) | (Unary::Not, Kind::Bool) | (Unary::Neg | Unary::Abs, Kind::Float) => typed.kind,
+            (Unary::IsPowerOfTwo, Kind::Int) | (Unary::IsNan | Unary::IsFinite, Kind::Float) => Kind::Bool,
+            (_, Kind::Int) if !op.is_test() => Kind::Int,
+            (Unary::Not, Kind::Bool) | (Unary::Neg | Unary::Abs, Kind::Float) => typed.kind,
             (_, kind) => return Err(misapplied(operand, op.name(), kind)),
         };
-        Ok(Typed::new(Expr::Unary(op, Box::new(typed.expr)), kind))
+        let [operand] = if op.is_test() { self.at_own_precision([typed]) } else { [typed.expr] };
+        Ok(Typed::new(Expr::Unary(op, Box::new(operand)), kind))
     }
 
     fn binary(&self, op: Binary, left: &syn::Expr, right: &syn::Expr, depth: usize) -> Result<Typed> {
@@ -227,7 +229,8 @@ impl Scope<'_> {
             (_, Kind::Int) if !matches!(op, And | Or) => Kind::Int,
             (_, kind) => return Err(misapplied(left, op.name(), kind)),
         };
-        Ok(Typed::new(Expr::Binary(op, Box::new(a.expr), Box::new(b.expr)), kind))
+        let [a, b] = if op.is_comparison() { self.at_own_precision([a, b]) } else { [a.expr, b.expr] };
+        Ok(Typed::new(Expr::Binary(op, Box::new(a), Box::new(b)), kind))
     }
 
     /// `PARAM == "text"` or `PARAM != "text"`, if that is what this is.
@@ -300,7 +303,7 @@ fn same_kind(a: Typed, b: Typed, at: &syn::Expr) -> Result<(Typed, Typed)> {
 }
 
 fn misapplied(at: &syn::Expr, op: &str, kind: Kind) -> Error {
-    let cure = if kind == Kind::Int { "compare it, as in `.. != 0`" } else { "convert it with `as`" };
+    let cure = if kind == Kind::Int && !op.starts_with("is_") { "compare it, as in `.. != 0`" } else { "convert it with `as`" };
     error(at, format!("`{op}` does not apply to {}", described(kind)), cure)
 }
 

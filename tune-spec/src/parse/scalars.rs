@@ -77,7 +77,7 @@ impl Scalars {
     fn add_axis(&mut self, parser: &Parser, arg: usize, written: &syn::Expr) -> Result<()> {
         let (name, kind) = (&parser.function.args[arg].name, &parser.function.args[arg].kind);
         if !matches!(kind, ArgKind::Number(Type::Number(number)) if !number.is_float()) {
-            let cure = "give it one value, and write a workload for each value that matters";
+            let cure = "give it one value, or a list such as `[0.0, 1.0]`";
             return Err(error(written, format!("only an integer can have a range, and `{name}` is not one"), cure));
         }
         if let syn::Expr::Range(syn::ExprRange { start, end, .. }) = bare(written) {

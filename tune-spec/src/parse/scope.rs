@@ -201,9 +201,10 @@ pub(super) fn type_name(ty: &syn::Type) -> Option<String> {
 
 /// Whether a `define`'s value is a `bool`.
 fn is_bool(expr: &Expr) -> bool {
-    use crate::expr::{Binary, Unary};
+    use crate::expr::Binary;
     match expr {
-        Expr::Literal(Value::Bool(_)) | Expr::Flag(_) | Expr::Is(..) | Expr::Unary(Unary::IsPowerOfTwo, _) => true,
+        Expr::Literal(Value::Bool(_)) | Expr::Flag(_) | Expr::Is(..) => true,
+        Expr::Unary(op, _) if op.is_test() => true,
         // A number would be inside an `Expr::Widen`.
         Expr::Arg(_) => true,
         Expr::Binary(op, ..) if op.is_comparison() || *op == Binary::IsMultipleOf => true,

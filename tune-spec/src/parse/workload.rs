@@ -1,12 +1,14 @@
 //! `workload(..)`.
 
 use super::attribute::{Attribute, Item};
+use super::lists::Combinations;
 use super::scalars::Scalars;
 use super::scope::Place;
-use super::{Parser, error, listed, plain_name};
+use super::{Parser, bare, error, listed, plain_name};
 use crate::eval::Env;
 use crate::function::{ArgKind, Site, Workload};
-use syn::Result;
+use crate::limits;
+use syn::{Error, Result};
 use tune_core::tuning::Access;
 use tune_core::{Field, Number};
 
@@ -14,29 +16,60 @@ fn is_none(item: &Item) -> bool {
     item.value().ok().and_then(plain_name).as_deref() == Some("None")
 }
 
+/// Whether the value is `Some`, `Some(_)` or `Some(..)`: an optional buffer that is there, with its usual contents.
+fn is_some(item: &Item) -> bool {
+    let name = match item.value().map(bare) {
+        Ok(syn::Expr::Call(call)) => match Vec::from_iter(&call.args)[..] {
+            [syn::Expr::Infer(_) | syn::Expr::Range(syn::ExprRange { start: None, end: None, .. })] => {
+                plain_name(&call.func)
+            }
+            _ => None,
+        },
+        written => written.ok().and_then(plain_name),
+    };
+    name.as_deref() == Some("Some")
+}
+
 impl Parser {
     pub(super) fn workloads(&mut self, attribute: &Attribute) {
+        let args = self.function.written_args().to_vec();
+        let names: Vec<&str> = args.iter().map(|arg| arg.name.as_str()).chain(["expected", "within"]).collect();
+        let mut room = limits::LISTED_WORKLOADS;
         for option in attribute.all("workload") {
             self.attempt(|parser| {
-                let workload = parser.workload(option)?;
-                for instance in parser.function.instances() {
-                    parser.check_data(&workload, &instance, option)?;
-                }
-                if parser.function.workloads.contains(&workload) {
-                    return Err(error(&option.name, "this workload is given twice", "keep one"));
-                }
-                parser.sites.push((Site::Workload(parser.function.workloads.len()), option.name.span()));
-                parser.function.workloads.push(workload);
-                Ok(())
+                let combinations = Combinations::new(&args, option.settings(&names)?, room)?;
+                room -= if combinations.has_lists() { combinations.count() } else { 0 };
+                (0..combinations.count()).try_for_each(|number| parser.add_workload(option, &combinations, number))
             });
         }
         self.function.tie_breakers = self.function.find_tie_breakers();
     }
 
-    fn workload(&mut self, option: &Item) -> Result<Workload> {
+    /// Adds the combination with this number. Those before it have been added.
+    fn add_workload(&mut self, option: &Item, combinations: &Combinations, number: usize) -> Result<()> {
+        let workload = self.workload(option, &combinations.items(number)?)?;
+        let function = &self.function;
+        let naming_it = |mistake: Error| match combinations.has_lists() {
+            true => Error::new(mistake.span(), format!("for `{}`, {mistake}", function.show_workload(&workload))),
+            false => mistake,
+        };
+        for instance in function.instances() {
+            self.check_data(&workload, &instance, option).map_err(naming_it)?;
+        }
+        if let Some(twin) = function.workloads.iter().position(|earlier| *earlier == workload) {
+            let sibling = twin.checked_sub(function.workloads.len() - number);
+            return Err(naming_it(match sibling.and_then(|earlier| combinations.first_difference(earlier, number)) {
+                Some(value) => error(value, "this value is in its list twice", "keep one"),
+                None => error(&option.name, "this workload is given twice", "keep one"),
+            }));
+        }
+        self.sites.push((Site::Workload(self.function.workloads.len()), option.name.span()));
+        self.function.workloads.push(workload);
+        Ok(())
+    }
+
+    fn workload(&mut self, option: &Item, items: &[Item]) -> Result<Workload> {
         let args = self.function.written_args().to_vec();
-        let names: Vec<&str> = args.iter().map(|arg| arg.name.as_str()).chain(["expected", "within"]).collect();
-        let items = option.settings(&names)?;
         let lists = |name: &str| Vec::from_iter(items.iter().filter(|item| item.name == name && item.is_list()));
         let (expected, within) = (lists("expected"), lists("within"));
         let mut scalars = Scalars::new(self);
@@ -84,8 +117,8 @@ impl Parser {
     fn workload_item(&mut self, index: usize, item: &Item, scalars: &mut Scalars) -> Result<()> {
         let arg = self.function.args[index].clone();
         match &arg.kind {
-            _ if is_none(item) && arg.is_optional() => {}
-            ArgKind::Buffer(_) if is_none(item) => {
+            _ if (is_none(item) || is_some(item)) && arg.is_optional() => {}
+            ArgKind::Buffer(_) if is_none(item) || is_some(item) => {
                 let what = format!("`{}` is not optional", arg.name);
                 return Err(error(item.value()?, what, "take it as `Option<&Buffer<T>>`"));
             }

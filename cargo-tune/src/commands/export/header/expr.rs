@@ -44,6 +44,14 @@ impl Translator<'_> {
             Expr::Cast(inner, ty) => self.cast(inner, ty.resolve(self.types)),
             Expr::Widen(inner, Kind::Float) => self.cast(inner, Number::F64),
             Expr::Widen(inner, _) => self.cast(inner, Number::I64),
+            Expr::Rounded(inner, ty) => {
+                self.cast(inner, Some(ty.resolve(self.types)).filter(|number| number.is_float()).unwrap_or(Number::F64))
+            }
+            // Without its sign, a float's bits are ordered as it is, and those of NaN come after those of infinity.
+            Expr::Unary(op @ (Unary::IsNan | Unary::IsFinite), inner) => {
+                let order = if *op == Unary::IsNan { ">" } else { "<" };
+                format!("(tune_bits(tune_size({})) {order} 0x7FF0000000000000LL)", self.value(inner))
+            }
             Expr::Unary(Unary::Not, inner) => {
                 let all_bits = if self.kind(inner) == Kind::Bool { "1" } else { "-1" };
                 self.operation("xor", inner, all_bits)
@@ -98,13 +106,14 @@ impl Translator<'_> {
     fn kind(&self, expr: &Expr) -> Kind {
         let of_number = |number: Number| if number.is_float() { Kind::Float } else { Kind::Int };
         match expr {
-            Expr::Literal(Value::Float(_)) => Kind::Float,
+            Expr::Literal(Value::Float(_)) | Expr::Rounded(..) => Kind::Float,
             Expr::Literal(Value::Bool(_)) | Expr::Flag(_) | Expr::Is(..) | Expr::Device(Property::IsGpu) => Kind::Bool,
             Expr::Literal(_) | Expr::Constant(_) | Expr::Local(_) | Expr::Device(_) | Expr::SizeOf(_) => Kind::Int,
             Expr::Arg(arg) => self.number(*arg).map_or(Kind::Bool, of_number),
             Expr::Cast(_, ty) => of_number(ty.resolve(self.types)),
             Expr::Widen(_, kind) => *kind,
-            Expr::Unary(Unary::IsPowerOfTwo, _) | Expr::Binary(Binary::IsMultipleOf, ..) => Kind::Bool,
+            Expr::Binary(Binary::IsMultipleOf, ..) => Kind::Bool,
+            Expr::Unary(op, _) if op.is_test() => Kind::Bool,
             Expr::Binary(op, ..) if op.is_comparison() => Kind::Bool,
             Expr::Unary(_, inner) | Expr::Binary(_, inner, _) | Expr::If(_, inner, _) => self.kind(inner),
         }
