@@ -68,7 +68,7 @@ int main(int count, char **words) {
     double alpha, beta, dt;
     int relu, is_some, is_allowed;
     while (fscanf(calls, "%3s %d %lf %lf %lf %d %d", type, &relu, &alpha, &beta, &dt, &is_some, &is_allowed) == 7) {
-        const tune_f_row *row = tune_f_find("opencl", words[count - 1], type, relu, alpha, beta, dt, is_some);
+        const tune_f_row *row = tune_f_find("opencl", words[count - 1], type, relu, alpha, beta, is_some, dt);
         printf("%d\n", row && !(relu && row->QUICK));
     }
 }"#;
@@ -82,7 +82,7 @@ fn a_requirement_holds_where_it_holds_in_rust() {
     let run = project.cargo("run").ok();
     run.says("`require(alpha == 0.1 || alpha * 3.0 == 2.1)` is not met");
     let expected: Vec<&str> = run.stdout.lines().filter_map(|call| call.rsplit(' ').next()).collect();
-    // Of all calls, three for each `alpha` that passes. Three times 0.7 is 2.1 as an `f32` only.
+    // Three calls pass for each `alpha` that does. Three times 0.7 is 2.1 as an `f32` only.
     assert_eq!((expected.len(), expected.iter().filter(|is_allowed| **is_allowed == "1").count()), (256, 9));
 
     project.write("calls", &run.stdout).write("main.c", LOOK_UP).tune("export -o tuned.h").ok();
