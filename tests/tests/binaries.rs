@@ -18,11 +18,12 @@ fn forget(project: &Project) {
     project.cargo("build").env("TUNE_MODE", "offline").ok();
 }
 
-/// The one binary in `TUNE_HOME`, beside which are its signatures.
+/// The one binary in `TUNE_HOME`, beside which are its signatures and the note that its types fit.
 #[track_caller]
 fn kept(project: &Project) -> PathBuf {
     let files = fs::read_dir(project.home().join("binaries")).unwrap().map(|file| file.unwrap().path());
-    let binaries: Vec<_> = files.filter(|path| !fs::read(path).unwrap().starts_with(b"integer:4 pointer")).collect();
+    let is_note = |bytes: Vec<u8>| bytes.starts_with(b"integer:4 pointer") || bytes.starts_with(b"the types fit");
+    let binaries: Vec<_> = files.filter(|path| !is_note(fs::read(path).unwrap())).collect();
     <[_; 1]>::try_from(binaries).unwrap()[0].clone()
 }
 

@@ -108,7 +108,7 @@ fn structs_and_halves_are_tuned_compared_and_launched() {
     project.write("src/main.rs", with_captured.replace("workload(n = 1024)", for_halve)).tune("--evals 1").ok();
 
     project.write("src/main.rs", MAIN).edit("k.cl", "ushort pad;", "uint pad;");
-    project.tune("place").fails().says("struct_of_from_has_20_bytes_in_Rust");
+    project.tune("place").fails().says("`from` holds `Point`, of 20 bytes").says("points to 24 bytes");
 
     // The build script follows no `use`, so the compiler must notice when it takes the wrong item.
     project.write("k.cl", [WAIT, KERNELS].concat()).edit(

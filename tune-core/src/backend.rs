@@ -37,8 +37,6 @@ pub struct Capabilities {
     pub number_preambles: &'static [(Number, &'static str)],
     /// Whether a kernel's name may have namespaces and a template's arguments.
     pub has_templates: bool,
-    /// Whether every compiler of its language knows `static_assert`.
-    pub has_static_assert: bool,
     /// Whether `#pragma unroll` takes a macro.
     pub unroll_expands_macros: bool,
     /// Whether its compiler comes with headers that a kernel may include.
@@ -112,7 +110,6 @@ const OPENCL: Capabilities = Capabilities {
         (Number::F16, "#ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n"),
     ],
     has_templates: false,
-    has_static_assert: false,
     unroll_expands_macros: true,
     compiler_has_headers: false,
     has_images: true,
@@ -148,7 +145,6 @@ const CUDA: Capabilities = Capabilities {
     },
     number_preambles: &[],
     has_templates: true,
-    has_static_assert: true,
     unroll_expands_macros: false,
     compiler_has_headers: true,
     has_images: false,

@@ -101,7 +101,7 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
             let (start, end) = (bytes(start, element), optional(end.as_ref().map(|end| bytes(end, element))));
             quote!(__tune::Operand::slice(#name.slot, #start, #end))
         }
-        Operand::Local { element, len } => {
+        Operand::Local { element, len, .. } => {
             let bytes = bytes(len, element);
             quote!(__tune::Operand::Local(#bytes))
         }

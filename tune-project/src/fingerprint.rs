@@ -338,7 +338,7 @@ impl<'a> Encoder<'a> {
             Operand::Composite(arg) => _ = this.word("composite").word(arg),
             Operand::Scalar(value, ty) => _ = this.ty(*ty).expr(value),
             Operand::Slice { slot, start, end } => _ = this.word("slice").word(slot).expr(start).exprs("end", end),
-            Operand::Local { element, len } => _ = this.word("local!").element(*element).expr(len),
+            Operand::Local { element, len, .. } => _ = this.word("local!").element(*element).expr(len),
             Operand::Image(slot) => _ = this.word("image").word(slot),
             Operand::Sampler(sampler) => {
                 this.word("sampler")

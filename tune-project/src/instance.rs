@@ -2,7 +2,7 @@
 
 use crate::host::{HostSource, Lookup};
 use crate::mistake::Mistake;
-use crate::{source, struct_sizes};
+use crate::source;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -139,11 +139,9 @@ impl Instance {
         source::pieces(&unit.source, &unit.function, self.backend, &self.types)
     }
 
-    /// The source that is tuned for one variant of a configuration: its [header](Self::header), and then the program
-    /// with checks of its structs' sizes.
+    /// The source that is tuned for one variant of a configuration: its [header](Self::header), and then the program.
     pub fn candidate(&self, unit: &Unit, config: &Config, variant: &[i64]) -> String {
-        let program = struct_sizes::with_checks(self.program(unit), &unit.function, self.backend, &self.types);
-        self.header(unit, config, variant) + &program
+        self.header(unit, config, variant) + &self.program(unit)
     }
 
     /// The lines that give a program one configuration's values. The runtime writes the same lines.

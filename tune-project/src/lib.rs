@@ -22,7 +22,6 @@ pub mod problem;
 pub mod scan;
 pub mod settings;
 mod source;
-mod struct_sizes;
 #[cfg(test)]
 mod test_instance;
 #[cfg(feature = "tuner")]

@@ -6,6 +6,7 @@
 //! release.
 
 mod code;
+pub mod declarations;
 mod digest;
 mod digested;
 mod directives;

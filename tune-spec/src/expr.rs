@@ -53,7 +53,9 @@ impl Expr {
     pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
         match self {
-            Self::Cast(inner, _) | Self::Widen(inner, _) | Self::Rounded(inner, _) | Self::Unary(_, inner) => inner.walk(visit),
+            Self::Cast(inner, _) | Self::Widen(inner, _) | Self::Rounded(inner, _) | Self::Unary(_, inner) => {
+                inner.walk(visit)
+            }
             Self::Binary(_, left, right) => [left, right].iter().for_each(|side| side.walk(visit)),
             Self::If(test, yes, no) => [test, yes, no].iter().for_each(|part| part.walk(visit)),
             _ => {}

@@ -182,7 +182,7 @@ impl Interpreter<'_> {
                 }
                 plan::Operand::Image(slot) => Operand::Image(self.slots[*slot].handle),
                 plan::Operand::Sampler(sampler) => Operand::Sampler(*sampler),
-                plan::Operand::Local { element, len } => Operand::Local(bytes(len, element)?),
+                plan::Operand::Local { element, len, .. } => Operand::Local(bytes(len, element)?),
             })
         };
         Ok(Launch {

@@ -1,6 +1,7 @@
 //! The body of a launch function.
 
 use crate::expr::Expr;
+use crate::shape::Shape;
 use crate::types::{Element, Type};
 use tune_core::image::Sampler;
 
@@ -13,6 +14,8 @@ pub struct Plan {
     pub kernels: Vec<String>,
     /// What each slot holds.
     pub slots: Vec<Element>,
+    /// What the elements of each slot are made of.
+    pub shapes: Vec<Shape>,
     /// How many `let` bindings and loop counters it has.
     pub locals: usize,
 }
@@ -98,6 +101,8 @@ pub struct Launch {
     pub kernel: usize,
     /// The kernel's arguments.
     pub operands: Vec<Operand>,
+    /// For each of those, the `U` of its `.cast::<U>()`. That says what the kernel takes, and changes nothing that runs.
+    pub casts: Vec<Option<Shape>>,
     /// `global` or `groups`, in one to three dimensions.
     pub extent: Vec<Expr>,
     /// Whether `extent` counts work-groups.
@@ -138,6 +143,8 @@ pub enum Operand {
     Local {
         /// What it holds.
         element: Element,
+        /// What that is made of.
+        shape: Shape,
         /// How many elements it holds.
         len: Expr,
     },

@@ -98,7 +98,8 @@ fn a_list_may_hold_structs_or_stand_for_a_field() {
         let workloads: String = values.iter().map(|value| format!("workload(o = {value}),")).collect();
         parse(&workloads, "o: Outer").unwrap()
     };
-    let [first, second] = ["0.5", "2.0"].map(|real| format!("Outer {{ inner: Inner({real}, [1, 2, 3, 4]), count: 7 }}"));
+    let [first, second] =
+        ["0.5", "2.0"].map(|real| format!("Outer {{ inner: Inner({real}, [1, 2, 3, 4]), count: 7 }}"));
     let written_out = with(&[&first, &second]);
     assert_eq!(with(&[&format!("[{first}, {second}]")]), written_out);
     assert_eq!(with(&[&first.replace("0.5", "[0.5, 2.0]")]), written_out);

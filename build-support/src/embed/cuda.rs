@@ -2,7 +2,7 @@
 //! NVRTC makes both without a GPU.
 
 use super::compile::{BadLaunch, Binary, Compilation, Embedded, Target, compile_all};
-use super::folder::{BinaryFolder, Compiled, seal, unseal};
+use super::folder::{BinaryFolder, Compiled, Failure, seal, unseal};
 use crate::cargo;
 use crate::error::Error;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +13,7 @@ use tune_project::cache::record::Device;
 use tune_project::choice::rank::Group;
 use tune_project::instance::Instance;
 use tune_project::launches::{self, CompiledConfig};
+use tune_project::mistake::Mistake;
 
 /// The oldest drivers that are supported. Code from their NVRTC loads on every later one.
 const OLDEST_CUDA: u32 = 12;
@@ -89,8 +90,26 @@ fn bad_launch<'a>(
     }
     // A source that does not compile has had its warning, and would only fail again.
     let further = |config: &Config| Some(compiled_for(config, newest)?.signatures);
-    let mistake = if compiled.is_empty() { None } else { launches::check(instance, None, &compiled, further).err() }?;
-    Some(BadLaunch { instance, mistake })
+    if compiled.is_empty() {
+        return None;
+    }
+    let method = Method { compiler, codes: vec![Code::Ptx(newest)] };
+    let checked =
+        launches::check(instance, None, &compiled, further).and_then(|()| check_types(instance, &method, folder));
+    Some(BadLaunch { instance, mistake: checked.err()? })
+}
+
+/// Checks the types in an instance's launches, unless `folder` notes that they have passed.
+fn check_types(instance: &Instance, method: &Method, folder: &BinaryFolder) -> Result<(), Mistake> {
+    let mut checked = Ok(());
+    let _ = folder.get_or_compile(&launches::types_key(instance, &method.version()), || {
+        checked = launches::check_types(instance, None, &mut |asking, config, variant| {
+            Some(compile_variant(asking, config, variant, method).err().unwrap_or_default())
+        });
+        let failure = |_| Failure { log: String::new(), is_lasting: false };
+        checked.as_ref().map(|()| seal(b"the types fit".into())).map_err(failure)
+    });
+    checked
 }
 
 fn compilations<'a>(
@@ -178,6 +197,10 @@ fn driver_major(device: &Device) -> u32 {
 }
 
 fn compile(Compilation { instance, config, variant, method, .. }: &Compilation<Method>) -> Result<Vec<u8>, String> {
+    compile_variant(instance, config, variant, method)
+}
+
+fn compile_variant(instance: &Instance, config: &Config, variant: &[i64], method: &Method) -> Result<Vec<u8>, String> {
     let source = instance.candidate(&instance.subject, config, variant);
     let options = instance.options(&instance.subject);
     let kernels: Vec<&str> = instance.function().plan.kernels.iter().map(String::as_str).collect();

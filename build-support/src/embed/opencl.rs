@@ -14,6 +14,7 @@ use tune_engine::problem::Case;
 use tune_engine::tuner::{BinaryError, BinaryMaker, PlannedLaunch};
 use tune_project::cache::record::Device;
 use tune_project::instance::Instance;
+use tune_project::launches;
 use tune_project::problem::FunctionProblem;
 use tune_project::tuning::task::{Settings, record};
 
@@ -101,6 +102,7 @@ pub fn binaries<'a>(
     for of_instance in compiled.chunk_by(|(a, _), (b, _)| std::ptr::eq(*a, *b)) {
         let (instance, configs) = (of_instance[0].0, of_instance.iter().map(|(_, config)| config));
         let checked = kept_signatures.check_launches(instance, configs, &mut maker);
+        let checked = checked.and_then(|()| launches::check_types_on(instance, device, home, &mut maker));
         bad_launches.extend(checked.err().map(|mistake| BadLaunch { instance, mistake }));
     }
     Ok(Embedded { binaries, bad_launches })

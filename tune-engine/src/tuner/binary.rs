@@ -51,6 +51,11 @@ impl<'a> BinaryMaker<'a> {
         Self { device, command, patience, client: Client::default() }
     }
 
+    /// Stops waiting for a compiler once `give_up` says so.
+    pub fn giving_up(self, give_up: &'a dyn Fn() -> bool) -> Self {
+        Self { patience: Patience { give_up, ..self.patience }, ..self }
+    }
+
     /// What the compiler says of the kernels of a variant of `config`.
     pub fn signatures(
         &mut self,
@@ -122,7 +127,7 @@ impl From<Trouble> for BinaryError {
         let (message, is_lasting) = match trouble {
             Trouble::Rejected(why) => (why.to_string(), !matches!(why.fault, Fault::Timeout | Fault::Crash)),
             Trouble::Unable(message) | Trouble::Disturbed(message) => (message, false),
-            Trouble::Abandoned => (NOT_OFFERED.into(), true),
+            Trouble::Abandoned => (NOT_OFFERED.into(), false),
         };
         Self { message, is_lasting }
     }

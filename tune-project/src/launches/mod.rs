@@ -4,18 +4,24 @@
 //! works in none of the configurations that make it.
 
 mod samples;
+mod types;
+#[cfg(feature = "tuner")]
+mod types_on_device;
+
+pub use samples::checked_variant;
+pub use types::{Compile, check_types, types_key};
+#[cfg(feature = "tuner")]
+pub use types_on_device::check_types_on;
 
 use crate::instance::Instance;
 use crate::mistake::Mistake;
+use samples::MOST_COMPILATIONS;
 use tune_core::Backend;
 use tune_core::signature::{Argument, Mismatch, Parameter, Signature};
 use tune_core::tuning::{Config, ParamKind};
 use tune_spec::eval::Properties;
 use tune_spec::function::Site;
 use tune_spec::plan::{Launch, Operand};
-
-/// The most configurations that are compiled only to see whether a launch works in one.
-const MOST_COMPILATIONS: usize = 16;
 
 /// A configuration, and what its compiler said of each of the plan's kernels.
 #[allow(missing_docs)]
@@ -35,11 +41,6 @@ struct LaunchEvidence<'a> {
     fits: bool,
     /// Why it fails in the configurations that make it. Any other reason says more than a missing kernel.
     mismatch: Option<Mismatch>,
-}
-
-/// The variant of a configuration whose signatures [`check`] takes: the first workload's.
-pub fn checked_variant(instance: &Instance, config: &Config) -> Option<Vec<i64>> {
-    instance.function().workload_variant(config, &instance.types, 0)
 }
 
 /// Checks every launch of `instance`, for `device` or else for some GPU.

@@ -11,6 +11,14 @@ use tune_spec::function::Function;
 /// How many configurations are drawn to choose among. Requirements may rule out most of them.
 const DRAWS: usize = 512;
 
+/// The most configurations that are compiled only to see whether a launch works in one.
+pub(super) const MOST_COMPILATIONS: usize = 16;
+
+/// The variant of a configuration in which its launches are checked: the first workload's.
+pub fn checked_variant(instance: &Instance, config: &Config) -> Option<Vec<i64>> {
+    instance.function().workload_variant(config, &instance.types, 0)
+}
+
 pub(super) struct Samples {
     /// The default is first, and so wins the first tie.
     left: Vec<Config>,

@@ -74,6 +74,16 @@ impl Tuner {
         })
     }
 
+    /// Looks for a launch whose types are not its kernel's. Every configuration would give the same nonsense for it.
+    fn check_types(&self, instance: &Instance) -> Result<(), Mistake> {
+        let is_stopped = || self.settings.stop.load(Ordering::Relaxed);
+        let mut maker =
+            BinaryMaker::new(&self.device, &self.settings.worker, self.settings.timeout).giving_up(&is_stopped);
+        // Arguments in another order also differ in their types, and that is the plainer thing to say.
+        launches::check_types_on(instance, &self.device, &self.settings.home, &mut maker)
+            .map_err(|mistake| self.check_launches(instance).err().unwrap_or(mistake))
+    }
+
     /// Does `part` of a task.
     pub fn tune(&mut self, task: &Task, part: Part, events: &(dyn Fn(Event) + Sync)) -> Done<Report> {
         let instance = &task.one.instance;
@@ -85,6 +95,12 @@ impl Tuner {
             (false, None) => Retry::WhatChanged,
         };
         let known = KnownFaults::new(task.one, &self.record, task.cache, retry);
+        if let Err(mistake) = self.check_types(instance) {
+            return Done {
+                faults: known.after(self.engine.take_evidence(), None),
+                result: Err(Error::Mistake(mistake)),
+            };
+        }
         let workloads = Workloads::new(instance, &task.workloads, task.search.seconds);
         let given = engine::Task {
             known_faults: known.configs(),

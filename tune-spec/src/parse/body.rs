@@ -34,6 +34,7 @@ impl Parser {
             let binding = Binding::Buffer { slot, writable: buffer.access != Access::In };
             body.scope.bindings.push((function.args[index].name.clone(), binding));
             body.plan.slots.push(buffer.element);
+            body.plan.shapes.push(buffer.shape.clone());
         }
         body.plan.statements = body.block(block);
         let Body { plan, launches, errors, .. } = body;
@@ -151,7 +152,9 @@ impl Body<'_> {
             let (ty, len) = type_and_length(&call.mac)?;
             refuse_image_type(&ty)?;
             let (slot, len) = (self.plan.slots.len(), self.scope.of_kind(&len, Kind::Int)?);
-            self.plan.slots.push(self.scope.element(&ty)?);
+            let (element, shape) = self.scope.element_and_shape(&ty)?;
+            self.plan.slots.push(element);
+            self.plan.shapes.push(shape);
             self.scope.bindings.push((name, Binding::Buffer { slot, writable: true }));
             return Ok(Statement::Scratch { slot, len });
         }

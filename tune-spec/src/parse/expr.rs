@@ -303,7 +303,11 @@ fn same_kind(a: Typed, b: Typed, at: &syn::Expr) -> Result<(Typed, Typed)> {
 }
 
 fn misapplied(at: &syn::Expr, op: &str, kind: Kind) -> Error {
-    let cure = if kind == Kind::Int && !op.starts_with("is_") { "compare it, as in `.. != 0`" } else { "convert it with `as`" };
+    let cure = if kind == Kind::Int && !op.starts_with("is_") {
+        "compare it, as in `.. != 0`"
+    } else {
+        "convert it with `as`"
+    };
     error(at, format!("`{op}` does not apply to {}", described(kind)), cure)
 }
 

@@ -2,6 +2,7 @@
 
 use super::attribute::{Item, check_names};
 use super::body::Body;
+use super::operand::BufferOperand;
 use super::template::Written;
 use super::{bare, error, one_or_many, plain_name};
 use crate::expr::{Expr, Kind};
@@ -17,14 +18,15 @@ const USAGE: &str = "write `launch!(kernel(arguments), global = .., local = ..)`
 struct Choice {
     operand: usize,
     test: Expr,
-    otherwise: Operand,
+    otherwise: BufferOperand,
 }
 
 /// A launch for each way that the choices can go.
 fn branch(launch: Launch, choices: &[Choice]) -> Statement {
     let Some((choice, rest)) = choices.split_first() else { return Statement::Launch(launch) };
     let mut other = launch.clone();
-    other.operands[choice.operand] = choice.otherwise.clone();
+    other.operands[choice.operand] = choice.otherwise.operand.clone();
+    other.casts[choice.operand] = choice.otherwise.cast.clone();
     Statement::If { test: choice.test.clone(), yes: vec![branch(launch, rest)], no: vec![branch(other, rest)] }
 }
 
@@ -64,10 +66,15 @@ impl Body<'_> {
         let symbols =
             setting("symbols").map_or(Ok(Vec::new()), |item| item.list()?.iter().map(symbol).collect::<Result<_>>())?;
         let shared = setting("shared").map(|item| self.scope.of_kind(item.value()?, Kind::Int)).transpose()?;
-        let (mut operands, mut choices) = (Vec::new(), Vec::new());
+        let (mut operands, mut casts, mut choices) = (Vec::new(), Vec::new(), Vec::new());
         for written in written.operands {
             let Some((test, yes, no)) = self.choice_of_buffers(&written)? else {
-                operands.push(self.operand(&written)?);
+                let (operand, cast) = match self.buffer_operand(&written)? {
+                    Some(buffer) => (buffer.operand, buffer.cast),
+                    None => (self.other_operand(&written)?, None),
+                };
+                operands.push(operand);
+                casts.push(cast);
                 continue;
             };
             if choices.len() == limits::BUFFER_CHOICES {
@@ -75,7 +82,8 @@ impl Body<'_> {
                 return Err(error(&written, what, "put an `if` around the launch"));
             }
             choices.push(Choice { operand: operands.len(), test, otherwise: no });
-            operands.push(yes);
+            operands.push(yes.operand);
+            casts.push(yes.cast);
         }
         let number = self.launches.len();
         self.launches.push(span);
@@ -84,11 +92,11 @@ impl Body<'_> {
             kernels.push(name);
             kernels.len() - 1
         });
-        Ok(branch(Launch { number, kernel, operands, extent, in_groups, local, shared, symbols }, &choices))
+        Ok(branch(Launch { number, kernel, operands, casts, extent, in_groups, local, shared, symbols }, &choices))
     }
 
     /// The test and the two buffers of `if test { one } else { other }`, if that is what this is.
-    fn choice_of_buffers(&self, written: &syn::Expr) -> Result<Option<(Expr, Operand, Operand)>> {
+    fn choice_of_buffers(&self, written: &syn::Expr) -> Result<Option<(Expr, BufferOperand, BufferOperand)>> {
         let syn::Expr::If(choice) = bare(written) else { return Ok(None) };
         let buffer = |block: &syn::Block| match &block.stmts[..] {
             [syn::Stmt::Expr(value, None)] => self.buffer_operand(value),
@@ -102,7 +110,7 @@ impl Body<'_> {
         let no = no.filter(|no| self.are_alike(no.slot, yes.slot)).ok_or_else(|| {
             error(written, "this `if` needs two buffers of one type", "write `if test { one } else { other }`")
         })?;
-        Ok(Some((self.scope.of_kind(&choice.cond, Kind::Bool)?, yes.operand, no.operand)))
+        Ok(Some((self.scope.of_kind(&choice.cond, Kind::Bool)?, yes, no)))
     }
 
     fn sizes(&self, item: &Item) -> Result<Vec<Expr>> {
@@ -117,10 +125,8 @@ impl Body<'_> {
         sizes.into_iter().map(|size| self.scope.of_kind(size, Kind::Int)).collect()
     }
 
-    fn operand(&self, expr: &syn::Expr) -> Result<Operand> {
-        if let Some(buffer) = self.buffer_operand(expr)? {
-            return Ok(buffer.operand);
-        }
+    /// A kernel's argument that is no buffer or image.
+    fn other_operand(&self, expr: &syn::Expr) -> Result<Operand> {
         if let Some(local) = self.local_operand(expr)? {
             return Ok(local);
         }

@@ -1,17 +1,20 @@
-//! The arguments of a `launch!` that are memory: buffers, slices of them, and `local!`.
+//! The arguments of a `launch!` that are memory: buffers, slices and casts of them, and `local!`.
 
 use super::body::Body;
-use super::syntax::{slice_call, type_and_length};
+use super::syntax::{cast_call, slice_call, type_and_length};
 use super::{bare, error};
 use crate::expr::{Binary, Expr, Kind};
 use crate::plan::Operand;
-use syn::{ExprMethodCall, RangeLimits, Result};
+use crate::shape::Shape;
+use syn::{ExprMethodCall, GenericArgument, RangeLimits, Result};
 use tune_core::tuning::Value;
 
 /// An image, a buffer or a slice of one, as a kernel's argument.
 pub(super) struct BufferOperand {
     pub slot: usize,
     pub operand: Operand,
+    /// The `U` of its `.cast::<U>()`.
+    pub cast: Option<Shape>,
 }
 
 fn int(value: i64) -> Expr {
@@ -21,13 +24,16 @@ fn int(value: i64) -> Expr {
 impl Body<'_> {
     /// The buffer or slice that `expr` is, if it is one.
     pub(super) fn buffer_operand(&self, expr: &syn::Expr) -> Result<Option<BufferOperand>> {
+        if let Some(call) = cast_call(expr) {
+            return self.cast(call).map(Some);
+        }
         if let Some(call) = slice_call(expr) {
             return self.slice(call).map(Some);
         }
         let Some((slot, _)) = self.scope.buffer(expr) else { return Ok(None) };
         let operand =
             if self.scope.image_format(slot).is_some() { Operand::Image(slot) } else { Operand::Buffer(slot) };
-        Ok(Some(BufferOperand { slot, operand }))
+        Ok(Some(BufferOperand { slot, operand, cast: None }))
     }
 
     /// Whether one slot's buffer or image could stand for the other's.
@@ -35,7 +41,29 @@ impl Body<'_> {
         self.plan.slots[a] == self.plan.slots[b] && self.scope.image_format(a) == self.scope.image_format(b)
     }
 
+    fn cast(&self, call: &ExprMethodCall) -> Result<BufferOperand> {
+        const FORM: &str = "write `x.cast::<u32>()`, with what the kernel's pointer points to";
+        let types = call.turbofish.iter().flat_map(|brackets| &brackets.args);
+        let ([GenericArgument::Type(ty)], true) = (&Vec::from_iter(types)[..], call.args.is_empty()) else {
+            return Err(error(&call.method, "`cast` takes one type and no argument", FORM));
+        };
+        if cast_call(&call.receiver).is_some() {
+            return Err(error(&call.method, "this is cast twice", "keep the last cast"));
+        }
+        let cure = "convert a number with `as`; where an `if` chooses a buffer, cast in each branch";
+        let inner = self.buffer_operand(&call.receiver)?;
+        let inner = inner.ok_or_else(|| error(&call.receiver, "`cast` is for a buffer or a slice of one", cure))?;
+        self.scope.refuse_image(inner.slot, &call.receiver)?;
+        if call.method == "cast_mut" {
+            self.slot(slice_call(&call.receiver).map_or(&call.receiver, |slice| &slice.receiver), true)?;
+        }
+        Ok(BufferOperand { cast: Some(self.scope.element_and_shape(ty)?.1), ..inner })
+    }
+
     fn slice(&self, call: &ExprMethodCall) -> Result<BufferOperand> {
+        if cast_call(&call.receiver).is_some() {
+            return Err(error(&call.method, "a cast cannot be sliced", "slice first: `x.slice(a..b).cast::<U>()`"));
+        }
         if slice_call(&call.receiver).is_some() {
             return Err(error(&call.method, "a slice cannot be sliced", "add up the offsets in one `slice(a..b)`"));
         }
@@ -55,7 +83,7 @@ impl Body<'_> {
             let unless_absent = |at| Expr::If(Box::new(is_some.clone()), Box::new(at), Box::new(int(0)));
             (start, end) = (unless_absent(start), end.map(unless_absent));
         }
-        Ok(BufferOperand { slot, operand: Operand::Slice { slot, start, end } })
+        Ok(BufferOperand { slot, operand: Operand::Slice { slot, start, end }, cast: None })
     }
 
     /// The `local!(T, len)` that `expr` is, if it is one.
@@ -66,6 +94,7 @@ impl Body<'_> {
         }
         let (ty, len) = type_and_length(&call.mac)
             .map_err(|_| error(call, "`local!` takes a type and a length", "write `local!(f32, len)`"))?;
-        Ok(Some(Operand::Local { element: self.scope.element(&ty)?, len: self.scope.of_kind(&len, Kind::Int)? }))
+        let (element, shape) = self.scope.element_and_shape(&ty)?;
+        Ok(Some(Operand::Local { element, shape, len: self.scope.of_kind(&len, Kind::Int)? }))
     }
 }

@@ -31,7 +31,9 @@ impl Scope<'_> {
     fn add_float_types(&self, expr: &Expr, types: &mut Vec<Type>) {
         match expr {
             Expr::Widen(inner, _) | Expr::Unary(_, inner) => self.add_float_types(inner, types),
-            Expr::Binary(_, a, b) | Expr::If(_, a, b) => [a, b].iter().for_each(|part| self.add_float_types(part, types)),
+            Expr::Binary(_, a, b) | Expr::If(_, a, b) => {
+                [a, b].iter().for_each(|part| self.add_float_types(part, types))
+            }
             Expr::Cast(_, ty) => types.push(*ty),
             Expr::Arg(arg) => types.extend(self.function.args[*arg].number_type()),
             _ => {}

@@ -109,6 +109,14 @@ pub(super) fn slice_call(expr: &syn::Expr) -> Option<&ExprMethodCall> {
     }
 }
 
+/// The call, if `expr` is `x.cast::<U>()` or `x.cast_mut::<U>()`.
+pub(super) fn cast_call(expr: &syn::Expr) -> Option<&ExprMethodCall> {
+    match unborrowed(expr) {
+        syn::Expr::MethodCall(call) if call.method == "cast" || call.method == "cast_mut" => Some(call),
+        _ => None,
+    }
+}
+
 /// Refuses what can only be a kernel's argument, where something else is expected.
 pub(super) fn refuse_operand(expr: &syn::Expr) -> Result<()> {
     match unborrowed(expr) {
@@ -117,6 +125,9 @@ pub(super) fn refuse_operand(expr: &syn::Expr) -> Result<()> {
             "a slice can only be a kernel's argument",
             "write it inside `launch!`; to fill or copy part of a buffer, launch a kernel on the slice",
         )),
+        _ if cast_call(expr).is_some() => {
+            Err(error(expr, "a cast of a buffer can only be a kernel's argument", "write it inside `launch!`"))
+        }
         syn::Expr::Macro(call) if call.mac.path.is_ident("local") => Err(error(
             expr,
             "`local!` can only be a kernel's argument",

@@ -28,11 +28,6 @@ impl Scope<'_> {
         }
     }
 
-    /// What a buffer of `written` holds.
-    pub fn element(&self, written: &syn::Type) -> Result<Element> {
-        self.element_of(&self.shape(written)?, written)
-    }
-
     /// The element that a written type is, and what it is made of.
     pub fn element_and_shape(&self, written: &syn::Type) -> Result<(Element, Shape)> {
         let shape = self.shape(written)?;
