@@ -20,6 +20,7 @@ mod host;
 mod ignored;
 mod imports;
 mod init;
+mod kernel_types;
 mod languages;
 mod launches;
 mod library;

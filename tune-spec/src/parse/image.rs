@@ -54,7 +54,7 @@ impl Scope<'_> {
             return PixelFormat::all().find(|format| format.is_bgra);
         }
         let (unorm, snorm) = (type_argument(pixel, "Unorm"), type_argument(pixel, "Snorm"));
-        let element = self.element(unorm.or(snorm).unwrap_or(pixel)).ok()?;
+        let (element, _) = self.element_and_shape(unorm.or(snorm).unwrap_or(pixel)).ok()?;
         let is_normalized = unorm.or(snorm).is_some();
         let format = PixelFormat::all()
             .find(|format| element_of(*format) == element && format.is_normalized == is_normalized)?;
