@@ -61,13 +61,15 @@ pub(super) fn results(tunable: &Tunable, machine: &Machine, limit: &str, rng: &m
                 results.entries.push(entry(one, workload, machine, rng));
             }
         }
-        for at in 0..rng.u8(1..4) {
-            let mut seen = sighting(one, machine, rng);
-            if at == 0 {
-                seen.call = sizes::call_text(&tunable.function, &one.instance.arguments(0));
-                seen.culprit = Culprit::Calls(limit.into());
-                seen.circumstances.checks += rng.u32(..3);
-            }
+        // These draws leave the others as they are, which offer every condition of the functions in some row.
+        let aside = &mut rng.clone();
+        let mut seen = sighting(one, machine, aside);
+        seen.call = sizes::call_text(&tunable.function, &one.instance.arguments(0));
+        seen.culprit = Culprit::Calls(limit.into());
+        seen.circumstances.checks += aside.u32(..3);
+        results.faults.add(seen);
+        for _ in 0..rng.u8(..3) {
+            let seen = sighting(one, machine, rng);
             results.faults.add(seen.clone());
             if rng.u8(..5) == 0 {
                 results.faults.clear(&seen, &seen.circumstances);
@@ -128,7 +130,8 @@ fn entry(one: &Fingerprinted, workload: usize, machine: &Machine, rng: &mut Rng)
         regions.push(Region { bounds, params: params[..1].into() });
     }
     let checks = CHECKS_OF_LAST_RESORTS - u32::from(function.name == "product");
-    let last_resorts = Vec::from_iter((0..rng.u8(..3)).map(|_| function.config_text(&any_config(one, rng))));
+    let aside = &mut rng.clone();
+    let last_resorts = Vec::from_iter((0..aside.u8(..3)).map(|_| function.config_text(&any_config(one, aside))));
     Entry {
         types: instance_name(&instance.types),
         workload: function.workload_text(given),

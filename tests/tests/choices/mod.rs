@@ -221,6 +221,7 @@ fn the_program_agrees(project: &Project, calls: &[Call]) {
         let may_differ = call.table.instance.label() == "product" && wanted.starts_with('r') && answer.starts_with('r');
         assert!(answer == wanted || may_differ, "{}{answer} {wanted}", call.line("-"));
     }
+    assert!(answers.contains('r') && answers.contains('-'), "no call falls to a last resort, or none is refused");
 }
 
 /// The lines of a table that a command printed, in cells.

@@ -48,7 +48,11 @@ pub fn requirement(function: &Function, tests: &[Test]) -> String {
 
 /// Whether the function has the [`requirement`] of these tests, so that they rule out no further call.
 pub fn is_required(function: &Function, tests: &[Test]) -> bool {
-    let wanted = requirement(function, tests);
+    let as_shown = |part: &str| match part.strip_suffix(".is_none()") {
+        Some(name) => format!("!{name}.is_some()"),
+        None => part.replace("f64::INFINITY", "inf").replace("f64::NEG_INFINITY", "-inf"),
+    };
+    let wanted = requirement(function, tests).split(" || ").map(as_shown).collect::<Vec<_>>().join(" || ");
     function.requires.iter().any(|require| function.show(require) == wanted)
 }
 
@@ -209,6 +213,7 @@ mod tests {
             ("k % (4 * GROUP * W) != 0 && n % 4 != 0", "k % (4 * GROUP * W) == 0 || n % 4 == 0"),
             ("n % 4 == 2 && !k.is_power_of_two()", "n % 4 != 2 || k.is_power_of_two()"),
             ("bias.is_none() && relu == false", "bias.is_some() || relu"),
+            ("bias.is_some() && k != 2", "bias.is_none() || k == 2"),
             ("n <= 0", "n >= 1"),
             ("k < -2 && n < k", "k >= -2 || n >= k"),
             ("alpha < -1e-7 && span[1] > 4", "alpha >= -1e-7 || span[1] <= 4"),
@@ -219,7 +224,7 @@ mod tests {
             let tests = read(&plain, Culprit::Calls(written.into()), CALL).expect(written);
             assert_eq!(text(plain.function(), &tests), written);
             assert_eq!(requirement(plain.function(), &tests), wanted);
-            assert_eq!(instance(wanted).function().requires.len(), 1);
+            assert!(is_required(instance(wanted).function(), &tests) && !is_required(plain.function(), &tests));
         }
         assert_eq!(read(&plain, Culprit::Size, CALL).unwrap(), [Test::at_least(0, 3), Test::at_least(1, 2)]);
     }
