@@ -9,6 +9,6 @@ mod records;
 mod walk;
 
 pub use limit::{Is, Limit, Relation, Test, tested_value};
-pub use order::{CallValues, Choice, LOG_TERMS, Order, OrderedWorkload, Row};
+pub use order::{CallValues, Choice, LOG_TERMS, Order, OrderedWorkload, RowPlace};
 pub use records::{Axis, Ban, Banned, Bans, Choices, DEFAULT, Group, Only, RegionRows, Verified, WorkloadRows};
 pub use walk::Walk;

@@ -29,13 +29,13 @@ pub struct Choice {
     /// Its position in the table.
     pub config: usize,
     /// `None` for the default, where no row names it first.
-    pub row: Option<Row>,
+    pub row: Option<RowPlace>,
 }
 
 /// The place in a table that names a configuration.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
-pub struct Row {
+pub struct RowPlace {
     pub group: &'static Group,
     pub workload: &'static WorkloadRows,
     pub region: &'static RegionRows,
@@ -147,7 +147,7 @@ impl Order {
             let OrderedWorkload { group, workload, .. } = self.workloads[rank];
             let region = workload.region(|axis| call.axis(axis).unwrap_or(i64::MAX));
             for &(config, time_ns) in region.rows {
-                let choice = Choice { config, row: Some(Row { group, workload, region, time_ns }) };
+                let choice = Choice { config, row: Some(RowPlace { group, workload, region, time_ns }) };
                 let banned = banned(self, config);
                 if accepts(choice, banned) && banned.is_none() {
                     return Some(choice);
@@ -172,7 +172,7 @@ impl Order {
         for &OrderedWorkload { group, workload, .. } in workloads {
             for region in workload.regions {
                 let choice =
-                    |&(config, time_ns)| Choice { config, row: Some(Row { group, workload, region, time_ns }) };
+                    |&(config, time_ns)| Choice { config, row: Some(RowPlace { group, workload, region, time_ns }) };
                 all.extend(region.rows.iter().map(choice).filter(|choice| self.banned[choice.config].is_none()));
             }
         }

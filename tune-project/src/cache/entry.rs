@@ -187,10 +187,10 @@ impl Entry {
     }
 
     /// How the configurations compare within some bounds, which may be those of another device's region.
-    pub fn within(&self, bounds: &[RangeInclusive<i64>]) -> Comparison<'_> {
+    pub fn within(&self, bounds: &[RangeInclusive<i64>]) -> RelativeTimes<'_> {
         let chosen = |size: usize| Some((size, self.chosen_at(size)?.1 as f64));
         let chosen = self.measured_within(bounds).into_iter().filter_map(chosen).collect();
-        let mut comparison = Comparison { entry: self, winner: self.winner(), chosen, least: 1.0 };
+        let mut comparison = RelativeTimes { entry: self, winner: self.winner(), chosen, least: 1.0 };
         let timed = |config| Some((config, comparison.beside_chosen(self.times.of(config)?)?));
         if let Some(best) = self.winners().into_iter().filter_map(timed).min_by(|a, b| a.1.total_cmp(&b.1)) {
             (comparison.winner, comparison.least) = best;
@@ -221,7 +221,7 @@ impl Entry {
 }
 
 /// An entry's configurations at some of its sizes.
-pub struct Comparison<'a> {
+pub struct RelativeTimes<'a> {
     /// The entry.
     pub entry: &'a Entry,
     /// The best of the entry's winners over these sizes.
@@ -232,7 +232,7 @@ pub struct Comparison<'a> {
     least: f64,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> RelativeTimes<'a> {
     /// How many times the winner's time a configuration takes, if it was timed here.
     pub fn slowdown(&self, config: &str) -> Option<f64> {
         self.slowdown_of(self.entry.times.of(config)?)

@@ -18,11 +18,11 @@ use tune_spec::function::Function;
 #[derive(Default)]
 pub struct Bans<'a> {
     /// The configurations that are known to do harm.
-    pub listed: BTreeMap<Config, Reason<'a>>,
+    pub listed: BTreeMap<Config, BanReason<'a>>,
     /// Present if a list of faults is incomplete.
     pub only: Option<Only<'a>>,
     /// The calls in which every configuration fails. No two have the same tests.
-    pub limits: Vec<(Vec<Test>, Reason<'a>)>,
+    pub limits: Vec<(Vec<Test>, BanReason<'a>)>,
     /// Present if a last resort must be one that was verified on the device. These are those.
     pub last_resorts: Option<BTreeSet<Config>>,
 }
@@ -41,7 +41,7 @@ impl Bans<'_> {
 
 /// Why something is banned.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Reason<'a> {
+pub struct BanReason<'a> {
     /// What it did.
     pub fault: Fault,
     /// Where it did that.
@@ -52,7 +52,7 @@ pub struct Reason<'a> {
 pub struct Only<'a> {
     /// A device whose list is incomplete.
     pub device: &'a Device,
-    /// Those that were seen to be right.
+    /// The configurations that were seen to be right.
     pub right: BTreeSet<Config>,
 }
 
@@ -123,7 +123,7 @@ impl<'a> Evidence<'a> {
                 Fault::Timeout => is_alike(device) && passed.is_none(),
                 _ => own.is_none() || passed.is_none_or(|passed| passed < seen.circumstances.checks),
             };
-            let counted = sightings.iter().filter(counts).map(|&(device, seen)| Reason { fault: seen.fault, device });
+            let counted = sightings.iter().filter(counts).map(|&(device, seen)| BanReason { fault: seen.fault, device });
             let strongest = counted.min_by_key(|why| (why.fault == Fault::Timeout, !is_in_scope(why.device)));
             bans.listed.extend(strongest.map(|why| (config.clone(), why)));
         }
@@ -132,7 +132,7 @@ impl<'a> Evidence<'a> {
         let far = far.into_iter().filter(|(_, seen, _)| !self.is_refuted(seen, &own_entries));
         for (device, seen, tests) in near.into_iter().chain(far) {
             if bans.limits.iter().all(|(known, _)| known != tests) {
-                bans.limits.push((tests.clone(), Reason { fault: seen.fault, device }));
+                bans.limits.push((tests.clone(), BanReason { fault: seen.fault, device }));
             }
         }
         bans

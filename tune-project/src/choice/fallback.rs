@@ -3,7 +3,7 @@
 //! A ranking is of one workload, or of one region of it, on each of several devices. `docs/performance.md` has the
 //! measurements behind the constants.
 
-use crate::cache::entry::{Comparison, Entry};
+use crate::cache::entry::{RelativeTimes, Entry};
 use crate::cache::record::{Device, Results};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,7 +26,7 @@ pub fn peers<'a>(cache: &'a [Results], device: &Device, fingerprint: &str) -> Ve
 }
 
 /// The configurations that any device verified, least bad first.
-pub fn least_bad<'a>(comparisons: &[Comparison<'a>]) -> Vec<&'a str> {
+pub fn least_bad<'a>(comparisons: &[RelativeTimes<'a>]) -> Vec<&'a str> {
     match comparisons {
         [only] => only.finalists(),
         _ => rank(comparisons, UNKNOWN_SLOWDOWN),
@@ -42,12 +42,12 @@ pub fn to_compare<'a>(entries: &[&'a Entry]) -> Vec<&'a str> {
 }
 
 /// How each entry's configurations compare over all its sizes.
-pub fn whole<'a>(entries: &[&'a Entry]) -> Vec<Comparison<'a>> {
+pub fn whole<'a>(entries: &[&'a Entry]) -> Vec<RelativeTimes<'a>> {
     entries.iter().map(|entry| entry.within(&[])).collect()
 }
 
 /// Every build runs this unoptimised, over all the times in a cache. So it walks sorted lists side by side, by hand.
-fn rank<'a>(comparisons: &[Comparison<'a>], unknown: f64) -> Vec<&'a str> {
+fn rank<'a>(comparisons: &[RelativeTimes<'a>], unknown: f64) -> Vec<&'a str> {
     let mut configs: Vec<&str> = Vec::new();
     for comparison in comparisons {
         configs.extend(comparison.entry.finalists.keys().map(String::as_str));

@@ -2,7 +2,7 @@
 
 use super::bans::{Bans, Evidence};
 use super::fallback;
-use crate::cache::entry::{Comparison, Entry, Region};
+use crate::cache::entry::{RelativeTimes, Entry, Region};
 use crate::cache::record::{Device, Results};
 use crate::instance::Instance;
 use crate::package::Fingerprinted;
@@ -23,7 +23,7 @@ pub struct Group<'a> {
     /// The devices whose results they come from.
     pub tuned_on: Vec<&'a Device>,
     /// One for each region of each workload that has an entry.
-    pub cases: Vec<Case<'a>>,
+    pub cases: Vec<RankedRegion<'a>>,
     /// What a device must not launch if this is the most specific group that covers it. No row here is listed there.
     pub bans: Bans<'a>,
     /// If the group is one device, its entry for each workload.
@@ -31,7 +31,7 @@ pub struct Group<'a> {
 }
 
 /// The rows for one workload, or for one region of it.
-pub struct Case<'a> {
+pub struct RankedRegion<'a> {
     /// The workload's position in its function.
     pub workload: usize,
     /// The region.
@@ -42,7 +42,7 @@ pub struct Case<'a> {
     pub rows: Vec<Ranked>,
 }
 
-impl Case<'_> {
+impl RankedRegion<'_> {
     /// The arguments of the calls that stand for it: the workload's, or those that were measured in the region.
     pub fn calls(&self, instance: &Instance) -> Vec<Vec<Value>> {
         let (function, types) = (instance.function(), &instance.types);
@@ -150,7 +150,7 @@ fn group<'a>(scope: Scope<'a>, members: &[Member<'a>], known: &Known<'a>) -> Gro
         let (devices, entries): (Vec<&Device>, Vec<&Entry>) = members.iter().flat_map(of_member).unzip();
         let winners = entry.winners();
         for region in &entry.regions {
-            let comparisons: Vec<Comparison> = entries.iter().map(|entry| entry.within(&region.bounds)).collect();
+            let comparisons: Vec<RelativeTimes> = entries.iter().map(|entry| entry.within(&region.bounds)).collect();
             let mut configs = fallback::least_bad(&comparisons);
             // Where one device decides, its own choice comes first, unless its workloads disagree.
             if devices.iter().all(|device| device.is(devices[0]))
@@ -173,7 +173,7 @@ fn group<'a>(scope: Scope<'a>, members: &[Member<'a>], known: &Known<'a>) -> Gro
             let has_times = !own_entries.is_empty() && !entry.is_range();
             let time_ns = |text| entry.times.at(text, 0).filter(|_| has_times).unwrap_or(0);
             let ranked = |text| Ranked { config: parsed[text].clone(), time_ns: time_ns(text) };
-            cases.push(Case { workload, region, entry, rows: configs.into_iter().map(ranked).collect() });
+            cases.push(RankedRegion { workload, region, entry, rows: configs.into_iter().map(ranked).collect() });
         }
     }
     Group { scope, tuned_on, cases, bans, own_entries }

@@ -1,7 +1,7 @@
 //! An instance's table, in the very records that a program embeds, and what it chooses for a call.
 
-use super::bans::{Bans, Evidence, Reason};
-use super::rank::{self, Case, Group};
+use super::bans::{Bans, Evidence, BanReason};
+use super::rank::{self, RankedRegion, Group};
 use crate::cache::entry::Entry;
 use crate::cache::record::{Device, Results};
 use crate::cache::{limits, sizes};
@@ -65,7 +65,7 @@ impl<'a> Table<'a> {
     /// requirements and the device's limits allow, and that compiles.
     pub fn choices_for(&self, device: &Device, arguments: &[Value]) -> Vec<Choice> {
         let mut all = Vec::<Choice>::new();
-        self.order(device).find(&Call { instance: self.instance, arguments }, |choice, banned| {
+        self.order(device).find(&EvaluatedCall { instance: self.instance, arguments }, |choice, banned| {
             all.extend((banned.is_none() && all.iter().all(|known| known.config != choice.config)).then_some(choice));
             false
         });
@@ -97,7 +97,7 @@ impl<'a> Table<'a> {
     pub fn all_choices(&self, device: &Device) -> Vec<Launch> {
         let (order, instance) = (self.order(device), self.instance);
         let records = self.choices.groups.iter().flat_map(|group| group.workloads).flat_map(|it| it.regions);
-        let cases: Vec<(&RegionRows, &Case)> = records.zip(self.groups.iter().flat_map(|it| &it.cases)).collect();
+        let cases: Vec<(&RegionRows, &RankedRegion)> = records.zip(self.groups.iter().flat_map(|it| &it.cases)).collect();
         let of_row = |choice: Choice| {
             let (_, case) =
                 cases.iter().find(|(region, _)| choice.row.is_some_and(|it| std::ptr::eq(it.region, *region)))?;
@@ -132,12 +132,12 @@ impl<'a> Table<'a> {
 }
 
 /// A call, evaluated as the code that the macro writes evaluates it.
-struct Call<'a> {
+struct EvaluatedCall<'a> {
     instance: &'a Instance,
     arguments: &'a [Value],
 }
 
-impl CallValues for Call<'_> {
+impl CallValues for EvaluatedCall<'_> {
     fn key(&self, index: usize) -> Option<i64> {
         let env = Env { args: self.arguments, instance: &self.instance.types, ..Env::default() };
         env.int(self.instance.function().whole_key().nth(index)?).ok()
@@ -188,8 +188,8 @@ impl<'a> Builder<'a> {
     }
 
     /// From the cases of all a workload's regions.
-    fn workload(&mut self, cases: &[Case<'a>], key: &'static [(i64, i64)]) -> WorkloadRows {
-        let (instance, Case { workload, entry, .. }) = (self.instance, &cases[0]);
+    fn workload(&mut self, cases: &[RankedRegion<'a>], key: &'static [(i64, i64)]) -> WorkloadRows {
+        let (instance, RankedRegion { workload, entry, .. }) = (self.instance, &cases[0]);
         let (function, given) = (instance.function(), &instance.function().workloads[*workload]);
         let axes = given.range.as_ref().map_or(&[][..], |range| &range.axes);
         let on_axes = |values: Vec<String>| {
@@ -237,11 +237,11 @@ impl<'a> Builder<'a> {
     }
 
     fn bans(&mut self, Bans { listed, only, limits, last_resorts }: &Bans) -> table::Bans {
-        let mut by_reason = BTreeMap::<Reason, BTreeSet<usize>>::new();
+        let mut by_reason = BTreeMap::<BanReason, BTreeSet<usize>>::new();
         for (config, why) in listed {
             by_reason.entry(*why).or_default().insert(self.number(config));
         }
-        let ban = |(Reason { fault, device }, configs): (Reason, BTreeSet<usize>)| table::Ban {
+        let ban = |(BanReason { fault, device }, configs): (BanReason, BTreeSet<usize>)| table::Ban {
             why: format!("it {fault} on {}", device.label).leak(),
             is_time_out: fault == Fault::Timeout,
             configs: leak(configs),
@@ -260,7 +260,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn limit(function: &Function, tests: &[Test], Reason { fault, device }: &Reason) -> Limit {
+fn limit(function: &Function, tests: &[Test], BanReason { fault, device }: &BanReason) -> Limit {
     let calls = match limits::text(function, tests) {
         text if Limit::is_of_size(tests) => format!("from {} on", text.replace(" && ", ", ").replace(">=", "=")),
         text => format!("where `{text}`"),

@@ -8,7 +8,7 @@ use super::table::{Function, Target};
 use crate::backend::Info;
 use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
-use tune_core::table::{self, Ban, Banned, Order, Row, Walk};
+use tune_core::table::{self, Ban, Banned, Order, RowPlace, Walk};
 use tune_core::{Bits, Scope};
 
 /// Configurations that a last resort's walk may compile in vain, at up to a second each.
@@ -36,16 +36,16 @@ pub struct LastLaunch {
 
 /// A candidate that has passed every check.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct CheckedChoice {
     pub candidate: usize,
     pub matched: Match,
     /// `None` for a default or a last resort.
-    pub row: Option<Row>,
+    pub row: Option<RowPlace>,
 }
 
 /// A choice, and why better ones were passed over.
 pub struct ReasonedChoice {
-    pub choice: Choice,
+    pub choice: CheckedChoice,
     pub passed_over: Vec<Reason>,
 }
 
@@ -58,7 +58,7 @@ impl Chooser {
 
     /// Chooses without allocating, unless there is no choice and the error must say why.
     #[inline]
-    pub fn choose(&mut self, request: &Request) -> Result<Choice> {
+    pub fn choose(&mut self, request: &Request) -> Result<CheckedChoice> {
         match self.first_valid(request, &mut None) {
             Some(choice) => Ok(choice),
             None => self.choose_with_reasons(request).map(|reasoned| reasoned.choice),
@@ -98,7 +98,7 @@ impl Chooser {
         }
     }
 
-    fn first_valid(&mut self, request: &Request, reasons: &mut Reasons) -> Option<Choice> {
+    fn first_valid(&mut self, request: &Request, reasons: &mut Reasons) -> Option<CheckedChoice> {
         self.choices += 1;
         self.last.candidate = None;
         let Self { order, candidates, choices, .. } = self;
@@ -106,14 +106,14 @@ impl Chooser {
             order.find(request, |offer, banned| candidates.accepts(request, offer.config, *choices, banned, reasons));
         let Some(table::Choice { config, row }) = found else {
             let candidate = self.last_resort(request, reasons)?;
-            return Some(Choice { candidate, matched: Match::LastResort, row: None });
+            return Some(CheckedChoice { candidate, matched: Match::LastResort, row: None });
         };
         let matched = row.map_or(Match::Default, |row| match row.group.scope {
             Scope::Device(_) => Match::Device,
             Scope::Architecture { .. } => Match::Architecture,
             Scope::Kind(_) => Match::Portable,
         });
-        Some(Choice { candidate: config, matched, row })
+        Some(CheckedChoice { candidate: config, matched, row })
     }
 
     /// Why the candidate with these `values` of its parameters must not be launched in a call.

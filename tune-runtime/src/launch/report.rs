@@ -1,7 +1,7 @@
 //! Puts a choice into words, for `explain` and for `TUNE_LOG`.
 
 use super::candidates::{Candidates, Request};
-use super::choose::{Choice, Chooser, ReasonedChoice};
+use super::choose::{CheckedChoice, Chooser, ReasonedChoice};
 use super::explain::{Explanation, Match};
 use super::table::TargetId;
 use super::variants::Compiled;
@@ -32,7 +32,7 @@ struct LoggedChoice {
 impl Log {
     /// Prints a choice, if `TUNE_LOG` asks and it has not been printed.
     #[inline]
-    pub fn print_once(&mut self, chooser: &mut Chooser, request: &Request, choice: &Choice) -> Result<()> {
+    pub fn print_once(&mut self, chooser: &mut Chooser, request: &Request, choice: &CheckedChoice) -> Result<()> {
         let logged = || LoggedChoice {
             target: TargetId::new(chooser.candidates.function, chooser.candidates.target),
             candidate: choice.candidate,
@@ -55,7 +55,7 @@ pub fn explanation<P>(
     reasoned: &ReasonedChoice,
     params: fn(&[i64]) -> P,
 ) -> Explanation<P> {
-    let Choice { candidate, matched, row } = reasoned.choice;
+    let CheckedChoice { candidate, matched, row } = reasoned.choice;
     let (candidate, time_ns) = (&candidates[candidate], row.map_or(0, |row| row.time_ns));
     Explanation {
         params: params(candidate.constants.as_deref().unwrap_or_default()),
@@ -102,7 +102,7 @@ fn describe(candidates: &Candidates, request: &Request, reasoned: &ReasonedChoic
 }
 
 /// Where the constants were tuned, if anywhere.
-fn describe_tuning(device: &Device, choice: &Choice) -> String {
+fn describe_tuning(device: &Device, choice: &CheckedChoice) -> String {
     let Some(row) = choice.row else {
         return match choice.matched {
             Match::Default => "not tuned: the default".into(),

@@ -43,7 +43,7 @@ pub(crate) struct Args {
 }
 
 /// What is timed for one workload, or for one region of a range.
-struct Timed {
+struct ToTime {
     case: Case,
     /// The case as text.
     workload: String,
@@ -119,7 +119,7 @@ fn time_instance(
     tally: &mut Tally,
 ) {
     let (label, mut left) = (one.instance.label(), to_time(tunable, one, cache, device));
-    let limit_ns = |timed: &Timed| Some(timed.configs[0].1? as f64 * (1.0 + allowed?));
+    let limit_ns = |timed: &ToTime| Some(timed.configs[0].1? as f64 * (1.0 + allowed?));
     let display = Display::in_lines(&label);
     for timed in left.extract_if(.., |timed| timed.configs.is_empty()) {
         shell::error(format_args!("`{label}` for {}: no row can be launched", timed.workload));
@@ -127,7 +127,7 @@ fn time_instance(
     }
     while !left.is_empty() {
         let benchmark =
-            |it: &Timed| (it.case.clone(), Benchmark { config: it.configs[0].0.clone(), limit_ns: limit_ns(it) });
+            |it: &ToTime| (it.case.clone(), Benchmark { config: it.configs[0].0.clone(), limit_ns: limit_ns(it) });
         let results =
             match tuner.time(&one.instance, &Vec::from_iter(left.iter().map(benchmark)), &|it| display.show(&it)) {
                 Ok(results) => results,
@@ -140,7 +140,7 @@ fn time_instance(
                 Err(error) => {
                     shell::warn(format_args!("`{label}` is not timed on {}: {error}", device.id()));
                     let is_passed_over =
-                        |timed: &&Timed| timed.configs[0].1.is_none() && !matches!(error, Error::Unable(_));
+                        |timed: &&ToTime| timed.configs[0].1.is_none() && !matches!(error, Error::Unable(_));
                     tally.failed += left.iter().filter(|timed| !is_passed_over(timed)).count();
                     return;
                 }
@@ -180,7 +180,7 @@ fn time_instance(
 
 /// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
 /// device's entry is stale, its winner comes first.
-fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Device) -> Vec<Timed> {
+fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Device) -> Vec<ToTime> {
     let (function, instance, own) = (&tunable.function, &one.instance, record(device));
     let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
@@ -200,7 +200,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Devic
         let Some(entry) = fresh.or(stale).filter(|entry| entry.fits(&bounds)) else {
             let case = workload_case(instance, at);
             let configs = launched(&case.arguments).into_iter().map(|config| (config, None)).collect();
-            all.push(Timed { case, workload: text, configs, is_stale: false });
+            all.push(ToTime { case, workload: text, configs, is_stale: false });
             continue;
         };
         for size in entry.regions.iter().filter_map(|region| entry.measured_within(&region.bounds).pop()) {
@@ -220,7 +220,7 @@ fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Devic
             let stale_winner = stale_winner
                 .filter(|it| !bans.listed.contains_key(it) && allows(instance, device, it, &case.arguments));
             let configs = stale_winner.into_iter().chain(launched(&case.arguments)).map(with_time).collect();
-            all.push(Timed { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
+            all.push(ToTime { case, workload: function.workload_text(&plain), configs, is_stale: stale.is_some() });
         }
     }
     all

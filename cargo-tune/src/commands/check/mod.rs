@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use tune_project::cache::record::Results;
 use tune_project::cache::{self, Cache, shard_file};
 use tune_project::choice::Table;
-use tune_project::choice::rank::{self, Case};
+use tune_project::choice::rank::{self, RankedRegion};
 use tune_project::package::{Tunable, label};
 use tune_spec::types::instance_name;
 
@@ -110,7 +110,7 @@ fn banned(tunable: &Tunable, cache: &Cache) -> Vec<String> {
     let mut faults = Vec::new();
     for one in tunable.instances() {
         for group in rank::groups(one, &cache.results).iter().filter(|group| !group.own_entries.is_empty()) {
-            for Case { entry, .. } in group.cases.iter().filter(|case| case.rows.is_empty()) {
+            for RankedRegion { entry, .. } in group.cases.iter().filter(|case| case.rows.is_empty()) {
                 let (name, device) = (one.instance.label(), group.tuned_on[0].id());
                 faults.push(format!("wrong: every finalist of `{name}` for {} on {device}", entry.workload));
             }

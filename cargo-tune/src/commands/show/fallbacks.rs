@@ -1,9 +1,9 @@
 //! What a device that was not tuned gets, and what that costs on the devices that were.
 
 use tune_core::Scope;
-use tune_project::cache::entry::Comparison;
+use tune_project::cache::entry::RelativeTimes;
 use tune_project::cache::record::{Device, Results};
-use tune_project::choice::rank::{Case, Group, groups};
+use tune_project::choice::rank::{RankedRegion, Group, groups};
 use tune_project::package::Tunable;
 
 pub(super) const HEADER: [&str; 7] = ["function", "workload", "fallback", "timed on", "mean", "worst", "params"];
@@ -49,11 +49,11 @@ pub(super) fn rows(tunable: &Tunable, cache: &[Results]) -> Vec<Vec<String>> {
 
 /// What each of the `devices` knows of a case.
 fn entries_of<'a>(
-    case: &Case,
+    case: &RankedRegion,
     fingerprint: &str,
     devices: &[&Device],
     cache: &'a [Results],
-) -> Vec<(&'a Device, Comparison<'a>)> {
+) -> Vec<(&'a Device, RelativeTimes<'a>)> {
     let of_device =
         |results: &'a Results| Some((&results.device, results.entry(fingerprint)?.within(&case.region.bounds)));
     cache.iter().filter(|results| devices.contains(&&results.device)).filter_map(of_device).collect()
@@ -61,7 +61,7 @@ fn entries_of<'a>(
 
 /// On how many devices a configuration was timed, and how many times their best it took: in the geometric mean, and
 /// at worst.
-fn cost(entries: &[(&Device, Comparison)], config: &str) -> [String; 3] {
+fn cost(entries: &[(&Device, RelativeTimes)], config: &str) -> [String; 3] {
     let known: Vec<(f64, &Device)> =
         entries.iter().filter_map(|(device, entry)| Some((entry.slowdown(config)?.max(1.0), *device))).collect();
     let timed = format!("{} of {}", known.len(), entries.len());

@@ -12,7 +12,7 @@ use tune_core::Scope;
 use tune_core::table::Limit;
 use tune_project::cache::record::Results;
 use tune_project::choice::Table;
-use tune_project::choice::bans::Reason;
+use tune_project::choice::bans::BanReason;
 use tune_project::package::Tunable;
 
 /// Print the cached winners, and what devices that were not tuned get
@@ -65,7 +65,7 @@ fn warn_of_bans(tunable: &Tunable, cache: &[Results]) {
                 .flat_map(|it| it.winners().into_iter().map(move |winner| (it, winner)))
             {
                 let config = tunable.function.config_from_text(winner);
-                let Some(Reason { fault, device }) = config.and_then(|config| group.bans.listed.get(&config)) else {
+                let Some(BanReason { fault, device }) = config.and_then(|config| group.bans.listed.get(&config)) else {
                     continue;
                 };
                 let (workload, seen_on) = (&entry.workload, device.id());

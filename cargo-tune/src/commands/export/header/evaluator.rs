@@ -12,7 +12,7 @@ pub(super) struct Evaluator<'a> {
     function: &'a Function,
     /// The positions of the arguments that `_find` takes, in its order.
     pub(super) passed: Vec<usize>,
-    /// Those that some limit tests.
+    /// The positions of the arguments that some limit tests.
     pub(super) tested: Vec<usize>,
     /// The parts of its `require`s that must each hold.
     conditions: Vec<&'a Expr>,
