@@ -123,7 +123,8 @@ impl<'a> Evidence<'a> {
                 Fault::Timeout => is_alike(device) && passed.is_none(),
                 _ => own.is_none() || passed.is_none_or(|passed| passed < seen.circumstances.checks),
             };
-            let counted = sightings.iter().filter(counts).map(|&(device, seen)| BanReason { fault: seen.fault, device });
+            let counted =
+                sightings.iter().filter(counts).map(|&(device, seen)| BanReason { fault: seen.fault, device });
             let strongest = counted.min_by_key(|why| (why.fault == Fault::Timeout, !is_in_scope(why.device)));
             bans.listed.extend(strongest.map(|why| (config.clone(), why)));
         }

@@ -3,7 +3,7 @@
 //! A ranking is of one workload, or of one region of it, on each of several devices. `docs/performance.md` has the
 //! measurements behind the constants.
 
-use crate::cache::entry::{RelativeTimes, Entry};
+use crate::cache::entry::{Entry, RelativeTimes};
 use crate::cache::record::{Device, Results};
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,7 +2,7 @@
 
 use super::bans::{Bans, Evidence};
 use super::fallback;
-use crate::cache::entry::{RelativeTimes, Entry, Region};
+use crate::cache::entry::{Entry, Region, RelativeTimes};
 use crate::cache::record::{Device, Results};
 use crate::instance::Instance;
 use crate::package::Fingerprinted;

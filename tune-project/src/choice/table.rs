@@ -1,7 +1,7 @@
 //! An instance's table, in the very records that a program embeds, and what it chooses for a call.
 
-use super::bans::{Bans, Evidence, BanReason};
-use super::rank::{self, RankedRegion, Group};
+use super::bans::{BanReason, Bans, Evidence};
+use super::rank::{self, Group, RankedRegion};
 use crate::cache::entry::Entry;
 use crate::cache::record::{Device, Results};
 use crate::cache::{limits, sizes};
@@ -97,7 +97,8 @@ impl<'a> Table<'a> {
     pub fn all_choices(&self, device: &Device) -> Vec<Launch> {
         let (order, instance) = (self.order(device), self.instance);
         let records = self.choices.groups.iter().flat_map(|group| group.workloads).flat_map(|it| it.regions);
-        let cases: Vec<(&RegionRows, &RankedRegion)> = records.zip(self.groups.iter().flat_map(|it| &it.cases)).collect();
+        let cases: Vec<(&RegionRows, &RankedRegion)> =
+            records.zip(self.groups.iter().flat_map(|it| &it.cases)).collect();
         let of_row = |choice: Choice| {
             let (_, case) =
                 cases.iter().find(|(region, _)| choice.row.is_some_and(|it| std::ptr::eq(it.region, *region)))?;

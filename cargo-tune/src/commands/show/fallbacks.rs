@@ -3,7 +3,7 @@
 use tune_core::Scope;
 use tune_project::cache::entry::RelativeTimes;
 use tune_project::cache::record::{Device, Results};
-use tune_project::choice::rank::{RankedRegion, Group, groups};
+use tune_project::choice::rank::{Group, RankedRegion, groups};
 use tune_project::package::Tunable;
 
 pub(super) const HEADER: [&str; 7] = ["function", "workload", "fallback", "timed on", "mean", "worst", "params"];

@@ -189,6 +189,8 @@ mod tests {
     use super::*;
     use tune_core::tuning::Compare;
 
+    type Edit<'a> = &'a dyn Fn(&mut [f32]);
+
     fn floats(values: &[f32]) -> ComparedPlane<'static> {
         let numbers = Arc::new(Bytes::copied(values));
         let comparison =
@@ -215,7 +217,7 @@ mod tests {
             let mut before = random(count, 1);
             before.iter_mut().step_by(3).filter(|_| is_masked).for_each(|value| *value = -1e30);
             let scale = |all: &mut [f32], by: f32| all.iter_mut().filter(|it| **it > -9.0).for_each(|it| *it *= by);
-            let edits: [&dyn Fn(&mut [f32]); 7] = [
+            let edits: [Edit; 7] = [
                 &|all| scale(all, 1.002),
                 &|all| scale(all, -1.0),
                 &|all| scale(all, 1e9),
