@@ -337,7 +337,8 @@ mod tests {
         };
         let (allocator, layouts) = (&mut Allocator::new(is_cpu), vec![layout(true), layout(false)]);
         let mut case = CaseBuffers::allocate(stream, allocator, layouts, false, GuardNumbers::Usual).unwrap();
-        case.load(stream, vec![Arc::new(Bytes::copied(&[200u8, 201, 202])); 2]).unwrap();
+        let contents = Arc::new(Bytes::copied(&[200u8, 201, 202]));
+        case.load(stream, vec![contents; 2]).unwrap();
         let [uncached, other] = [0, 1].map(|at| case.arguments[at].memory.host());
         assert_eq!((uncached.is_some(), other.is_some()), (is_cpu, false));
         if let Some(host) = uncached {
