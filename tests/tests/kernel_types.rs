@@ -189,7 +189,11 @@ fn on_cuda_only_what_differs_is_refused() {
         nvrtc.compile(&source, &options, &kernels, code).err().unwrap_or_default()
     };
     assert_cases("cuda", ["", "", "__global__ void NAME", ""], &CASES, ("cuda", &compile));
-    let portable = [CASES[0], CASES[5], CASES[11], CASES[19], CASES[27], CASES[32], CASES[37], CASES[2]];
+    let with_local = [
+        ("@float *a, __local int *last", "&Buffer<f64>", "x, local!(i32, 4)", "points to `float`"),
+        ("__local int *first, @float *a", "&Buffer<f64>", "local!(i32, 4), x", "points to `float`"),
+    ];
+    let portable = [&[0, 2, 5, 11, 19, 27, 32, 37].map(|at| CASES[at])[..], &with_local].concat();
     assert_cases("portable", ["", "__global ", "__kernel void NAME", ""], &portable, ("cuda", &compile));
     let templates = [
         ("const S *__restrict__ a", "&Buffer<Body>", "x", ""),

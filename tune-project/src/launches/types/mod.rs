@@ -172,10 +172,10 @@ fn finding(questions: &[Question], body: usize, passed: &BTreeMap<Wanted, Passed
 fn passed<'a>(instance: &'a Instance, launch: &Launch, count: usize) -> Option<BTreeMap<Wanted, Passed<'a>>> {
     let (function, has_local_parameters) = (instance.function(), instance.backend.capabilities().has_local_parameters);
     let kernels = function.kernels_for(instance.backend)?;
-    let has_locals = has_local_parameters || kernels.is_translated();
-    let operands = launch.operands.iter().zip(&launch.casts);
-    let operands =
-        Vec::from_iter(operands.filter(|(operand, _)| has_locals || !matches!(operand, Operand::Local { .. })));
+    // Where kernels have no parameters for local memory, a translated one may still have an offset for each piece.
+    let has_locals = has_local_parameters || count == launch.operands.len() + usize::from(launch.shared.is_some());
+    let has_parameter = |(operand, _): &(&Operand, _)| has_locals || !matches!(operand, Operand::Local { .. });
+    let operands = Vec::from_iter(launch.operands.iter().zip(&launch.casts).filter(has_parameter));
     let one = |(position, (operand, cast)): (usize, (&Operand, &Option<Shape>))| {
         let (name, shape, how) = match operand {
             Operand::Scalar(value, ty) => (function.show(value), Shape::Number(*ty), How::Value),
