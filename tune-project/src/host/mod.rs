@@ -8,6 +8,8 @@ mod generate;
 mod items;
 #[cfg(feature = "tuner")]
 mod run;
+#[cfg(all(test, feature = "tuner"))]
+mod tests;
 mod tokens;
 
 pub use files::HostSource;
