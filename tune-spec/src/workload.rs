@@ -28,7 +28,7 @@ impl Function {
     }
 
     /// `value` as a workload keeps it for a scalar argument, or else the name of a type of that which cannot hold it.
-    pub(crate) fn workload_value(&self, arg: usize, value: Value) -> Result<Value, &'static str> {
+    pub fn workload_value(&self, arg: usize, value: Value) -> Result<Value, &'static str> {
         let ArgKind::Number(ty) = self.args[arg].kind else {
             return if matches!(value, Value::Bool(_)) { Ok(value) } else { Err("bool") };
         };

@@ -117,6 +117,13 @@ impl Experiment {
         self.check(tolerance.is_some(), "a tolerance is finite, and 0 or more")
     }
 
+    /// Verifies finalists only with the arguments and data as they are given. Otherwise they must also agree with the
+    /// reference on larger and smaller data, with other values of each float, and with each integer that is 0 or 1 flipped.
+    pub fn only_given_call(mut self) -> Self {
+        self.arguments.is_only_call = true;
+        self
+    }
+
     /// Chooses `auto` (the default), `full`, `random`, `annealing`, `pso`, `linear` or `neural`, with any settings:
     /// `"pso(swarm = 8)"`.
     pub fn strategy(mut self, strategy: &str) -> Self {

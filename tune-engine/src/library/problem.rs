@@ -4,13 +4,14 @@ use super::kernel::{Kernel, SourcePart};
 use super::sizes::SizeTable;
 use crate::error::Error;
 use crate::outcome::Rejection;
-use crate::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Implementation};
+use crate::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Depth, Implementation};
 use crate::problem::{Problem, Source, check_params};
 use crate::space::{Space, SpaceError};
 use std::path::Path;
 use std::sync::Arc;
 use tune_core::call::Launch;
-use tune_core::tuning::{Compare, Config, Fault, Param, Tolerance};
+use tune_core::table::Test;
+use tune_core::tuning::{Compare, Config, Fault, Param, Tolerance, Value};
 use tune_source::{Files, Macros, Paste, Setup, SourceError};
 
 pub struct ExperimentProblem<'a> {
@@ -109,7 +110,7 @@ impl Implementation for LoadedKernel<'_> {
         self.params().iter().any(|param| !self.kernel.is_compiled_in(&param.name))
     }
 
-    fn call(&self, config: &Config, _: &Case) -> Result<Call, Rejection> {
+    fn call(&self, config: &Config, case: &Case) -> Result<Call, Rejection> {
         let sizes = |table: &Option<SizeTable>| {
             let no_size = || Rejection::new(Fault::Limit, "the launch has no size in this configuration");
             table.as_ref().map(|table| table.get(config).ok_or_else(no_size)).transpose()
@@ -127,7 +128,7 @@ impl Implementation for LoadedKernel<'_> {
             shared: sizes(&launch.shared)?.map(|bytes| bytes[0]),
             ..Launch::default()
         };
-        Ok(self.arguments.call(launch, &local_lens))
+        Ok(self.arguments.call(launch, &local_lens, case))
     }
 }
 
@@ -152,7 +153,23 @@ impl Problem for ExperimentProblem<'_> {
         Ok(self.arguments.layouts().to_vec())
     }
 
-    fn contents(&self, _: &Case, _: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError> {
-        Ok(self.arguments.contents().to_vec())
+    fn contents(&self, case: &Case, _: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError> {
+        Ok(self.arguments.contents(case))
+    }
+
+    fn own_arguments(&self) -> Vec<Value> {
+        self.arguments.values()
+    }
+
+    fn probes(&self, _: &Case, _: &Config, _: &[Vec<Test>], depth: Depth) -> Vec<Case> {
+        self.arguments.probes(depth)
+    }
+
+    fn vouches_for(&self, _: &Case) -> bool {
+        false
+    }
+
+    fn describe(&self, probe: &Case) -> String {
+        self.arguments.describe(probe)
     }
 }

@@ -1,13 +1,19 @@
-//! The arguments of a problem that launches one kernel on data that is given: it has one case, and no probes.
+//! The arguments of a problem that launches one kernel on data that is given: it has one workload.
+//!
+//! Nothing says how its buffers and its launch follow from its sizes, so its probes keep those. They vary the data, the
+//! floats, and the integers that are 0 or 1, which are flags and offsets.
 
 use super::call::Call;
+use super::case::{Case, FLOATS, Scale};
 use super::data::{BufferLayout, Contents};
+use super::interface::Depth;
 use crate::bytes::Bytes;
 use crate::error::Error;
+use bytemuck::pod_read_unaligned;
 use std::collections::HashSet;
 use std::sync::Arc;
 use tune_core::call::{Launch, Operand, Slot, Step};
-use tune_core::tuning::{Access, Compare, MOST_BUFFER_BYTES, Tolerance};
+use tune_core::tuning::{Access, Compare, MOST_BUFFER_BYTES, Tolerance, Value};
 use tune_core::{Backend, Bits, Capabilities, Field, Number};
 use tune_runtime::Element;
 use tune_runtime::driver::{bytes_of, bytes_of_mut, fields_of, zeroed};
@@ -23,6 +29,18 @@ pub struct Arguments {
     symbols: Vec<usize>,
     locals: Vec<LocalArgument>,
     passes_f64_by_value: bool,
+    /// The scalars that probes vary, which are a case's arguments.
+    variables: Vec<Variable>,
+    /// Set if the user wants no probes.
+    pub is_only_call: bool,
+}
+
+struct Variable {
+    name: String,
+    /// Its position among the kernel's arguments.
+    position: usize,
+    number: Number,
+    value: Value,
 }
 
 /// An argument that is local memory.
@@ -78,6 +96,24 @@ impl Arguments {
 
     /// Adds a value whose type is known only at run time.
     pub fn operand(&mut self, name: &str, value: Operand) {
+        if let Operand::Scalar(bits) = value {
+            let varied = match (bits.is_float(), bits.as_bytes()) {
+                (true, bytes @ [_, _, _, _]) => {
+                    Some((Number::F32, Value::Float(pod_read_unaligned::<f32>(bytes).into())))
+                }
+                (true, bytes @ [_, _, _, _, _, _, _, _]) => {
+                    Some((Number::F64, Value::Float(pod_read_unaligned(bytes))))
+                }
+                _ => {
+                    let unsigned = [Number::U8, Number::U16, Number::U32, Number::U64].into_iter();
+                    let mut flags = unsigned.flat_map(|number| [0, 1].map(|value| (number, Value::Int(value))));
+                    flags.find(|(number, value)| value.bits(*number) == bits)
+                }
+            };
+            let (name, position) = (name.to_owned(), self.operands.len());
+            let finite = varied.filter(|(_, value)| value.as_float().is_finite());
+            self.variables.extend(finite.map(|(number, value)| Variable { name, position, number, value }));
+        }
         self.names.push(name.into());
         self.operands.push(value);
     }
@@ -180,9 +216,47 @@ impl Arguments {
         &self.layouts
     }
 
-    /// What the buffers hold.
-    pub fn contents(&self) -> &[Contents] {
-        &self.contents
+    /// What the buffers hold. What is expected of them holds only for the workload.
+    pub fn contents(&self, case: &Case) -> Vec<Contents> {
+        let of_case = |it: &Contents| Contents {
+            expected: it.expected.clone().filter(|_| case.workload.is_some()),
+            ..it.clone()
+        };
+        self.contents.iter().map(of_case).collect()
+    }
+
+    /// The workload's arguments.
+    pub fn values(&self) -> Vec<Value> {
+        self.variables.iter().map(|variable| variable.value).collect()
+    }
+
+    /// The workload with one thing changed in each. Each costs as much as the workload, so only the first are essential.
+    pub fn probes(&self, depth: Depth) -> Vec<Case> {
+        let own = Case::probe(self.values());
+        let reads_floats = self.layouts.iter().any(|it| it.access != Access::Out && it.compared_number().is_float());
+        let scaled = |scale| reads_floats.then(|| Case { scale, ..own.clone() });
+        let others = |(arg, variable): (usize, &Variable)| {
+            let values = match variable.value {
+                Value::Int(flag) => vec![Value::Int(1 - flag)],
+                _ => FLOATS.map(Value::Float).iter().filter_map(|value| value.cast(variable.number)).collect(),
+            };
+            Vec::from_iter(
+                values.into_iter().filter(|value| *value != variable.value).map(|value| own.with(arg, value)),
+            )
+        };
+        let each = Vec::from_iter(self.variables.iter().enumerate().map(others));
+        let mut all =
+            Vec::from_iter(scaled(Scale::LARGER).into_iter().chain(each.iter().map(|calls| calls[0].clone())));
+        if depth == Depth::Full {
+            all.extend(scaled(Scale::SMALLER).into_iter().chain(each.iter().flat_map(|calls| calls[1..].to_vec())));
+        }
+        if self.is_only_call { Vec::new() } else { all }
+    }
+
+    /// The arguments in which a probe differs from the workload.
+    pub fn describe(&self, probe: &Case) -> String {
+        let changed = self.variables.iter().zip(&probe.arguments).filter(|(variable, value)| variable.value != **value);
+        Vec::from_iter(changed.map(|(variable, value)| format!("{} = {value}", variable.name))).join(", ")
     }
 
     /// How a buffer is compared, given a tolerance for all the floats.
@@ -204,10 +278,13 @@ impl Arguments {
             || self.layouts.iter().flat_map(BufferLayout::all_fields).any(|field| field.number == Number::F64)
     }
 
-    /// The call that makes `launch` with these arguments. `local_lens` has the elements in each of the
+    /// The call that makes `launch` with these arguments, as a case has them. `local_lens` has the elements in each of the
     /// [`locals`](Self::locals).
-    pub fn call(&self, mut launch: Launch, local_lens: &[i64]) -> Call {
+    pub fn call(&self, mut launch: Launch, local_lens: &[i64], case: &Case) -> Call {
         launch.operands = self.operands.clone();
+        for (variable, value) in self.variables.iter().zip(&case.arguments) {
+            launch.operands[variable.position] = Operand::Scalar(value.bits(variable.number));
+        }
         for (argument, len) in self.locals.iter().zip(local_lens) {
             launch.operands[argument.position] = Operand::Local(len.saturating_mul(argument.element_size));
         }

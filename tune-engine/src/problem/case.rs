@@ -14,6 +14,9 @@ pub struct Case {
     pub scale: Scale,
 }
 
+/// What probes try a float argument with: an unround value, 0, 1 and a negative one.
+pub const FLOATS: [f64; 4] = [0.37, 0.0, 1.0, -1.5];
+
 /// A factor for a case's data.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale(pub f64);

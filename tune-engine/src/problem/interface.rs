@@ -7,6 +7,8 @@ use crate::host::{HostFunction, HostRole};
 use crate::outcome::Rejection;
 use crate::space::{Space, SpaceError};
 use std::sync::Arc;
+use tune_core::Field;
+use tune_core::table::Test;
 use tune_core::tuning::{Compare, Config, Param, Value};
 
 /// A way of computing a problem's output: the one that is tuned, or its reference.
@@ -89,18 +91,40 @@ pub trait Problem: Sync {
     fn contents(&self, case: &Case, should_stop: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError>;
 
     /// Whether a field of a buffer could as well hold floats of another size or sign than its [`contents`](Self::contents).
-    fn may_scale(&self, _buffer: usize, _field: &tune_core::Field) -> bool {
+    fn may_scale(&self, _buffer: usize, _field: &Field) -> bool {
         true
     }
 
-    /// Cases like a workload but smaller, at which a finalist must be right too.
-    fn probes(&self, _workload: &Case, _config: &Config) -> Vec<Case> {
+    /// Calls like a workload in which a finalist must be right too, the most telling first. They are mostly small, the
+    /// same each time, and outside the `limits`, each of which refuses the calls for which all its tests hold.
+    fn probes(&self, _workload: &Case, _config: &Config, _limits: &[Vec<Test>], _depth: Depth) -> Vec<Case> {
         Vec::new()
     }
 
     /// Probes above a workload's size, as series that each grow from first to last. A finalist is verified as far
     /// along each as is affordable.
-    fn larger_probes(&self, _workload: &Case, _config: &Config) -> Vec<Vec<Case>> {
+    fn larger_probes(&self, _workload: &Case, _config: &Config, _limits: &[Vec<Test>]) -> Vec<Vec<Case>> {
+        Vec::new()
+    }
+
+    /// Whether the user has said that a probe is a valid call, and what data goes with it. If not, harm that shows no
+    /// difference from the reference is put down to the probe.
+    fn vouches_for(&self, _probe: &Case) -> bool {
+        true
+    }
+
+    /// The configurations that a launch may fall to after all `rows`, in calls of any size that are like `workloads`.
+    fn last_resorts(
+        &self,
+        _workloads: &[&Case],
+        _rows: &[Config],
+        _can_launch: &dyn Fn(&Config, &Case) -> bool,
+    ) -> Vec<LastResort> {
+        Vec::new()
+    }
+
+    /// The arguments of its workload, if it has just one that no caller names.
+    fn own_arguments(&self) -> Vec<Value> {
         Vec::new()
     }
 
@@ -109,7 +133,7 @@ pub trait Problem: Sync {
         Vec::new()
     }
 
-    /// Whether a configuration may be run in a probe that the engine has made by changing another's sizes.
+    /// Whether a configuration may be run in a probe that the engine has made by changing another's arguments.
     fn allows(&self, _probe: &Case, _config: &Config) -> bool {
         true
     }
@@ -123,4 +147,27 @@ pub trait Problem: Sync {
     fn describe(&self, probe: &Case) -> String {
         probe.arguments.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")
     }
+
+    /// Where a failure at a probe happened, in words that begin a message: `with n = 3`.
+    fn place(&self, probe: &Case) -> String {
+        Some(self.describe(probe)).filter(|it| !it.is_empty()).map(|it| format!("with {it}")).unwrap_or_default()
+    }
+}
+
+/// How many of a workload's [probes](Problem::probes) are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// The few that vary each thing once. They are made even when time is short.
+    Essential,
+    /// Those, and all the rest.
+    Full,
+}
+
+/// A configuration that a launch may fall to.
+#[derive(Clone, Debug)]
+pub struct LastResort {
+    /// The configuration.
+    pub config: Config,
+    /// Whether some call on this device has no other. If not, only a device with tighter limits falls to it.
+    pub is_needed: bool,
 }

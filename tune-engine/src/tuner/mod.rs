@@ -20,9 +20,9 @@ pub use crate::outcome::{Mismatch, Outcome, Rejection};
 pub use crate::search::shard::Shard;
 pub use binary::{BinaryError, BinaryMaker, PlannedLaunch};
 pub use interface::{
-    Cause, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit, Measurements,
-    OutputSummary, Part, Range, RangeReport, ReferenceKind, RejectedConfig, Report, Sample, SeenFault, Settings,
-    Shortage, StrategyFactory, Task, Verdict, Warning, Workload,
+    Cause, Dispute, Error, Event, Evidence, Failure, FinalStep, Finalist, JournalKeys, KnownFault, KnownLimit, Limit,
+    Measurements, OutputSummary, Part, Range, RangeReport, ReferenceKind, RejectedConfig, Report, Sample, SeenFault,
+    Settings, Shortage, StrategyFactory, Task, Verdict, Warning, Workload, limit_warning,
 };
 pub use measuring::Benchmark;
 pub use pipeline::{Trial, Tuner, trials};

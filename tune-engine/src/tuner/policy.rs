@@ -77,14 +77,63 @@ pub const SENSITIVITY_RUNS: u64 = 4;
 /// An output that moves this many times the most slack has taken another branch, which says nothing about rounding.
 pub const SENSITIVITY_JUMP: f64 = 10.0;
 
-// Probes and limits
+// Drawn calls
+
+/// The most drawn calls for one configuration, over all workloads. One workload has about half as many at most.
+pub const MOST_DRAWN: usize = 2400;
+/// The time for one configuration's drawn calls, and the share of a time limit if that is less. All fit in it unless each
+/// is slow, as on a simulator or where the driver compiles for each size.
+pub const DRAWN_TIME: (Duration, f64) = (Duration::from_secs(3), 0.05);
+/// The time for the essential ones among them, and the share of a time limit if that is less.
+pub const ESSENTIAL_TIME: (Duration, f64) = (Duration::from_secs(10), 0.1);
+/// What drawn calls get however short the limit is, which is enough for some dozens on a busy machine.
+pub const LEAST_DRAWN_TIME: Duration = Duration::from_millis(300);
+/// The drawn calls that compile or lose their worker, and whose time is not counted. Past that, they are the rule.
+pub const EXCUSED_DRAWN: usize = 12;
+/// One in this many of the calls that are not essential is run with each poison. What that shows hardly depends on sizes.
+pub const THOROUGH_ONE_IN: usize = 8;
+/// The failing calls that later configurations are tried in first. Few kernels have more kinds of fault.
+pub const TELLING_CALLS: usize = 8;
+/// The time for shrinking a failing call, which is hundreds of runs, or a few if each crashes.
+pub const SHRINKING: Duration = Duration::from_secs(2);
+/// The programs that shrinking may compile, where sizes are `define`s.
+pub const SHRINKING_COMPILATIONS: usize = 2;
+/// The most bytes in a call that is made only to see whether a size is a stride.
+pub const WIDENED_BYTES: u64 = 16 << 20;
+/// An error is gross if it is this share of a number and of the output's typical size. No rounding comes near that.
+pub const GROSS: f64 = 0.1;
+/// One in this many numbers may be grossly off all the same, since rounding can tip a comparison.
+pub const OUTLIERS_ONE_IN: usize = 32;
+/// The last resorts that a task verifies at most. Each value of a width that must divide a size may need one.
+pub const LAST_RESORTS: usize = 12;
+
+// A default that may be wrong
+
+/// The configurations that are asked whether they side with the default. Half of them settle it.
+pub const JURORS: usize = 12;
+/// The draws from the space among which they are found. A small space comes up whole.
+pub const POLL_DRAWS: u64 = 200;
+/// The calls in which they are asked. A default that is wrong is so in the first in which another differs.
+pub const MOST_POLLS: usize = 3;
+/// The time for asking them in one call, each of which may have to be compiled.
+pub const POLL: Duration = Duration::from_secs(30);
+/// The time for asking them once a time limit has passed.
+pub const POLL_IN_A_HURRY: Duration = Duration::from_secs(2);
+
+// Larger probes and limits
 
 /// The most that one run above the workloads' sizes may be expected to take, since each finalist makes several.
 pub const LARGER_PROBE: Duration = Duration::from_secs(2);
 /// The most that one run above the workloads' sizes may be expected to take once time is up.
 pub const LARGER_PROBE_IN_A_HURRY: Duration = Duration::from_millis(250);
-/// The most limits of a kernel that a task looks for. A kernel has about one for each size.
-pub const MOST_LIMITS: usize = 8;
+/// The most limits of a kernel that a task looks for. A kernel has about one for each argument.
+pub const MOST_LIMITS: usize = 16;
+/// The configurations that are run in all drawn calls to find a limit. A second tells `n % GROUP` from `n % 64`.
+pub const SURVEYED: usize = 3;
+/// The clauses in a description of failing calls, past which it is fitted to chance, and a blunter one is safer.
+pub const EXACT_CLAUSES: usize = 4;
+/// The configurations that may hang at a probe before all are taken to. Each costs two time-outs.
+pub const MOST_HANGS: usize = 3;
 /// The configurations that are run at each step towards a limit: as many as a final has.
 pub const LIMIT_CONFIGS: usize = 9;
 /// The calls that are tried for one limit, which is enough to bisect three sizes of 2^32 for each of four edges.

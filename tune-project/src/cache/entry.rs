@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use tune_core::tuning::{Fault, Timer};
 
 /// The version of the rules by which tuning now verifies. It goes up when they catch faults that they used to miss.
-pub const CHECKS: u32 = 2;
+pub const CHECKS: u32 = 3;
 /// The first rules by which tuning verified the last resorts that a launch may fall to.
 pub const CHECKS_OF_LAST_RESORTS: u32 = 3;
 /// The rules of the first release, whose entries name none.

@@ -1,16 +1,24 @@
 //! Answers the engine's questions about one instance of a function on one device.
 
 use super::call::{call, properties, variant};
-use super::probes::ProbeSizes;
-use super::{fill, npy, npy_records, small, space};
+use super::draws::{Freedom, Resizing, draw};
+use super::files::{self, InputFile};
+use super::last_resorts::last_resorts;
+use super::resizing::Resizer;
+use super::rules::Rules;
+use super::{fill, small, space};
 use crate::host::HostProgram;
 use crate::instance::{Instance, Unit};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use tune_core::Field;
+use tune_core::table::Test;
 use tune_core::tuning::{Access, Compare, Config, Param, Value};
 use tune_engine::Device;
 use tune_engine::device::DeviceExt;
 use tune_engine::host::{HostFunction, HostRole};
-use tune_engine::problem::{BufferLayout, Bytes, Call, Case, Contents, DataError, Implementation, Problem, Source};
+use tune_engine::problem::{
+    BufferLayout, Bytes, Call, Case, Contents, DataError, Depth, Implementation, LastResort, Problem, Source,
+};
 use tune_engine::space::{Space, SpaceError};
 use tune_engine::tuner::Rejection;
 use tune_spec::eval::Env;
@@ -25,6 +33,8 @@ pub struct FunctionProblem<'a> {
     host_reference: Option<HostProgram<'a>>,
     check: Option<HostProgram<'a>>,
     setup: Option<HostProgram<'a>>,
+    /// The workloads' input files, once a probe has needed them.
+    files: OnceLock<Vec<InputFile>>,
 }
 
 /// The function or its reference.
@@ -45,6 +55,7 @@ impl<'a> FunctionProblem<'a> {
             host_reference: HostProgram::of(instance, HostRole::Reference),
             check: HostProgram::of(instance, HostRole::Check),
             setup: HostProgram::of(instance, HostRole::Setup),
+            files: OnceLock::new(),
         }
     }
 
@@ -68,25 +79,54 @@ impl<'a> FunctionProblem<'a> {
         call.check(self.subject.device.info(), None, self.subject.kernels()).map(|()| call)
     }
 
-    /// Whether a case has data from a file, and so has one size only.
     fn has_files(&self, case: &Case) -> bool {
         case.workload.is_some_and(|workload| !self.instance.function().workloads[workload].files.is_empty())
     }
 
-    /// The sizes to probe a workload with, if it can have others.
-    fn sizes<'s>(&'s self, case: &'s Case, config: &Config) -> Option<ProbeSizes<'s>> {
-        let can_vary = case.workload.is_some() && !self.has_files(case);
-        can_vary.then(|| ProbeSizes::new(self.instance, config, &case.arguments, self.subject.device))
+    fn rules<'s>(&'s self, workload: &'s Case, config: &'s Config, limits: &'s [Vec<Test>]) -> Rules<'s> {
+        Rules::new(self.instance, config, &workload.arguments, self.subject.device, limits)
     }
 
-    fn read_file(&self, path: &str, layout: &BufferLayout) -> Result<Arc<Bytes>, DataError> {
-        let file = &self.instance.data[path].path;
-        let read = match layout.fields.is_empty() {
-            true => npy::read(file, layout.number, layout.len * layout.width),
-            false => npy_records::read(file, layout),
+    /// A file that cannot be read is left out here, and reported with its workload.
+    fn files(&self) -> &[InputFile] {
+        let function = self.instance.function();
+        let of_workload = |workload: usize| {
+            let layouts = self.buffers(&self.workload_case(workload)).unwrap_or_default();
+            let longest = layouts.iter().map(|layout| layout.len * layout.width).max().unwrap_or(0);
+            let read = |((arg, buffer), layout): ((usize, &BufferArg), &BufferLayout)| {
+                let contents = files::read(self.instance, function.workloads[workload].file(arg)?, layout).ok()?;
+                let may_be_indices = buffer.fill.is_none() && files::may_be_indices(layout, &contents, longest);
+                Some(InputFile { workload, arg, contents, may_be_indices })
+            };
+            Vec::from_iter(function.buffers().zip(&layouts).filter_map(read))
         };
-        read.map(Arc::new)
-            .map_err(|cause| DataError::Invalid { file: Some(path.into()), message: format!("`{path}` {cause}") })
+        self.files.get_or_init(|| (0..function.workloads.len()).flat_map(of_workload).collect())
+    }
+
+    /// The file that gives a probe's buffer its contents: that of a workload with the same sizes, or failing that and a
+    /// `#[fill]`, any.
+    fn file_for(&self, probe: &Case, arg: usize, buffer: &BufferArg) -> Option<&Arc<Bytes>> {
+        let has_same_sizes = |file: &&InputFile| {
+            let own = self.instance.arguments(file.workload);
+            self.size_arguments().into_iter().all(|size| own[size] == probe.arguments[size])
+        };
+        let mut files = self.files().iter().filter(|file| file.arg == arg && !file.contents.bytes().is_empty());
+        files
+            .clone()
+            .find(has_same_sizes)
+            .or_else(|| files.next().filter(|_| buffer.fill.is_none()))
+            .map(|file| &file.contents)
+    }
+
+    fn freedom(&self) -> Freedom {
+        let function = self.instance.function();
+        let inputs = function.buffers().enumerate().filter(|(_, (_, buffer))| buffer.access != Access::Out);
+        let mut fields = inputs
+            .flat_map(|(at, (_, it))| it.shape.fields(&self.instance.types).into_iter().map(move |field| (at, field)));
+        let can_scale =
+            !function.is_unsafe && fields.any(|(at, field)| field.number.is_float() && self.may_scale(at, &field));
+        let sizes = files::resizing(self.files(), function.size_args().len());
+        Freedom { sizes, can_scale, can_negate: can_scale && self.files().is_empty() }
     }
 }
 
@@ -96,7 +136,7 @@ pub fn workload_case(instance: &Instance, workload: usize) -> Case {
 }
 
 fn as_probes(all: Vec<Vec<Value>>) -> Vec<Case> {
-    all.into_iter().map(|arguments| Case::probe(arguments)).collect()
+    all.into_iter().map(Case::probe).collect()
 }
 
 impl Problem for FunctionProblem<'_> {
@@ -155,23 +195,47 @@ impl Problem for FunctionProblem<'_> {
         let env = Env { args: &case.arguments, instance: &self.instance.types, ..Env::default() };
         let mut all = Vec::new();
         for ((arg, buffer), layout) in function.buffers().zip(self.buffers(case)?) {
-            let initial = match workload.and_then(|workload| workload.file(arg)) {
+            let read = |path| files::read(self.instance, path, &layout);
+            let like = || workload.is_none().then(|| self.file_for(case, arg, buffer)).flatten();
+            let initial = match (workload.and_then(|workload| workload.file(arg)), like()) {
                 _ if layout.access == Access::Out => Arc::default(),
-                Some(path) => self.read_file(path, &layout)?,
-                None => Arc::new(fill::contents(buffer, &layout, env, arg as u64, should_stop)?),
+                (Some(path), _) => read(path)?,
+                (_, Some(contents)) => files::resized(contents, layout.bytes()),
+                _ => Arc::new(fill::contents(buffer, &layout, env, arg as u64, should_stop)?),
             };
             let expected = workload.and_then(|workload| workload.expected_file(arg));
-            all.push(Contents { initial, expected: expected.map(|path| self.read_file(path, &layout)).transpose()? });
+            all.push(Contents { initial, expected: expected.map(read).transpose()? });
         }
         Ok(all)
     }
 
-    fn probes(&self, workload: &Case, config: &Config) -> Vec<Case> {
-        as_probes(self.sizes(workload, config).map(|sizes| sizes.smaller()).unwrap_or_default())
+    fn may_scale(&self, buffer: usize, field: &Field) -> bool {
+        self.instance.function().buffers().nth(buffer).is_some_and(|(_, buffer)| {
+            let position = buffer.shape.fields(&self.instance.types).iter().position(|it| it.offset == field.offset);
+            buffer.fill_of(position.unwrap_or(0)).is_none()
+        })
     }
 
-    fn larger_probes(&self, workload: &Case, config: &Config) -> Vec<Vec<Case>> {
-        self.sizes(workload, config).iter().flat_map(ProbeSizes::larger).map(as_probes).collect()
+    fn probes(&self, workload: &Case, config: &Config, limits: &[Vec<Test>], depth: Depth) -> Vec<Case> {
+        draw(&self.rules(workload, config, limits), self.freedom(), depth)
+    }
+
+    fn larger_probes(&self, workload: &Case, config: &Config, limits: &[Vec<Test>]) -> Vec<Vec<Case>> {
+        let series = || Resizer::new(&self.rules(workload, config, limits)).larger();
+        (self.freedom().sizes == Resizing::Any).then(series).into_iter().flatten().map(as_probes).collect()
+    }
+
+    fn vouches_for(&self, _: &Case) -> bool {
+        self.files().iter().all(|file| !file.may_be_indices)
+    }
+
+    fn last_resorts(
+        &self,
+        workloads: &[&Case],
+        rows: &[Config],
+        can_launch: &dyn Fn(&Config, &Case) -> bool,
+    ) -> Vec<LastResort> {
+        last_resorts(self.instance, properties(self.subject.device), workloads, rows, can_launch)
     }
 
     fn size_arguments(&self) -> Vec<usize> {
@@ -179,13 +243,27 @@ impl Problem for FunctionProblem<'_> {
     }
 
     fn allows(&self, probe: &Case, config: &Config) -> bool {
-        ProbeSizes::new(self.instance, config, &probe.arguments, self.subject.device)
-            .fits_and_is_allowed(&probe.arguments)
+        let is_like = |file: &InputFile| {
+            let own = self.instance.arguments(file.workload);
+            let is_within = |size: usize| probe.arguments[size].as_float() <= own[size].as_float();
+            let sizes = self.size_arguments();
+            sizes
+                .iter()
+                .all(|size| if sizes.len() == 1 { is_within(*size) } else { own[*size] == probe.arguments[*size] })
+        };
+        (self.vouches_for(probe) || self.files().iter().any(is_like))
+            && self.rules(probe, config, &[]).allows(&probe.arguments)
     }
 
+    /// A file's data may take another path through the kernel once it is cut short, and so says little of the times.
     fn small_case(&self, workload: &Case) -> Option<Case> {
-        let arguments = self.sizes(workload, &self.subject.default_config()?)?.for_screening()?;
-        Some(Case::probe(arguments))
+        let default =
+            self.subject.default_config().filter(|_| workload.workload.is_some() && !self.has_files(workload))?;
+        Resizer::new(&self.rules(workload, &default, &[])).for_screening().map(Case::probe)
+    }
+
+    fn place(&self, probe: &Case) -> String {
+        format!("in workload({})", self.describe(probe))
     }
 
     fn describe(&self, probe: &Case) -> String {

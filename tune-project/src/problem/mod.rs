@@ -1,14 +1,19 @@
 //! A launch function as the engine's problem.
 
 mod call;
+mod draws;
+mod files;
 mod fill;
 mod function;
+mod last_resorts;
 mod npy;
 mod npy_records;
-mod probes;
 pub(crate) mod range;
+mod resizing;
+mod rules;
 mod small;
 mod space;
+mod variables;
 pub(crate) mod wording;
 
 pub use call::{call, properties};

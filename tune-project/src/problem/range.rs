@@ -1,6 +1,6 @@
 //! The cases of a workload that is a range.
 
-use super::probes::total_elements;
+use super::rules::total_elements;
 use crate::instance::Instance;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;

@@ -1,11 +1,13 @@
 //! Chooses the sizes at which a configuration runs under a sanitizer, which is far slower than a device.
 
 use super::call::call;
-use super::probes::ProbeSizes;
+use super::resizing::Resizer;
+use super::rules::Rules;
+use super::variables::work_groups;
 use crate::instance::Instance;
 use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
-use tune_engine::problem::{Launch, Step};
+use tune_engine::problem::Step;
 
 /// Where the first, second and third size start. They differ so that swapped indices show.
 const START: [i64; 3] = [19, 21, 35];
@@ -21,7 +23,8 @@ const MOST_ELEMENTS: u64 = 1 << 16;
 /// 3. the powers of two below those, since kernels often have a path of their own for whole vectors and tiles;
 /// 4. few work-groups with long loops. If it `is_quick`, that is only for a call whose second case has no more groups.
 pub fn sizes(instance: &Instance, config: &Config, base: &[Value], device: &Device, is_quick: bool) -> Vec<Vec<Value>> {
-    let sizes = ProbeSizes::new(instance, config, base, device);
+    let rules = Rules::new(instance, config, base, device, &[]);
+    let sizes = Resizer::new(&rules);
     let shrinker = Shrinker { instance, config, device, tuned: sizes.shrinkable(), sizes };
     let start: Vec<i64> = START.into_iter().cycle().take(shrinker.tuned.len()).collect();
     let grown: Vec<Option<i64>> = (0..start.len()).map(|size| shrinker.for_more_groups(&start, size)).collect();
@@ -47,7 +50,7 @@ struct Shrinker<'a> {
     instance: &'a Instance,
     config: &'a Config,
     device: &'a Device,
-    sizes: ProbeSizes<'a>,
+    sizes: Resizer<'a>,
     /// Each size's value in the workload.
     tuned: Vec<i64>,
 }
@@ -87,13 +90,4 @@ impl Shrinker<'_> {
     fn is_small(&self, args: &[Value]) -> bool {
         self.sizes.has_buffers_within(args, MOST_ELEMENTS)
     }
-}
-
-fn work_groups(launch: &Launch) -> i64 {
-    let local = launch.local.as_deref().filter(|_| !launch.in_groups).unwrap_or_default();
-    let along = |(side, extent): (usize, &i64)| {
-        let items = local.get(side).map_or(1, |items| *items.max(&1));
-        extent.saturating_add(items - 1) / items
-    };
-    launch.extent.iter().enumerate().map(along).fold(1, i64::saturating_mul)
 }

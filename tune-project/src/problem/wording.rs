@@ -1,15 +1,21 @@
 //! Puts what the engine reports into the attribute's terms: which workload, which token, and the cure.
 
+use crate::cache::limits;
 use crate::instance::Instance;
 use crate::mistake::Mistake;
 use std::collections::BTreeSet;
+use tune_core::table::{Is, Relation, Test};
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Cause, Failure, ReferenceKind, Rejection, SeenFault, Shortage, Warning};
+use tune_engine::tuner::{
+    Cause, Failure, Limit, ReferenceKind, Rejection, SeenFault, Shortage, Warning, limit_warning,
+};
 use tune_spec::function::{Function, Site};
 
 const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
+
+const NAME_A_REFERENCE: &str = "correct the kernel, or name a `reference` to say which output is right";
 
 pub struct Wording<'a> {
     pub instance: &'a Instance,
@@ -35,11 +41,25 @@ impl Wording<'_> {
             }
             Warning::WorkloadLeftOut(failure) => format!("a workload is left out: {}", self.message(failure)),
             Warning::DefaultRejected(example) => format!("{warning}{}", self.cure(&example.rejection)),
-            Warning::Limit { call, .. } => format!(
-                "{warning}\nhelp: make the kernel right at every size, or state its limit with `require({})`",
-                self.below(call)
-            ),
-            Warning::ReferenceFailsWhenLarger(failure) => format!("{warning}{}", self.cure_for(&failure.cause)),
+            Warning::Limit { limit, arguments, example, have_answers } => {
+                let (function, tests) = (self.function(), &limit.tests);
+                let calls = match *limit == Limit::from_sizes_of(limit.call.clone(), &function.size_args()) {
+                    true => format!("from {arguments} on"),
+                    false => format!("where `{}`", limits::text(function, tests)),
+                };
+                let (warning, requirement) =
+                    (limit_warning(&calls, example, *have_answers), limits::requirement(function, tests));
+                format!(
+                    "{warning}\nhelp: make the kernel right in such calls, or state its limit with `require({requirement})`"
+                )
+            }
+            Warning::WrongOnOtherData(_) => {
+                format!(
+                    "{warning}\nhelp: make the kernel right on such data, or state what the buffers hold with `#[fill(..)]`"
+                )
+            }
+            Warning::DefaultDisputed(_) => format!("{warning}\nhelp: {NAME_A_REFERENCE}"),
+            Warning::ReferenceFailsProbe(failure) => format!("{warning}{}", self.cure_for(&failure.cause)),
             Warning::NoLock { .. } | Warning::NoJournal(_) | Warning::Disturbed { .. } | Warning::WorkerRetired(_) => {
                 warning.to_string()
             }
@@ -73,6 +93,8 @@ impl Wording<'_> {
                 "an `#[out]` buffer starts as NaN in the reference too, so assign to it before adding to it. If NaN is \
                  right there, put `#[compare(nan)]` on the buffer. Otherwise choose data that avoids it"
             }
+            Cause::DefaultOutvoted(_) => NAME_A_REFERENCE,
+            Cause::HarmWithoutAnswer(example) => return self.cure(&example.rejection),
             Cause::Unaffordable(_) => {
                 "narrow it, or bound it as in `within(m * n <= 1 << 24)`; larger calls use its nearest region"
             }
@@ -82,7 +104,7 @@ impl Wording<'_> {
             }
             Cause::NothingPassed { .. } => TRY_AGAIN,
             Cause::ReferenceRejected { rejection, .. } if rejection.is_known => TRY_AGAIN,
-            Cause::PastLimit { .. } => "make the workload smaller, or try the limit again with `cargo tune --fresh`",
+            Cause::PastLimit { .. } => "change the workload, or try the limit again with `cargo tune --fresh`",
             Cause::NanInOutput { .. } => {
                 "if NaN is right there, put `#[compare(nan)]` on the buffer. Otherwise choose data that avoids it with \
                  `#[fill(..)]`, and take a buffer that is read as `&mut` without `#[out]`"
@@ -108,7 +130,7 @@ impl Wording<'_> {
             Cause::Data { file: Some(path), .. } => Site::Path(path.clone()),
             Cause::NanInOutput { buffer, .. } => expected_file(*buffer).map_or(Site::Function, Site::Path),
             Cause::Host { role: HostRole::Setup, .. } => Site::Setup,
-            Cause::Host { role: HostRole::Check, .. } => Site::Check,
+            Cause::Host { role: HostRole::Check, .. } | Cause::CheckAcceptsAnything => Site::Check,
             Cause::Host { role: HostRole::Reference, .. }
             | Cause::ReferenceRejected { reference: ReferenceKind::Named(_), .. }
             | Cause::ReferenceUnstable { reference: ReferenceKind::Named(_), .. }
@@ -123,29 +145,19 @@ impl Wording<'_> {
         format!("{place}it {rejection}{}", self.cure(rejection))
     }
 
-    /// The condition that keeps a call below a limit. A size that is 1 or less there has no part in it.
-    fn below(&self, limit: &Case) -> String {
-        let function = self.function();
-        let test = |arg: usize| match limit.arguments[arg] {
-            Value::Int(size @ 2..) => Some(format!("{} <= {}", function.args[arg].name, size - 1)),
-            _ => None,
-        };
-        function.size_args().into_iter().filter_map(test).collect::<Vec<_>>().join(" || ")
-    }
-
     fn cure(&self, rejection: &Rejection) -> String {
         let probe = Case::probe(rejection.arguments.clone());
         match rejection.fault {
             _ if rejection.is_known => format!("\nhelp: {TRY_AGAIN}"),
             _ if rejection.is_at_probe => self.suggest_requirement(Some(&probe).filter(|it| !it.arguments.is_empty())),
-            Fault::Wrong => {
+            Fault::Wrong if self.function().check.is_none() => {
                 "\nhelp: if that is only rounding, allow it with `#[compare(rel = .., abs = ..)]` on the buffer".into()
             }
             _ => String::new(),
         }
     }
 
-    /// The `require` that would keep a function from the sizes at which it fails.
+    /// The `require` that would keep a function from calls like one in which it fails.
     fn suggest_requirement(&self, probe: Option<&Case>) -> String {
         let function = self.function();
         let compared = probe.zip(self.first_workload);
@@ -159,12 +171,27 @@ impl Wording<'_> {
         };
         let name = |arg: usize| &function.args[arg].name;
         let sizes = function.size_args().into_iter().filter(differs);
-        let tests: Vec<String> = match sizes.clone().any(is_larger) {
+        let mut tests: Vec<String> = match sizes.clone().any(is_larger) {
             true => sizes.filter(|arg| is_larger(*arg)).map(|arg| format!("{} <= ..", name(arg))).collect(),
             false => sizes.map(|arg| format!("{} % {grain} == 0", name(arg))).collect(),
         };
-        let tests = tests.join(", ");
-        format!("\nhelp: make the kernel right at every size, or rule such sizes out, as in `require({tests})`")
+        // A shrunk call differs from the workload only where that matters, and any size would then have done.
+        let is_size = |arg: usize| function.size_args().contains(&arg);
+        let other = (0..function.args.len()).find_map(|arg| match values(arg)? {
+            (own, tuned) if own == tuned => None,
+            (_, tuned) if !is_size(arg) || tuned == Value::Int(0) => {
+                Some(Test { arg, is: Is::Beside(Relation::Unequal, tuned) })
+            }
+            (Value::Int(..=0), _) => Some(Test { arg, is: Is::Beside(Relation::AtMost, Value::Int(0)) }),
+            _ => None,
+        });
+        if let Some(test) = other {
+            tests = vec![limits::requirement(function, &[test])];
+        }
+        format!(
+            "\nhelp: make the kernel right in every call, or rule such calls out, as in `require({})`",
+            tests.join(", ")
+        )
     }
 
     /// The names of the integer parameters that the body depends on.

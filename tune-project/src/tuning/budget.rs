@@ -28,6 +28,9 @@ const USEFUL_SECONDS: f64 = 4.0;
 /// Other devices' winners that a build times. `cargo tune` times them all.
 const MOST_TO_COMPARE: usize = 4;
 
+/// The configurations that a build verifies for one instance, past which it tries no further last resorts.
+const MOST_VERIFIED: usize = 48;
+
 /// How a build tunes.
 pub struct BuildTuning {
     /// The time for the whole package, summed over all its builds.
@@ -96,12 +99,20 @@ impl BuildTuning {
         let mut tasks = Vec::new();
         for subject in subjects {
             let Ok(cache) = &mut functions[subject.function].results else { continue };
-            if let Some(unverified) = subject.unverified(cache, &tuner.settings.home).filter(|_| !budget.is_zero()) {
+            // Where a row or a last resort turns out to be wrong, the next last resort comes within a launch's reach.
+            let mut verified = Vec::new();
+            while let Some(mut unverified) =
+                subject.unverified(cache, &tuner.settings.home).filter(|_| !budget.is_zero())
+            {
+                if unverified.configs.iter().all(|config| verified.contains(config)) || verified.len() > MOST_VERIFIED {
+                    break;
+                }
                 let (name, device) = (subject.one.instance.label(), subject.device);
                 tuner
                     .verify(subject, &unverified, cache)
                     .iter()
                     .for_each(|it| warn(&format!("`{name}` on {device}: {it}")));
+                verified.append(&mut unverified.configs);
             }
             tasks.extend(subject.untuned(cache, &tuner.settings.home));
         }
@@ -233,8 +244,8 @@ impl LazyTuner {
 
     /// Adds to `cache` the faults that verifying finds, and gives the warnings. It is outside the budget.
     fn verify(&mut self, subject: Subject, unverified: &Unverified, cache: &mut Vec<Results>) -> Vec<String> {
-        let (Unverified { configs, spending }, watcher) = (unverified, Watcher::new(subject));
-        let not_verified = |why: &dyn fmt::Display| format!("it is not verified on this version of the driver: {why}");
+        let (Unverified { configs, change, spending }, watcher) = (unverified, Watcher::new(subject));
+        let not_verified = |why: &dyn fmt::Display| format!("it is not verified {change}: {why}");
         let Done { result, faults } = match self.open(subject.device, &watcher) {
             Ok(tuner) => tuner.verify(subject.one, cache, configs, &|event| watcher.show(event)),
             Err(error) => return vec![not_verified(&error)],
@@ -253,7 +264,7 @@ impl LazyTuner {
         for (wrong, config) in verdicts.iter().zip(configs).filter(|(it, _)| matches!(it.verdict, Verdict::Wrong(_))) {
             let (config, reason) = (subject.one.instance.function().config_text(config), &wrong.reason);
             warnings.push(format!(
-                "{config} is wrong on this version of the driver, and is left out; run `cargo tune`: {reason}"
+                "{config} is wrong {change}, and is not launched where it is; run `cargo tune`: {reason}"
             ));
         }
         warnings

@@ -108,6 +108,9 @@ impl EntryMaker<'_> {
             workload: function.workload_text(&function.workloads[self.workload]),
             fingerprint: self.prior.one.fingerprints[self.workload].clone(),
             default_ns: entry.time_of(&self.text(&self.instance.default_config())),
+            last_resorts: (self.report.last_resorts.iter().map(|config| self.text(config)))
+                .filter(|config| !entry.finalists.contains_key(config))
+                .collect(),
             refused: notable.iter().filter_map(refusal).collect(),
             output: self.report.outputs.get(&self.workload).map(|summary| Output {
                 call: entry.is_range().then(|| sizes::call_text(function, &summary.arguments)),

@@ -4,13 +4,13 @@ use crate::cache::entry::CHECKS;
 use crate::cache::faults::{Circumstances, Culprit, Faults, Sighting};
 use crate::cache::format::{decode, encode};
 use crate::cache::record::{Device, Results};
-use crate::cache::sizes;
+use crate::cache::{limits, sizes};
 use crate::package::{Fingerprinted, Tunable};
 use std::collections::BTreeMap;
 use tune_core::tuning::{Config, Fault};
 use tune_engine::journal::{Home, Journal};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{Evidence, KnownFault, KnownLimit, SeenFault};
+use tune_engine::tuner::{Evidence, KnownFault, KnownLimit, Limit, SeenFault};
 use tune_spec::types::instance_name;
 
 /// Which known faults get another chance.
@@ -66,13 +66,17 @@ impl<'a> KnownFaults<'a> {
         all
     }
 
-    /// The sightings that count at each size limit.
-    fn by_limit(&self) -> Vec<(Case, Vec<&Sighting>)> {
-        let mut all = BTreeMap::<&str, Vec<_>>::new();
-        for seen in self.faults.against(&self.one.kernel).filter(|seen| seen.culprit == Culprit::Size) {
-            all.entry(&seen.call).or_default().push(seen);
+    /// The sightings that count for each limit.
+    fn by_limit(&self) -> Vec<(Limit, Vec<&Sighting>)> {
+        let mut all = Vec::<(Limit, Vec<_>)>::new();
+        for seen in self.faults.against(&self.one.kernel) {
+            let Some((tests, call)) = limits::tests(&self.one.instance, seen).zip(self.call(seen)) else { continue };
+            match all.iter_mut().find(|(known, _)| known.tests == tests) {
+                Some((_, sightings)) => sightings.push(seen),
+                None => all.push((Limit { tests, call }, vec![seen])),
+            }
         }
-        all.into_values().filter_map(|seen| Some((self.call(seen[0])?, seen))).collect()
+        all
     }
 
     fn call(&self, seen: &Sighting) -> Option<Case> {
@@ -100,8 +104,10 @@ impl<'a> KnownFaults<'a> {
 
     /// Another search than the last may find finalists that have no such limit, so for that all are due.
     pub fn limits(&self, is_another_search: bool) -> Vec<KnownLimit> {
-        let known =
-            |(call, seen): (Case, Vec<&Sighting>)| KnownLimit { call, is_due: is_another_search || self.is_due(&seen) };
+        let known = |(limit, seen): (Limit, Vec<&Sighting>)| KnownLimit {
+            limit,
+            is_due: is_another_search || self.is_due(&seen),
+        };
         self.by_limit().into_iter().map(known).collect()
     }
 
@@ -127,12 +133,25 @@ impl<'a> KnownFaults<'a> {
             |seen: &&Sighting| matches!(seen.culprit, Culprit::Unlisted { tried: then } if tried >= Some(then));
         self.faults.against(&self.one.kernel).filter(is_outdone).for_each(|seen| faults.clear(seen, &self.now));
 
-        let of_configs =
-            evidence.faults.into_iter().map(|(config, seen)| (Culprit::Config(function.config_text(&config)), seen));
-        let of_sizes = evidence.limits.into_iter().map(|seen| (Culprit::Size, seen));
-        for (culprit, SeenFault { rejection, call }) in of_configs.chain(of_sizes) {
+        let of_config = |(config, seen): (Config, SeenFault)| {
+            (Culprit::Config(function.config_text(&config)), seen.rejection.fault, seen.call)
+        };
+        let of_limit = |(limit, fault): (Limit, Fault)| {
+            let is_corner = limit == Limit::from_sizes_of(limit.call.clone(), &function.size_args());
+            // Another search may come upon a known limit in another call.
+            let known =
+                by_limit.iter().find(|(known, _)| known.tests == limit.tests).map(|(known, _)| known.call.clone());
+            (
+                if is_corner { Culprit::Size } else { Culprit::Calls(limits::text(function, &limit.tests)) },
+                fault,
+                known.or(Some(limit.call)),
+            )
+        };
+        for (culprit, fault, call) in
+            evidence.faults.into_iter().map(of_config).chain(evidence.limits.into_iter().map(of_limit))
+        {
             let call = call.map(|call| sizes::call_text(function, &call.arguments)).unwrap_or_default();
-            let seen = Sighting { circumstances: self.now.clone(), culprit, fault: rejection.fault, call };
+            let seen = Sighting { circumstances: self.now.clone(), culprit, fault, call };
             // To fail the same test once more says nothing new, unless the user has doubted it.
             if self.retry == Retry::Everything || faults.0.get(&seen).is_none_or(|known| known.cleared.is_some()) {
                 faults.add(seen);

@@ -17,4 +17,4 @@ mod workloads;
 
 pub use error::Error;
 pub use faults::FaultJournal;
-pub use tuner::{Done, Explained, Tuner, allows};
+pub use tuner::{Done, Explained, Tuner, allows, unverified_last_resorts};

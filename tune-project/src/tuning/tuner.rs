@@ -7,6 +7,7 @@ use super::task::{Event, Part, Report, Settings, Task, record};
 use super::workloads::Workloads;
 use crate::cache::faults::Faults;
 use crate::cache::record::{self, Results};
+use crate::choice::Table;
 use crate::instance::Instance;
 use crate::launches;
 use crate::mistake::Mistake;
@@ -18,7 +19,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use tune_core::tuning::{Config, Fault, SearchOptions, Value};
 use tune_engine::Device;
-use tune_engine::problem::Case;
+use tune_engine::problem::{Case, Problem};
 use tune_engine::tuner::{
     self as engine, Benchmark, BinaryMaker, Cause, OutputChange, ReferenceKind, Rejection, SeenFault, Verdict, Warning,
     Workload,
@@ -209,6 +210,25 @@ pub fn allows(instance: &Instance, device: &Device, config: &Config, args: &[Val
     })
 }
 
+/// The last resorts that `device` may fall to after the `rows` of its table, unless its tuning has verified its own.
+pub fn unverified_last_resorts(table: &Table, device: &Device, rows: &[Config]) -> Vec<Config> {
+    let (instance, order) = (table.instance, table.order(&record(device)));
+    if order.bans().last_resorts.is_some() {
+        return Vec::new();
+    }
+    let problem = FunctionProblem::new(instance, device);
+    let workloads = Vec::from_iter((0..instance.function().workloads.len()).map(|at| problem.workload_case(at)));
+    let can_launch = |config: &Config, call: &Case| {
+        let position = table.configs.iter().position(|known| known == config).unwrap_or(usize::MAX);
+        order.bans().of(position).is_none() && problem.allowed_call(config, call).is_ok()
+    };
+    problem
+        .last_resorts(&Vec::from_iter(&workloads), rows, &can_launch)
+        .into_iter()
+        .map(|resort| resort.config)
+        .collect()
+}
+
 fn explain(verdict: Verdict, config: &Config, wording: &Wording) -> Explained {
     let reason = match &verdict {
         Verdict::Right | Verdict::IsReference => String::new(),
@@ -229,6 +249,9 @@ fn explain(verdict: Verdict, config: &Config, wording: &Wording) -> Explained {
 }
 
 fn is_fault_of_default(cause: &Cause) -> bool {
+    if let Cause::DefaultOutvoted(_) = cause {
+        return true;
+    }
     let (Cause::ReferenceRejected { reference, .. }
     | Cause::ReferenceFailsProbe { reference, .. }
     | Cause::ReferenceUnstable { reference, .. }) = cause

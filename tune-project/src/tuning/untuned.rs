@@ -2,8 +2,8 @@
 
 use super::spending::{Spending, SpendingFile};
 use super::task::record;
-use super::tuner::allows;
-use crate::cache::entry::Entry;
+use super::tuner::{allows, unverified_last_resorts};
+use crate::cache::entry::{CHECKS, Entry};
 use crate::cache::record::Results;
 use crate::cache::standing::has_met;
 use crate::choice::bans::Evidence;
@@ -23,9 +23,11 @@ pub(super) struct Subject<'a> {
     pub(super) device: &'a Device,
 }
 
-/// Configurations that the device would launch, and that were verified on another version of its driver.
+/// Configurations that the device would launch, and that were verified on another version of its driver, or by older rules.
 pub(super) struct Unverified {
     pub(super) configs: Vec<Config>,
+    /// What has changed since, in words that follow "it is wrong".
+    pub(super) change: &'static str,
     /// It is complete once a build has verified them.
     pub(super) spending: SpendingFile,
 }
@@ -46,13 +48,21 @@ impl<'a> Subject<'a> {
     pub(super) fn unverified(&self, cache: &[Results], home: &Home) -> Option<Unverified> {
         let device = record(self.device);
         let own = Vec::from_iter((0..self.one.fingerprints.len()).filter_map(|at| self.own_entry(cache, at)));
-        own.iter().find(|entry| entry.origin.driver != device.driver)?;
-        let launches = Table::new(self.one, cache).all_choices(&device);
-        let configs = Vec::from_iter(BTreeSet::from_iter(launches.into_iter().map(|launch| launch.config)));
-        // Those that a build finds wrong are then no choices any more, and must not make the rest due again.
+        let change = if own.iter().any(|entry| entry.origin.driver != device.driver) {
+            "on this version of the driver"
+        } else {
+            own.iter().find(|entry| entry.origin.checks < CHECKS).map(|_| "by the rules of this version of tune")?
+        };
+        let table = Table::new(self.one, cache);
+        let mut configs =
+            Vec::from_iter(BTreeSet::from_iter(table.all_choices(&device).into_iter().map(|launch| launch.config)));
+        let last_resorts = unverified_last_resorts(&table, self.device, &configs);
+        // Rows that a build finds wrong are then no choices any more, and must not make the rest due again.
         let finalists = BTreeSet::from_iter(own.iter().flat_map(|entry| entry.finalists.keys()));
-        let spending = SpendingFile::new(home, &device, &format!("verify {:?} {finalists:?}", self.one.fingerprints));
-        (!configs.is_empty() && !spending.read().is_complete).then_some(Unverified { configs, spending })
+        let name = format!("verify {CHECKS} {:?} {finalists:?} {last_resorts:?}", self.one.fingerprints);
+        let spending = SpendingFile::new(home, &device, &name);
+        configs.extend(last_resorts);
+        (!configs.is_empty() && !spending.read().is_complete).then_some(Unverified { configs, change, spending })
     }
 
     pub(super) fn untuned(self, cache: &[Results], home: &Home) -> Option<Untuned<'a>> {

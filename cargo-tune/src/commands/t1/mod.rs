@@ -41,6 +41,9 @@ pub(crate) struct Args {
     /// Pass a float whose error is at most ABS + REL * abs(want) [default: the file's, else by type]
     #[arg(long, value_name = "REL,ABS", value_parser = tolerance)]
     tolerance: Option<Tolerance>,
+    /// Verify finalists only with the file's own arguments and data [default: with other floats, flags and magnitudes too]
+    #[arg(long)]
+    only_given_call: bool,
     /// How many workers compile at once [default: one per core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
@@ -55,7 +58,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let file = T1File::read(&args.file)?;
     args.output.iter().try_for_each(|output| check_output(output, &args.file))?;
     let cannot_run = || format!("cannot run {}", args.file.display());
-    let problem = T1Problem::new(&file, args.tolerance).with_context(cannot_run)?;
+    let mut problem = T1Problem::new(&file, args.tolerance).with_context(cannot_run)?;
+    if args.only_given_call {
+        problem.keep_to_given_call();
+    }
     problem.unused_tolerance().into_iter().for_each(shell::warn);
     let search = args.search.over(&search::options(&file.description).with_context(cannot_run)?, 0.0, 1);
     let device = args.device(file.backend).with_context(cannot_run)?;

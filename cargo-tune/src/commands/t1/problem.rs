@@ -11,9 +11,10 @@ use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 use tune_core::call::Launch;
+use tune_core::table::Test;
 use tune_core::tuning::{Compare, Config, Fault, Param, ParamKind, Tolerance};
 use tune_core::{Backend, define_header};
-use tune_engine::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Implementation};
+use tune_engine::problem::{Arguments, BufferLayout, Call, Case, Contents, DataError, Depth, Implementation};
 use tune_engine::problem::{Problem, Source, check_params};
 use tune_engine::space::{Space, SpaceError};
 use tune_engine::tuner::Rejection;
@@ -56,6 +57,11 @@ impl<'a> T1Problem<'a> {
             space,
             extra_macros,
         })
+    }
+
+    /// Has finalists verified in the file's own call, and in no other.
+    pub fn keep_to_given_call(&mut self) {
+        self.arguments.is_only_call = true;
     }
 
     /// A warning, if the tolerance can have no effect.
@@ -103,12 +109,12 @@ impl Implementation for T1Problem<'_> {
         Source { text, options: self.program.options.clone() }
     }
 
-    fn call(&self, config: &Config, _: &Case) -> Result<Call, Rejection> {
+    fn call(&self, config: &Config, case: &Case) -> Result<Call, Rejection> {
         let no_size = || Rejection::new(Fault::Limit, "a size of the launch has no value in this configuration");
         let (mut launch, local_lens) = self.launch(config).ok_or_else(no_size)?;
         launch.extent.truncate(self.sizes.dimensions());
         launch.local.iter_mut().for_each(|local| local.truncate(self.sizes.dimensions()));
-        Ok(self.arguments.call(launch, &local_lens))
+        Ok(self.arguments.call(launch, &local_lens, case))
     }
 }
 
@@ -133,8 +139,24 @@ impl Problem for T1Problem<'_> {
         Ok(self.arguments.layouts().to_vec())
     }
 
-    fn contents(&self, _: &Case, _: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError> {
-        Ok(self.arguments.contents().to_vec())
+    fn contents(&self, case: &Case, _: &dyn Fn() -> bool) -> Result<Vec<Contents>, DataError> {
+        Ok(self.arguments.contents(case))
+    }
+
+    fn own_arguments(&self) -> Vec<tune_core::tuning::Value> {
+        self.arguments.values()
+    }
+
+    fn probes(&self, _: &Case, _: &Config, _: &[Vec<Test>], depth: Depth) -> Vec<Case> {
+        self.arguments.probes(depth)
+    }
+
+    fn vouches_for(&self, _: &Case) -> bool {
+        false
+    }
+
+    fn describe(&self, probe: &Case) -> String {
+        self.arguments.describe(probe)
     }
 }
 

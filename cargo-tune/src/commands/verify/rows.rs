@@ -132,7 +132,13 @@ fn of_instance<'a>(
             rows[at].cases.push(call);
         }
     }
-    let default = instance.default_config();
+    let (default, known) = (instance.default_config(), Vec::from_iter(rows.iter().map(|row| row.config.clone())));
+    for config in
+        here.filter(|_| !first_only).iter().flat_map(|here| tuning::unverified_last_resorts(&table, here, &known))
+    {
+        let cases = (0..instance.function().workloads.len()).map(|at| Case::of_workload(at, instance.arguments(at)));
+        rows.push(Row { cases: cases.collect(), ..new_row(config, Origin::LastResort) });
+    }
     if rows.iter().all(|row| row.config != default) {
         let banned = table.order(device).bans().of(DEFAULT);
         let output = banned.map(|_| Status::NotLaunched("it failed verification when it was tuned".into()));

@@ -49,7 +49,7 @@ pub enum Cause {
     Disturbed(String),
     /// The call with these arguments has no right output to compare with.
     NoRightOutput { arguments: String },
-    /// A workload is at or past the known limit with these arguments.
+    /// A known limit refuses a workload. It was seen with these arguments.
     PastLimit { arguments: String },
     /// No configuration is valid on this device.
     Space(SpaceError),
@@ -65,6 +65,12 @@ pub enum Cause {
     ReferenceFailsProbe { reference: ReferenceKind, rejection: Rejection, probe: Box<Case>, arguments: String },
     /// What should give the right output gave another in a later run.
     ReferenceUnstable { reference: ReferenceKind, mismatch: Mismatch },
+    /// The default gives the right output, and other configurations agree with each other against it.
+    DefaultOutvoted(Box<Dispute>),
+    /// A configuration does harm in a call that has no right output, and such calls could not be told from the others.
+    HarmWithoutAnswer(Box<RejectedConfig>),
+    /// The check accepts buffers that no kernel has run on.
+    CheckAcceptsAnything,
     /// The machine kept the winner so far from being measured, so nothing can be said to beat it.
     IncumbentDisturbed { config: String, cause: String },
     /// Time ran out before what is cached for a workload was verified again or beaten.
@@ -97,6 +103,19 @@ pub struct RejectedConfig {
     pub rejection: Rejection,
 }
 
+/// How configurations stand to the default in a call, where that is taken to give the right output.
+#[derive(Clone, Debug)]
+pub struct Dispute {
+    /// The default's text.
+    pub default: String,
+    /// How many of those that were asked agree with each other, and not with it.
+    pub against: usize,
+    /// How many others agree with it.
+    pub with_default: usize,
+    /// How one of the first differs from it.
+    pub example: RejectedConfig,
+}
+
 impl Cause {
     /// Whether the problem is at fault. Otherwise this device or this machine cannot run it.
     pub fn is_mistake(&self) -> bool {
@@ -122,6 +141,9 @@ impl Cause {
             Self::Strategy(_)
             | Self::Data { .. }
             | Self::ReferenceUnstable { .. }
+            | Self::DefaultOutvoted(_)
+            | Self::HarmWithoutAnswer(_)
+            | Self::CheckAcceptsAnything
             | Self::NanInOutput { .. }
             | Self::Unaffordable(_)
             | Self::NothingWritten => true,
@@ -218,6 +240,14 @@ impl fmt::Display for RejectedConfig {
     }
 }
 
+impl fmt::Display for Dispute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { default, against, with_default, example: RejectedConfig { config, rejection } } = self;
+        write!(f, "{against} other configurations agree against the default ({default}), and {with_default} with it")?;
+        write!(f, "\nby the default's output, one of them ({config}) {rejection}")
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -228,7 +258,7 @@ impl fmt::Display for Cause {
             Self::Worker(message) | Self::Disturbed(message) | Self::Data { message, .. } => f.write_str(message),
             Self::NoRightOutput { arguments } => write!(f, "with {arguments}, there is no right output to compare with"),
             Self::PastLimit { arguments } => {
-                write!(f, "every configuration failed from {arguments} on, when it was last tuned")
+                write!(f, "every configuration failed in such calls when it was last tuned, as with {arguments}")
             }
             Self::Space(cause) => cause.fmt(f),
             Self::Strategy(cause) => cause.fmt(f),
@@ -243,6 +273,11 @@ impl fmt::Display for Cause {
             Self::ReferenceUnstable { reference, mismatch } => {
                 write!(f, "{reference} disagrees with itself from one run to the next: {}", mismatch.description)
             }
+            Self::DefaultOutvoted(dispute) => write!(f, "the default seems to be wrong, so none is rejected for differing from it: {dispute}"),
+            Self::HarmWithoutAnswer(example) => write!(f, "in a call that has no right output, a configuration {example}"),
+            Self::CheckAcceptsAnything => f.write_str(
+                "the check accepts buffers that no kernel has written\nhelp: make it stricter; a kernel that did nothing would pass",
+            ),
             Self::IncumbentDisturbed { config, cause } => {
                 write!(f, "the winner so far ({config}) could not be measured, so it stands: {cause}")
             }

@@ -1,7 +1,7 @@
 //! What the tuner tells its caller while it works.
 
-use super::error::{Failure, RejectedConfig};
-use crate::problem::Case;
+use super::error::{Dispute, Failure, RejectedConfig};
+use super::evidence::Limit;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -80,10 +80,15 @@ pub enum Warning {
     Disturbed { config: String, cause: String },
     /// A worker could not go on, and the others did.
     WorkerRetired(Failure),
-    /// There is no right output above the workloads' sizes, so nothing is verified there.
-    ReferenceFailsWhenLarger(Failure),
-    /// Every finalist fails from this `call` on, as the `example` does, so they compete below it only.
-    Limit { call: Case, arguments: String, example: RejectedConfig },
+    /// The reference fails at a probe, so nothing is compared in such calls.
+    ReferenceFailsProbe(Failure),
+    /// The finalists fail in some calls as the `example` does, so they compete in the others only. `arguments` describes
+    /// the limit's call. Unless such calls `have_answers`, what was seen is harm, and there is no right output.
+    Limit { limit: Limit, arguments: String, example: RejectedConfig, have_answers: bool },
+    /// Every finalist is wrong on data of another size or sign, as this one is. No launch can refuse such data.
+    WrongOnOtherData(RejectedConfig),
+    /// As many configurations differ from the default, all in one way, as agree with it.
+    DefaultDisputed(Dispute),
 }
 
 /// What there is too little of to measure a sample.
@@ -113,12 +118,25 @@ impl fmt::Display for Warning {
                 write!(f, "{config} was passed over, and will be tried again in the next run: {cause}")
             }
             Self::WorkerRetired(failure) => write!(f, "a worker has stopped, and the others go on: {}", failure.cause),
-            Self::ReferenceFailsWhenLarger(failure) => {
-                write!(f, "nothing is verified above the workload's size: {}", failure.cause)
+            Self::ReferenceFailsProbe(failure) => write!(f, "some calls are not verified: {}", failure.cause),
+            Self::Limit { limit, arguments, example, have_answers } => {
+                let calls = if limit.is_of_size() { format!("from {arguments} on") } else { "in some calls".into() };
+                f.write_str(&limit_warning(&calls, example, *have_answers))
             }
-            Self::Limit { arguments, example, .. } => {
-                write!(f, "every finalist fails from {arguments} on, so such a call is an error; one of them {example}")
+            Self::WrongOnOtherData(example) => {
+                write!(f, "every finalist is wrong on other data than the workload's; one of them {example}")
             }
+            Self::DefaultDisputed(dispute) => write!(f, "the default is taken to be right, and may not be: {dispute}"),
         }
+    }
+}
+
+/// The words of a [`Warning::Limit`], given those for its `calls`.
+pub fn limit_warning(calls: &str, example: &RejectedConfig, have_answers: bool) -> String {
+    match have_answers {
+        true => format!("every finalist fails {calls}, so such a call is an error; one of them {example}"),
+        false => format!(
+            "there is no right output {calls}, and harm is done, so such a call is an error; one configuration {example}"
+        ),
     }
 }

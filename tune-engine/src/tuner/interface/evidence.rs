@@ -3,7 +3,8 @@
 use crate::outcome::Rejection;
 use crate::problem::Case;
 use std::collections::{BTreeMap, BTreeSet};
-use tune_core::tuning::{Config, Fault};
+use tune_core::table::{Is, Relation, Test};
+use tune_core::tuning::{Config, Fault, Value};
 
 /// A configuration that did harm in an earlier task.
 #[derive(Clone, Debug)]
@@ -18,12 +19,47 @@ pub struct KnownFault {
     pub is_due: bool,
 }
 
-/// The smallest call in which every configuration failed in an earlier task.
+/// Calls in which every configuration fails, and which a launch therefore refuses.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    /// They are those for which all of these hold.
+    pub tests: Vec<Test>,
+    /// The plainest that was seen.
+    pub call: Case,
+}
+
+impl Limit {
+    /// The calls that are as large as `call` in each of the `sizes`, which are positions among its arguments.
+    pub fn from_sizes_of(call: Case, sizes: &[usize]) -> Self {
+        Self { tests: sizes.iter().map(|arg| Test::at_least(*arg, call.integer(*arg).unwrap_or(0))).collect(), call }
+    }
+
+    /// Whether it takes in a call, for a configuration whose parameters have these `values`.
+    pub fn refuses(&self, call: &Case, values: &[i64]) -> bool {
+        self.tests.iter().all(|test| test.holds(&|arg| call.arguments[arg], values))
+    }
+
+    /// Each argument that it names with its least value, if it asks no more than that they are large.
+    pub(crate) fn least_sizes(&self) -> Option<Vec<(usize, i64)>> {
+        let least = |test: &Test| match test.is {
+            Is::Beside(Relation::AtLeast, Value::Int(least)) => Some((test.arg, least)),
+            _ => None,
+        };
+        self.tests.iter().map(least).collect()
+    }
+
+    /// Whether it refuses just the calls from some size on.
+    pub fn is_of_size(&self) -> bool {
+        self.least_sizes().is_some()
+    }
+}
+
+/// A limit that an earlier task found.
 #[derive(Clone, Debug)]
 pub struct KnownLimit {
-    /// The call.
-    pub call: Case,
-    /// Whether it is tried again. If not, no call that is as large in every size is run.
+    /// The limit.
+    pub limit: Limit,
+    /// Whether it is tried again. If not, none of its calls is run.
     pub is_due: bool,
 }
 
@@ -54,8 +90,8 @@ pub struct Evidence {
     pub faults: BTreeMap<Config, SeenFault>,
     /// The known faults that were due, and passed in their own calls, the workloads and the probes.
     pub cleared: BTreeSet<Config>,
-    /// The smallest calls in which every configuration fails. Each has its `call`.
-    pub limits: Vec<SeenFault>,
+    /// The limits that it found, each with what happens in its call.
+    pub limits: Vec<(Limit, Fault)>,
     /// The positions among the task's known limits of those that were due, and at which the finalists are now right.
     pub lifted: BTreeSet<usize>,
 }

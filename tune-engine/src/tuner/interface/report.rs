@@ -18,6 +18,8 @@ pub struct Report {
     pub finals: Vec<Vec<Finalist>>,
     /// One for each range that the device can run some of, unless time ran out so that its trusted rule stands. A shard has none.
     pub ranges: Vec<RangeReport>,
+    /// The configurations that a launch may fall to where no finalist is valid, and that are right at every probe.
+    pub last_resorts: Vec<Config>,
     /// What the times come from.
     pub timer: Timer,
     /// All that is known, from this run and from the journal.
@@ -71,8 +73,10 @@ pub struct Finalist {
     pub spread: f64,
     /// How many samples there were.
     pub samples: usize,
-    /// The probes that it passed, smaller and larger than the workloads.
+    /// The probes that it passed, other than the drawn ones.
     pub probes: Vec<Case>,
+    /// How many drawn calls it passed.
+    pub drawn: usize,
 }
 
 impl Finalist {

@@ -54,7 +54,7 @@ pub struct Task<'a> {
     pub known_faults: Vec<KnownFault>,
     /// The configurations that were verified again after a fault, and passed. What the journal holds against them is older.
     pub cleared: Vec<Config>,
-    /// The calls from which every configuration failed in earlier tasks.
+    /// The calls in which every configuration failed in earlier tasks.
     pub known_limits: Vec<KnownLimit>,
     /// How much of the work to do.
     pub part: Part,
@@ -144,7 +144,7 @@ impl Workload {
 impl<'a> Task<'a> {
     /// The whole search of a problem that has one case, of which nothing is known or kept.
     pub fn single(problem: &'a dyn Problem, search: SearchOptions) -> Self {
-        let workloads = vec![Workload::new(Case::of_workload(0, Vec::new()))];
+        let workloads = vec![Workload::new(Case::of_workload(0, problem.own_arguments()))];
         Self {
             problem,
             workloads,

@@ -25,6 +25,11 @@ impl Verdict {
         matches!(self, Self::Right | Self::IsReference)
     }
 
+    /// What it did, if it is wrong.
+    pub(crate) fn fault(&self) -> Option<&SeenFault> {
+        if let Self::Wrong(seen) = self { Some(seen) } else { None }
+    }
+
     /// The cause for which it is unchecked, if it is that and has one.
     pub(crate) fn cause(&self) -> Option<&Cause> {
         match self {

@@ -131,10 +131,6 @@ fn screen(runner: &mut Runner, candidate: Candidate, await_leader: &dyn Fn()) ->
     let right = match right_output(runner, &state) {
         Ok(right) if right.is_complete || !candidate.workload.right.is_complete => right,
         Err(stopped @ StepError::Fatal(Error::Stopped)) => return Err(stopped),
-        Err(StepError::Rejected(rejection)) => {
-            runner.context.blame_reference(&state, &rejection);
-            return Ok(None);
-        }
         _ => return Ok(None),
     };
     let small = SolvedCase { state: &state, right: &right };
@@ -173,7 +169,7 @@ fn learn_growth(runner: &mut Runner, small: SolvedCase, candidate: Candidate) ->
 fn small_state(runner: &Runner, Candidate { workload, forecast, config, .. }: Candidate) -> Option<Arc<CaseState>> {
     let (context, find) = (runner.context, || runner.context.task.problem.small_case(&workload.given.case));
     let case = locked(forecast).small_case.get_or_insert_with(find).clone()?;
-    let is_allowed = context.subject().call(config, &case).is_ok() && context.faults.limit_reached_by(&case).is_none();
+    let is_allowed = context.subject().call(config, &case).is_ok() && !context.faults.refuses(&case, config);
     is_allowed.then(|| context.state(&case))
 }
 

@@ -6,9 +6,10 @@ use crate::outcome::{Outcome, Rejection};
 use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, Event, FinalStep, StepError, Verdict};
 use crate::tuner::measuring::{Candidate, Standing, measure_candidate, run_race};
+use crate::tuner::policy;
 use crate::tuner::running::{Context, Runner, SolvedCase, Until, locked};
 use crate::tuner::verifying::{
-    Probed, find_limit, is_failure_above, run_probes, verify_config, verify_where_others_fail,
+    Probed, Stage, Undecided, explain_failures, may_be_a_limit, run_probes, verify_config, verify_where_others_fail,
 };
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -115,15 +116,36 @@ impl<'a, 'r> Finals<'a, 'r> {
     }
 
     /// Whether a configuration may be a finalist of `workload`: it is right at every workload and probe, since a finalist
-    /// may be launched for any call. One that fails only above the workloads waits for [`Self::deciding_limits`].
+    /// may be launched for any call. One that fails only at a probe waits for [`Self::deciding_limits`].
     pub fn verify(&mut self, workload: usize, config: &Config) -> Result<bool, Error> {
-        if self.is_out(config) || self.records.failed_above.iter().any(|(other, _)| other == config) {
+        let given = self.records.workloads[workload].given;
+        let is_refused = given.sample.is_none() && self.context.faults.refuses(&given.case, config);
+        if self.is_out(config) || self.must_wait(config) || is_refused {
             return Ok(false);
         }
         let is_right = self.in_time(workload, |finals| {
             Ok(finals.verify_on_workloads(workload, config)? && finals.verify_at_probes(workload, config)?)
         })?;
         Ok(is_right == Some(true))
+    }
+
+    /// Whether a configuration that need not be valid for any workload is right at the probes. Time does not run out for it.
+    pub fn verify_last_resort(&mut self, config: &Config) -> Result<bool, Error> {
+        self.runner.until = Until::Time(Duration::MAX);
+        Ok(!self.records.is_out(config) && !self.must_wait(config) && self.verify_at_probes(0, config)?)
+    }
+
+    /// Whether verifying a configuration must wait until it is known which calls the kernel can make.
+    fn must_wait(&self, config: &Config) -> bool {
+        let undecided = &self.records.undecided;
+        let has_hung = |(_, probed): &&Undecided| {
+            probed.verdict.fault().is_some_and(|seen| seen.rejection.fault == Fault::Timeout)
+        };
+        let do_all_hang =
+            self.records.passed.is_empty() && undecided.iter().filter(has_hung).count() >= policy::MOST_HANGS;
+        let has_harm = undecided.iter().any(|(_, probed)| matches!(probed.stage, Stage::WithoutAnswer(_)));
+        undecided.iter().any(|(other, _)| other == config)
+            || (has_harm || do_all_hang) && !self.records.passed.contains_key(config)
     }
 
     fn verify_on_workloads(&mut self, own: usize, config: &Config) -> Result<bool, Error> {
@@ -157,16 +179,19 @@ impl<'a, 'r> Finals<'a, 'r> {
         let (context, workloads) = (self.context, self.records.workloads);
         let times = Vec::from_iter((0..workloads.len()).map(|at| self.records.measurements.time(at, config)));
         let (probed, took) = context.clocked(|| run_probes(self.runner, workloads, config, &times));
+        if probed.verdict.is_right() && probed.drawn + probed.passed.len() == 0 && times.iter().all(Option::is_none) {
+            return Ok(false);
+        }
         if probed.verdict.is_right() {
             self.records.verifying_time = took;
             self.records.first_verifying_time.get_or_insert(took + *locked(&context.compile_time));
             context.faults.clear(config);
-            self.records.passed.insert(config.clone(), probed.passed);
+            self.records.passed.insert(config.clone(), probed);
             return Ok(true);
         }
         self.records.verifying_time = self.records.verifying_time.max(took);
-        match is_failure_above(context, workloads, &probed) {
-            true => self.records.failed_above.push((config.clone(), probed)),
+        match may_be_a_limit(context, workloads, &probed) {
+            true => self.records.undecided.push((config.clone(), probed)),
             false => self.reject(workload, config, probed.verdict)?,
         }
         Ok(false)
@@ -181,8 +206,8 @@ impl<'a, 'r> Finals<'a, 'r> {
         self.records.record_measured(workload, config, measured, charge)
     }
 
-    /// Has `choose` verify configurations, and then decides about those that failed only above the workloads. If none has
-    /// passed there, it is the kernel that has a limit, and they are chosen again below that.
+    /// Has `choose` verify configurations, and then decides about those that failed only at a probe. If none has
+    /// passed there, it is the kernel that has a limit, and they are chosen again within that.
     pub fn deciding_limits<T>(
         &mut self,
         workload: usize,
@@ -190,9 +215,10 @@ impl<'a, 'r> Finals<'a, 'r> {
     ) -> Result<T, Error> {
         loop {
             let chosen = choose(self)?;
-            let (mut failures, passed) = (std::mem::take(&mut self.records.failed_above), self.records.passed.len());
+            let (mut failures, passed) = (std::mem::take(&mut self.records.undecided), self.records.passed.len());
             self.runner.until = Until::Time(Duration::MAX);
-            if !self.is_any_right_where(&mut failures) && find_limit(self.runner, self.records.workloads, &failures) {
+            let has_right = self.is_any_right_where(&mut failures);
+            if explain_failures(self.runner, self.records.workloads, &failures, has_right)? {
                 continue;
             }
             failures.into_iter().try_for_each(|(config, probed)| self.reject(workload, &config, probed.verdict))?;
@@ -203,13 +229,13 @@ impl<'a, 'r> Finals<'a, 'r> {
     }
 
     /// Whether a configuration that has passed is right in the calls of `failures`. Those that are wrong there join them.
-    fn is_any_right_where(&mut self, failures: &mut Vec<(Config, Probed)>) -> bool {
+    fn is_any_right_where(&mut self, failures: &mut Vec<Undecided>) -> bool {
         let mut has_right = false;
         for (config, mut passed) in std::mem::take(&mut self.records.passed) {
-            match verify_where_others_fail(self.runner, self.records.workloads, &config, &mut passed, failures) {
-                verdict @ Verdict::Wrong(_) => failures.push((config, Probed { passed, verdict })),
-                verdict => {
-                    has_right |= verdict.is_right() && !self.records.is_out(&config);
+            match verify_where_others_fail(self.runner, self.records.workloads, &config, &mut passed.passed, failures) {
+                Some(failure @ Probed { verdict: Verdict::Wrong(_), .. }) => failures.push((config, failure)),
+                other => {
+                    has_right |= other.is_none() && !self.records.is_out(&config);
                     self.records.passed.insert(config, passed);
                 }
             }
@@ -305,9 +331,9 @@ impl<'a, 'r> Finals<'a, 'r> {
         })
     }
 
-    /// The probes that a finalist passed.
+    /// The probes that a finalist passed, other than the drawn ones.
     pub fn probes_passed(&self, config: &Config) -> Vec<Case> {
-        self.records.passed.get(config).cloned().unwrap_or_default()
+        self.records.passed.get(config).map(|probed| probed.passed.clone()).unwrap_or_default()
     }
 
     /// The error for a workload that no configuration is right on.

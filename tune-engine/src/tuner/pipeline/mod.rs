@@ -10,6 +10,7 @@
 //! | `schedule` | divides a time limit |
 
 mod finals;
+mod last_resorts;
 mod range_rule;
 mod range_table;
 mod records;

@@ -2,7 +2,6 @@
 
 use crate::journal::{Home, Journal};
 use crate::outcome::{Outcome, Rejection};
-use crate::problem::Case;
 use crate::range::distance;
 use crate::space::Point;
 use crate::tuner::interface::{
@@ -11,7 +10,7 @@ use crate::tuner::interface::{
 use crate::tuner::measuring::Forecast;
 use crate::tuner::policy;
 use crate::tuner::running::{Context, locked};
-use crate::tuner::verifying::{Probed, SolvedWorkload};
+use crate::tuner::verifying::{Probed, SolvedWorkload, Undecided};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -81,10 +80,10 @@ pub struct Records<'a> {
     pub to_retry: Vec<Config>,
     /// Those that a worker compiled and ran in this run.
     pub measured: BTreeSet<Config>,
-    /// Those that are right at every probe, and those probes.
-    pub passed: BTreeMap<Config, Vec<Case>>,
-    /// Those that fail only above the workloads' sizes, until it is known whether any does not.
-    pub failed_above: Vec<(Config, Probed)>,
+    /// Those that are right at every probe, with what they passed.
+    pub passed: BTreeMap<Config, Probed>,
+    /// Those that fail at a probe, until it is known whether any does not.
+    pub undecided: Vec<Undecided>,
     /// About how long one configuration's probes take.
     pub verifying_time: Duration,
     /// How long the first right configuration took to compile and to pass its probes.
@@ -120,7 +119,7 @@ impl<'a> Records<'a> {
             to_retry: Vec::new(),
             measured: BTreeSet::new(),
             passed: BTreeMap::new(),
-            failed_above: Vec::new(),
+            undecided: Vec::new(),
             verifying_time: Duration::ZERO,
             first_verifying_time: None,
             forecasts: workloads.iter().map(|_| Mutex::default()).collect(),

@@ -31,7 +31,7 @@ pub fn search_end(records: &Records, started: Duration) -> Option<Duration> {
     }
     let (verifying, seconds) = (records.verifying_time.as_secs_f64(), limit.as_secs_f64());
     let needed = finals * (compiling + verifying) + runs * 2.0 * (1 + policy::HURRIED_ROUNDS) as f64;
-    let wanted = match records.failed_above.is_empty() {
+    let wanted = match records.undecided.is_empty() {
         true => finals * (leaders as f64 * compiling + *policy::FINALISTS.end() as f64 * verifying) + races,
         // The kernel may have a limit, and what finding that costs is not known.
         false => seconds,

@@ -1,14 +1,16 @@
 //! Takes a task whose workloads have their right outputs through the search and the finals.
 
 use super::finals::Finals;
+use super::last_resorts::verify_last_resorts;
 use super::range_rule::find_rule;
 use super::records::Records;
 use super::search::explore;
 use super::winner::find_winner;
 use crate::tuner::interface::{Cause, Error, Event, Finalist, KnownFault, Part, RangeReport, Report, Warning};
 use crate::tuner::running::{Runner, Until, locked};
-use crate::tuner::verifying::{Solved, summarise_outputs};
+use crate::tuner::verifying::{Solved, Stage, poll_disputes, summarise_outputs};
 use std::collections::BTreeMap;
+use std::time::Duration;
 use tune_core::tuning::Config;
 
 /// Searches, and then holds a final for each workload and range.
@@ -26,17 +28,25 @@ pub fn search_and_choose<'a>(solved: &'a Solved<'a>, runners: &mut [Runner<'a>])
         let is_finished = explore(&mut records, runners)? && !solved.is_short && records.disturbed.is_empty();
         runners.sort_by_key(readiness);
         let mut finals = Finals::new(&mut records, &mut runners[0]);
-        let results = if has_finals { hold_finals(&mut finals)? } else { BTreeMap::new() };
+        let results = if has_finals { hold_finals(&mut finals)? } else { Default::default() };
+        finals.runner.until = Until::Time(Duration::MAX);
+        poll_disputes(finals.runner, workloads)?;
         Ok::<_, Error>((is_finished, finals.is_cut_short, results))
     };
     let result = stages();
-    // An error may have come before these were shown to be the kernel's limit.
-    records.failed_above.drain(..).for_each(|(config, probed)| context.faults.conclude(&config, probed.verdict));
-    let (is_complete, is_cut_short, results) = result?;
+    // An error may have come before these were decided. Only one that is in use, or has had its chance, is held to account.
+    for (config, probed) in std::mem::take(&mut records.undecided) {
+        let is_in_use = workloads.iter().any(|workload| context.is_incumbent_of(workload.given, &config));
+        if probed.stage == Stage::Larger || probed.stage == Stage::Drawn && (is_in_use || !records.passed.is_empty()) {
+            context.faults.conclude(&config, probed.verdict);
+        }
+    }
+    let (is_complete, is_cut_short, (results, last_resorts)) = result?;
     let mut report = Report {
         workloads: workloads.iter().map(|workload| workload.position).collect(),
         finals: vec![Vec::new(); if has_finals { workloads.len() } else { 0 }],
         ranges: Vec::new(),
+        last_resorts,
         timer: locked(&context.machine.calibration).unwrap_or_default().timer(),
         measurements: records.measurements,
         tried: records.tried,
@@ -68,6 +78,15 @@ enum Decision {
 }
 
 impl Decision {
+    /// The configurations that it has a launch try.
+    fn rows(&self) -> Vec<Config> {
+        match self {
+            Self::Finalists(finalists) => finalists.iter().map(|finalist| finalist.config.clone()).collect(),
+            Self::Rule(rule) => rule.regions.iter().flat_map(|region| region.configs.clone()).collect(),
+            Self::CachedStands => Vec::new(),
+        }
+    }
+
     /// Whether it still holds. What won one final may yet fail in another.
     fn holds(&self, records: &Records) -> bool {
         match self {
@@ -105,10 +124,12 @@ fn verify_a_first_config(finals: &mut Finals) -> Result<(), Error> {
     Ok(())
 }
 
-/// Holds the finals until each has a decision that holds. They are known by their [workloads](Records::finals).
-fn hold_finals(finals: &mut Finals) -> Result<BTreeMap<usize, Decision>, Error> {
+/// Holds the finals until each has a decision that holds, and gives those and the last resorts that are right. Decisions are
+/// known by their [workloads](Records::finals).
+fn hold_finals(finals: &mut Finals) -> Result<(BTreeMap<usize, Decision>, Vec<Config>), Error> {
     let (context, all) = (finals.context, finals.records.finals());
     let (mut decisions, search_ns) = (BTreeMap::new(), context.budget.elapsed().as_nanos() as f64 / all.len() as f64);
+    let mut last_resorts = Vec::new();
     while let Some(&workload) = all.iter().find(|workload| !decisions.contains_key(*workload)) {
         finals.begin(decisions.len(), all.len());
         let given = finals.records.workloads[workload].given;
@@ -120,6 +141,9 @@ fn hold_finals(finals: &mut Finals) -> Result<BTreeMap<usize, Decision>, Error> 
             context.emit(Event::Warning(Warning::WorkloadLeftOut(Cause::CachedStands.at(given.case.workload))));
         }
         decisions.insert(workload, decision.unwrap_or(Decision::CachedStands));
+        if decisions.len() == all.len() {
+            last_resorts = verify_last_resorts(finals, &Vec::from_iter(decisions.values().flat_map(Decision::rows)))?;
+        }
         decisions.retain(|_, decision| decision.holds(finals.records));
     }
     context.faults.lift_limits();
@@ -129,7 +153,8 @@ fn hold_finals(finals: &mut Finals) -> Result<BTreeMap<usize, Decision>, Error> 
     {
         context.emit(Event::Warning(Warning::DefaultRejected(context.rejected(default, rejection))));
     }
-    Ok(decisions)
+    last_resorts.retain(|config| !finals.records.is_out(config));
+    Ok((decisions, last_resorts))
 }
 
 /// Verifies the configurations whose faults are due and that ran right, while time allows.

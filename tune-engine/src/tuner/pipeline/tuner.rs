@@ -3,7 +3,7 @@
 use super::stages::search_and_choose;
 use crate::journal::SIZE_LIMIT;
 use crate::pool::{Client, Gate, WorkerFactory};
-use crate::tuner::interface::{Error, Event, Evidence, Report, Settings, Task, Verdict, Warning};
+use crate::tuner::interface::{Cause, Error, Event, Evidence, Report, Settings, Task, Verdict, Warning};
 use crate::tuner::measuring::{Benchmark, run_benchmarks};
 use crate::tuner::policy;
 use crate::tuner::running::{Clock, Context, Machine, MemoryBudget, Runner};
@@ -91,7 +91,7 @@ impl Tuner {
         configs: &[Config],
         events: &(dyn Fn(Event) + Sync),
     ) -> Result<Vec<Verdict>, Error> {
-        self.run(task, events, usize::MAX, |solved, runners| Ok(audit_configs(runners, &solved.workloads, configs)))
+        self.run(task, events, usize::MAX, |solved, runners| audit_configs(runners, &solved.workloads, configs))
     }
 
     /// Verifies and times one configuration on each of the task's workloads. Nothing is searched or journalled.
@@ -130,6 +130,9 @@ impl Tuner {
         let mut runners: Vec<Runner> = clients.map(|client| Runner::new(&context, client)).collect();
         let solved = solve_workloads(&context, &mut runners);
         let result = solved.as_ref().map_err(Clone::clone).and_then(|solved| work(solved, &mut runners));
+        if matches!(&result, Err(Error::Failed(failure)) if matches!(*failure.cause, Cause::DefaultOutvoted(_))) {
+            context.faults.withdraw_mismatches();
+        }
         self.evidence = context.faults.take_evidence();
         result
     }

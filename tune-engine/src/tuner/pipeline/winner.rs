@@ -36,7 +36,8 @@ pub fn find_winner(finals: &mut Finals, workload: usize, search_ns: f64) -> Resu
         let time = finals.records.measurements.time(workload, &config).unwrap_or(time);
         let unraced = Standing { time, spread: 0.0, samples: 1 };
         let Standing { time, spread, samples } = raced.standings.get(&config).copied().unwrap_or(unraced);
-        Finalist { probes: finals.probes_passed(&config), config, time, spread, samples }
+        let drawn = finals.records.passed.get(&config).map_or(0, |probed| probed.drawn);
+        Finalist { probes: finals.probes_passed(&config), drawn, config, time, spread, samples }
     };
     Ok(Some(chosen.into_iter().map(finalist).collect()))
 }
@@ -224,7 +225,7 @@ impl FinalistList<'_, '_, '_> {
     /// Any but the first finalist must be expected to be verified by `deadline`.
     fn is_worth_verifying(&self, config: &Config, deadline: Duration) -> bool {
         let finals = &*self.finals;
-        match (self.chosen.len(), finals.records.failed_above.len()) {
+        match (self.chosen.len(), finals.records.undecided.len()) {
             _ if finals.records.passed.contains_key(config) => true,
             _ if self.failures >= policy::MOST_FAILURES => false,
             // That is enough to suspect a limit, and finding it needs the time that is left.

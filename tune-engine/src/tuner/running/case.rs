@@ -8,6 +8,7 @@ use crate::protocol::Comparison;
 use crate::threads::locked;
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use tune_core::tuning::Config;
@@ -32,6 +33,10 @@ pub struct CaseState {
     pub measuring_slack: Mutex<()>,
     /// How long the first good run took, with its compiling.
     pub baseline: OnceLock<Duration>,
+    /// The digests of the outputs that the problem's check has accepted.
+    pub accepted: Mutex<BTreeSet<String>>,
+    /// Whether its guard zones hold other numbers than usual.
+    pub has_other_guards: bool,
 }
 
 /// How long a case's steps took by the host's clock, without any compiling.
@@ -61,6 +66,8 @@ impl CaseState {
             slack,
             measuring_slack,
             baseline,
+            accepted: Mutex::default(),
+            has_other_guards: false,
         }
     }
 
@@ -82,7 +89,8 @@ impl CaseState {
     }
 }
 
-/// What a case's written buffers should hold, and how near a candidate must come.
+/// What a case's written buffers should hold, and how near a candidate must come. It is empty where a check decides.
+#[derive(Default)]
 pub struct RightOutput {
     /// One for each written buffer, sorted if its order does not matter.
     pub buffers: Vec<Arc<Bytes>>,

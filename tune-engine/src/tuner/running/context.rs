@@ -4,15 +4,18 @@ use super::budget::{Clock, TimeBudget};
 use super::case::CaseState;
 use super::faults::TaskFaults;
 use super::memory::MemoryBudget;
+use super::probe_notes::ProbeNotes;
 use crate::host::HostRole;
 use crate::outcome::Rejection;
 use crate::pool::{Gate, Role, WorkerFactory};
 use crate::problem::{Case, Implementation};
 use crate::threads::locked;
 use crate::tuner::interface::{
-    Cause, Event, Part, ReferenceKind, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Workload,
+    Cause, Event, Limit, Part, ReferenceKind, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Warning,
+    Workload,
 };
 use crate::tuner::policy;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -42,14 +45,19 @@ pub struct Context<'a> {
     pub default: Option<Config>,
     pub budget: TimeBudget,
     pub faults: TaskFaults<'a>,
-    /// Whether the user has heard that the reference fails above the workloads.
+    pub notes: Mutex<ProbeNotes>,
+    /// Whether the user has heard that the reference fails at a probe.
     pub has_warned_of_reference: AtomicBool,
     /// About how long one compilation takes.
     pub compile_time: Mutex<Duration>,
     /// The bytes of the largest case so far, and how long it took to make them, send them and look through their right
     /// output. That differs tenfold between an unoptimised build script and `cargo tune`.
     data_speed: Mutex<(u64, Duration)>,
-    cases: Mutex<Vec<Arc<CaseState>>>,
+    /// The longest that a case's first run has taken, with its compiling.
+    longest_baseline: Mutex<Option<Duration>>,
+    /// The longest that a case's host functions have taken.
+    longest_on_host: Mutex<Duration>,
+    cases: Mutex<HashMap<Case, Arc<CaseState>>>,
     next_id: AtomicUsize,
     events: &'a (dyn Fn(Event) + Sync),
 }
@@ -74,9 +82,12 @@ impl<'a> Context<'a> {
             default: task.problem.subject().default_config(),
             budget: TimeBudget::start(task.search.seconds, machine.settings.stop.clone(), machine.clock.clone()),
             faults: TaskFaults::new(task),
+            notes: Mutex::new(ProbeNotes::new(task)),
             has_warned_of_reference: AtomicBool::new(false),
             compile_time: Mutex::default(),
             data_speed: Mutex::default(),
+            longest_baseline: Mutex::default(),
+            longest_on_host: Mutex::default(),
             cases: Mutex::default(),
             next_id: AtomicUsize::new(0),
             events,
@@ -152,10 +163,13 @@ impl<'a> Context<'a> {
     pub fn seen_in(&self, call: &Case, mut rejection: Rejection) -> SeenFault {
         let is_plain = self.task.workloads.iter().any(|given| given.sample.is_none() && given.case == *call);
         if !is_plain && rejection.arguments.is_empty() {
-            rejection.detail = format!("with {}, {}", self.task.problem.describe(call), rejection.detail);
+            let data = call.scale.words().map(|data| format!("on {data}"));
+            let place = [self.task.problem.place(call), data.unwrap_or_default()].join(" ");
+            rejection.detail = format!("{}, {}", place.trim(), rejection.detail);
             (rejection.arguments, rejection.is_at_probe) = (call.arguments.clone(), call.workload.is_none());
         }
-        SeenFault { call: SeenFault::call(&rejection, call), rejection }
+        let is_own = rejection.arguments == call.arguments;
+        SeenFault { call: if is_own { Some(call.clone()) } else { SeenFault::call(&rejection, call) }, rejection }
     }
 
     /// What a step that failed in `call` says of its configuration.
@@ -182,20 +196,59 @@ impl<'a> Context<'a> {
     /// The one state of a case.
     pub fn state(&self, case: &Case) -> Arc<CaseState> {
         let mut cases = locked(&self.cases);
-        if let Some(known) = cases.iter().find(|known| known.case == *case) {
+        if let Some(known) = cases.get(case) {
             return Arc::clone(known);
         }
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let state = Arc::new(CaseState::new(id, case.clone(), self.task.problem.buffers(case)));
-        cases.push(Arc::clone(&state));
+        let state = Arc::new(self.new_state(case));
+        cases.insert(case.clone(), Arc::clone(&state));
         state
+    }
+
+    fn new_state(&self, case: &Case) -> CaseState {
+        CaseState::new(self.next_id.fetch_add(1, Ordering::Relaxed), case.clone(), self.task.problem.buffers(case))
+    }
+
+    /// A second state of a case, with the same data. To a worker it is another case, which may have another right output.
+    pub fn twin(&self, state: &CaseState, has_other_guards: bool) -> CaseState {
+        let (contents, baseline) = (state.contents.clone(), state.baseline.clone());
+        CaseState { contents, baseline, has_other_guards, ..self.new_state(&state.case) }
     }
 
     /// Takes out the state of a case, unless it is a workload's.
     pub fn forget(&self, case: &Case) -> Option<Arc<CaseState>> {
-        let mut cases = locked(&self.cases);
-        let at = cases.iter().position(|known| known.case == *case)?;
-        self.task.workloads.iter().all(|given| given.case != *case).then(|| cases.remove(at))
+        if self.is_workload(case) { None } else { locked(&self.cases).remove(case) }
+    }
+
+    pub fn is_workload(&self, case: &Case) -> bool {
+        case.workload.is_some() && self.task.workloads.iter().any(|given| given.case == *case)
+    }
+
+    /// Whether a launch may use a configuration for a probe.
+    pub fn allows(&self, probe: &Case, config: &Config) -> bool {
+        !self.faults.refuses(probe, config) && self.task.problem.allows(probe, config)
+    }
+
+    /// Records a limit, in whose call `config` met with `rejection`, and tells the user.
+    pub fn add_limit(&self, limit: Limit, config: &Config, rejection: &Rejection, have_answers: bool) {
+        let (arguments, example) = (self.task.problem.describe(&limit.call), self.rejected(config, rejection));
+        self.faults.add_limit(limit.clone(), rejection.fault);
+        self.emit(Event::Warning(Warning::Limit { limit, arguments, example, have_answers }));
+        // Where the default failed as the reference, another configuration may now stand in for it.
+        let states = Vec::from_iter(locked(&self.cases).values().filter(|it| it.case.workload.is_none()).cloned());
+        states.iter().for_each(|state| _ = locked(&state.right_output).take_if(|known| known.is_err()));
+    }
+
+    /// Takes in how long a case's first good run took, with its compiling.
+    pub fn add_baseline(&self, state: &CaseState, time: Duration) {
+        let longest = &mut *locked(&self.longest_baseline);
+        *longest = Some(*state.baseline.get_or_init(|| time)).max(*longest);
+    }
+
+    /// Takes in that a case's host functions took this much more time.
+    pub fn add_host_time(&self, state: &CaseState, time: Duration) {
+        let (own, longest) = (&mut *locked(&state.host_time), &mut *locked(&self.longest_on_host));
+        *own += time;
+        *longest = (*own).max(*longest);
     }
 
     /// Takes in that the data of a case of this many `bytes` took `time`.
@@ -231,20 +284,25 @@ impl<'a> Context<'a> {
 
     /// How long a host function may take. A probe's is judged by what the others took.
     pub fn host_timeout(&self, state: &CaseState) -> Duration {
-        let longest = locked(&self.cases).iter().map(|state| *locked(&state.host_time)).max().unwrap_or_default();
-        self.timeout_after(state.case.workload.is_none().then_some(longest))
+        self.timeout_after(state.case.workload.is_none().then_some(*locked(&self.longest_on_host)))
     }
 
     /// Whether the right output comes from something other than the subject's default configuration.
     pub fn has_reference(&self) -> bool {
-        self.task.problem.reference().is_some() || self.task.problem.host_function(HostRole::Reference).is_some()
+        let problem = self.task.problem;
+        problem.reference().is_some() || problem.host_function(HostRole::Reference).is_some() || self.has_check()
+    }
+
+    /// Whether a function says which outputs are right, so that there is none to compare with.
+    pub fn has_check(&self) -> bool {
+        self.task.problem.host_function(HostRole::Check).is_some()
     }
 
     /// How long one compilation or run may take.
     pub fn timeout(&self, state: &CaseState) -> Duration {
         // Nothing is known of a workload before its first run. A probe is chosen to fit in the time.
         let is_unknown = state.case.workload.is_some() && state.baseline.get().is_none();
-        let longest = locked(&self.cases).iter().filter_map(|state| state.baseline.get().copied()).max();
+        let longest = *locked(&self.longest_baseline);
         self.timeout_after(longest.filter(|_| !is_unknown))
     }
 

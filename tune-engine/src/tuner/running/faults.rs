@@ -3,11 +3,12 @@
 use crate::outcome::Rejection;
 use crate::problem::Case;
 use crate::threads::locked;
-use crate::tuner::interface::{Evidence, KnownFault, SeenFault, Task, Verdict};
+use crate::tuner::interface::{Evidence, KnownFault, KnownLimit, Limit, SeenFault, Task, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::zip;
 use std::sync::Mutex;
-use tune_core::tuning::{Config, Value};
+use tune_core::table::Test;
+use tune_core::tuning::{Config, Fault, Value};
 
 pub struct TaskFaults<'a> {
     task: &'a Task<'a>,
@@ -67,6 +68,33 @@ impl<'a> TaskFaults<'a> {
         }
     }
 
+    /// Whether a configuration has done harm, in this task or before.
+    pub fn has_fault(&self, config: &Config) -> bool {
+        self.is_excluded(config) || locked(&self.evidence).faults.contains_key(config)
+    }
+
+    /// Whether a configuration must not run, or has done worse than give a wrong output.
+    pub fn is_dangerous(&self, config: &Config) -> bool {
+        self.is_excluded(config)
+            || locked(&self.evidence).faults.get(config).is_some_and(|seen| seen.rejection.fault != Fault::Wrong)
+    }
+
+    /// The configurations whose outputs were not the right ones in this task, each with the call. Those of workloads are first.
+    pub fn mismatches(&self) -> Vec<(Config, Case)> {
+        let evidence = locked(&self.evidence);
+        let wrong = evidence.faults.iter().filter(|(_, seen)| seen.rejection.fault == Fault::Wrong);
+        let mut all = Vec::from_iter(wrong.filter_map(|(config, seen)| Some((config.clone(), seen.call.clone()?))));
+        all.sort_by_key(|(_, call)| call.workload.is_none());
+        all
+    }
+
+    /// Takes back all that rests on the right output, once that is in doubt.
+    pub fn withdraw_mismatches(&self) {
+        let evidence = &mut *locked(&self.evidence);
+        evidence.faults.retain(|_, seen| seen.rejection.fault != Fault::Wrong);
+        evidence.limits.retain(|(_, fault)| *fault != Fault::Wrong);
+    }
+
     /// Takes in what all its checks say of a configuration.
     pub fn conclude(&self, config: &Config, verdict: Verdict) {
         match verdict {
@@ -85,8 +113,7 @@ impl<'a> TaskFaults<'a> {
     }
 
     pub fn sizes(&self, case: &Case) -> Vec<i64> {
-        let size = |at: &usize| if let Some(Value::Int(size)) = case.arguments.get(*at) { *size } else { 0 };
-        self.size_arguments.iter().map(size).collect()
+        self.size_arguments.iter().map(|at| case.integer(*at).unwrap_or(0)).collect()
     }
 
     /// A probe like `case`, with other sizes.
@@ -96,19 +123,41 @@ impl<'a> TaskFaults<'a> {
         Case::probe(arguments)
     }
 
+    /// Whether a call is like another in all but its sizes.
+    pub fn differs_only_in_sizes(&self, call: &Case, other: &Case) -> bool {
+        let mut pairs = zip(&call.arguments, &other.arguments).enumerate();
+        pairs.all(|(arg, (own, other))| own == other || self.size_arguments.contains(&arg))
+    }
+
     /// The limits that hold in this task: the known ones that are not due, and those that it has found.
-    pub fn limits(&self) -> Vec<Case> {
-        let known = self.task.known_limits.iter().filter(|limit| !limit.is_due).map(|limit| limit.call.clone());
-        known.chain(locked(&self.evidence).limits.iter().filter_map(|limit| limit.call.clone())).collect()
+    pub fn limits(&self) -> Vec<Limit> {
+        let known = self.task.known_limits.iter().filter(|known| !known.is_due).map(|known| known.limit.clone());
+        known.chain(locked(&self.evidence).limits.iter().map(|(limit, _)| limit.clone())).collect()
     }
 
-    /// The limit that a call is at or past, so that a launch would refuse it.
-    pub fn limit_reached_by(&self, case: &Case) -> Option<Case> {
-        self.limits().into_iter().find(|limit| is_as_large(&self.sizes(case), &self.sizes(limit)))
+    /// The tests of each of the [limits](Self::limits).
+    pub fn limit_tests(&self) -> Vec<Vec<Test>> {
+        self.limits().into_iter().map(|limit| limit.tests).collect()
     }
 
-    pub fn add_limit(&self, limit: SeenFault) {
-        locked(&self.evidence).limits.push(limit);
+    /// The limit for which a launch refuses a call, in any configuration.
+    pub fn limit_reached_by(&self, case: &Case) -> Option<Limit> {
+        let is_for_all = |limit: &Limit| !limit.tests.iter().any(Test::names_a_parameter);
+        self.limits().into_iter().find(|limit| is_for_all(limit) && limit.refuses(case, &[]))
+    }
+
+    /// Whether a limit keeps a launch from using a configuration for a call.
+    pub fn refuses(&self, case: &Case, config: &Config) -> bool {
+        self.limits().iter().any(|limit| limit.refuses(case, &self.values(config)))
+    }
+
+    /// The value of each parameter in a configuration.
+    pub fn values(&self, config: &Config) -> Vec<i64> {
+        zip(self.task.problem.subject().params(), &config.0).map(|(param, at)| param.values[*at as usize]).collect()
+    }
+
+    pub fn add_limit(&self, limit: Limit, fault: Fault) {
+        locked(&self.evidence).limits.push((limit, fault));
     }
 
     /// Notes that the known limit at this position could not be tried, and so cannot be lifted.
@@ -118,8 +167,12 @@ impl<'a> TaskFaults<'a> {
 
     /// Lifts the due limits that were tried and not found again. Call it once some configuration has passed.
     pub fn lift_limits(&self) {
-        for (position, limit) in self.task.known_limits.iter().enumerate().filter(|(_, limit)| limit.is_due) {
-            if self.limit_reached_by(&limit.call).is_none() && !locked(&self.unchecked_limits).contains(&position) {
+        for (position, KnownLimit { limit, .. }) in
+            self.task.known_limits.iter().enumerate().filter(|(_, it)| it.is_due)
+        {
+            let is_found_again =
+                self.limit_reached_by(&limit.call).is_some() || self.limit_tests().contains(&limit.tests);
+            if !is_found_again && !locked(&self.unchecked_limits).contains(&position) {
                 locked(&self.evidence).lifted.insert(position);
             }
         }

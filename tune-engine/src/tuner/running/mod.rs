@@ -8,6 +8,7 @@ mod context;
 mod faults;
 mod memory;
 mod on_host;
+mod probe_notes;
 mod runner;
 
 pub use crate::threads::{locked, on_each};

@@ -1,4 +1,5 @@
-//! Runs a problem's host functions: the setup that makes a case's inputs, and the reference that gives its right output.
+//! Runs a problem's host functions: the setup that makes a case's inputs, the reference that gives its right output,
+//! and the check that judges an output.
 
 use super::case::{CaseState, ReferenceRun};
 use super::context::Context;
@@ -46,7 +47,7 @@ impl OnHost<'_> {
     fn set_up(&self, mut contents: Vec<Contents>) -> Result<Vec<Contents>, StepError> {
         if let Some(setup) = self.context.task.problem.host_function(HostRole::Setup) {
             let time = self.host().set_up(setup, &self.state.case, self.layouts(), &mut contents);
-            *locked(&self.state.host_time) += time.map_err(|error| self.failure(HostRole::Setup, setup, error))?;
+            self.context.add_host_time(self.state, time.map_err(|error| self.failure(HostRole::Setup, setup, error))?);
         }
         Ok(contents)
     }
@@ -57,12 +58,44 @@ impl OnHost<'_> {
         let _busy = self.context.machine.gate.on_host();
         let poisoned = buffers_before(self.layouts(), contents, |it| Poison::Usual.contents(it, self.is_probe()));
         let HostRun { buffers, time, .. } = self.run(reference, &poisoned)?;
-        *locked(&self.state.host_time) += time;
+        self.context.add_host_time(self.state, time);
         if time < policy::SLOW_REFERENCE {
             self.check_reads(reference, contents, &buffers)?;
         }
         let written = zip(self.layouts(), buffers).filter(|(layout, _)| layout.is_written());
         Ok(ReferenceRun { program: None, outputs: written.map(|(_, buffer)| buffer).collect(), time: Duration::ZERO })
+    }
+
+    /// Why `check` refuses what a run left in the written buffers, if it does. A wrong output may well make it panic, as an
+    /// index that is out of range does, so that is a refusal too.
+    pub fn refusal(
+        &self,
+        check: &dyn HostFunction,
+        contents: &[Contents],
+        outputs: &[Arc<Bytes>],
+    ) -> Result<Option<String>, StepError> {
+        let _busy = self.context.machine.gate.on_host();
+        let digests: String = outputs.iter().map(|output| tune_source::digest(output.bytes())).collect();
+        if locked(&self.state.accepted).contains(&digests) {
+            return Ok(None);
+        }
+        let mut outputs = outputs.iter();
+        let buffer = |(layout, contents): (&BufferLayout, &Contents)| {
+            Arc::clone(layout.is_written().then(|| outputs.next()).flatten().unwrap_or(&contents.initial))
+        };
+        match check.run(&self.state.case, &Vec::from_iter(zip(self.layouts(), contents).map(buffer)), self.host()) {
+            Ok(HostRun { is_accepted: true, time, .. }) => {
+                let accepted = &mut *locked(&self.state.accepted);
+                self.context.add_host_time(self.state, if accepted.is_empty() { time } else { Duration::ZERO });
+                accepted.insert(digests);
+                Ok(None)
+            }
+            Ok(_) => Ok(Some(format!("{} refuses its output", check.title()))),
+            Err(HostError { fault: HostFault::Failed, detail }) => {
+                Ok(Some(format!("on its output, {} {detail}", check.title())))
+            }
+            Err(error) => Err(self.failure(HostRole::Check, check, error)),
+        }
     }
 
     /// Finds a reference that adds to integers that it never set, whose output would otherwise reject every candidate.

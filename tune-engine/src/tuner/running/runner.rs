@@ -5,6 +5,8 @@ use super::case::{CaseState, SolvedCase};
 use super::context::Context;
 use super::on_host::OnHost;
 use crate::bytes::Bytes;
+use crate::host::{HostFunction, HostRole};
+use crate::outcome::Mismatch;
 use crate::poison::Poison;
 use crate::pool::{Client, Compared, Patience, ProgramKey, RunOutput};
 use crate::problem::{Case, Contents};
@@ -60,18 +62,41 @@ pub struct FirstRun {
     pub overhead: Duration,
 }
 
+/// A run that verifies.
+enum Ran<'a> {
+    Compared(Compared),
+    ToCheck(&'a dyn HostFunction, RunOutput),
+}
+
+impl<'a> Ran<'a> {
+    fn ask(
+        context: &Context<'a>,
+        client: &mut Client,
+        target: Target,
+        poison: Poison,
+        patience: Patience,
+    ) -> Result<Self, Trouble> {
+        match context.task.problem.host_function(HostRole::Check) {
+            Some(check) => client.run(target, poison, patience).map(|output| Self::ToCheck(check, output)),
+            None => client.verify(target, poison, patience).map(Self::Compared),
+        }
+    }
+}
+
 pub struct Runner<'a> {
     pub context: &'a Context<'a>,
     client: &'a mut Client,
     pub until: Until,
     /// Whether its worker could not start or take the data, so that the task goes on without it.
     pub is_retired: bool,
+    /// Whether its worker has been kept after a write outside a buffer, which may have hit anything.
+    has_seen_stray_write: bool,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(context: &'a Context<'a>, client: &'a mut Client) -> Self {
         client.begin_problem();
-        Self { context, client, until: Until::SearchEnds, is_retired: false }
+        Self { context, client, until: Until::SearchEnds, is_retired: false, has_seen_stray_write: false }
     }
 
     /// Ends its worker, which frees all that worker's memory.
@@ -84,11 +109,43 @@ impl<'a> Runner<'a> {
         self.client.has_case(state.id)
     }
 
-    /// Frees the memory of a case that is done with. A worker that fails in this is gone, and its memory with it.
+    /// Frees all the memory of a case that is done with.
     pub fn forget(&mut self, case: &Case) {
-        if let Some(state) = self.context.forget(case) {
+        self.context.forget(case).into_iter().for_each(|state| self.release(&state));
+    }
+
+    /// Frees the worker's memory of a case, unless it is a workload's own. A worker that fails in this is gone, and its
+    /// memory with it.
+    pub fn release(&mut self, state: &CaseState) {
+        if !self.context.is_workload(&state.case) || self.context.state(&state.case).id != state.id {
             let _ = self.set_up(|client, patience| client.forget(state.id, patience));
         }
+    }
+
+    /// What changes when its worker compiles, or is replaced.
+    pub fn compiled(&self) -> (u32, u32) {
+        (self.client.id(), self.client.compilations())
+    }
+
+    /// Does `work`, in which many calls may write outside a buffer, and replaces the worker only afterwards.
+    pub fn tolerating_stray_writes<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.client.keeps_worker_after_stray_writes = true;
+        let result = work(self);
+        self.client.keeps_worker_after_stray_writes = false;
+        if self.has_seen_stray_write {
+            self.renew();
+        }
+        result
+    }
+
+    pub fn has_seen_stray_write(&self) -> bool {
+        self.has_seen_stray_write
+    }
+
+    /// Has the next step start a fresh worker.
+    pub fn renew(&mut self) {
+        self.client.end();
+        self.has_seen_stray_write = false;
     }
 
     /// Tells whether to give a step up.
@@ -114,7 +171,10 @@ impl<'a> Runner<'a> {
     ) -> Result<T, StepError> {
         self.check_time()?;
         let give_up = self.should_stop();
-        Ok(request(self.client, Patience { limit, give_up: &give_up })?)
+        let result = request(self.client, Patience { limit, give_up: &give_up });
+        let is_stray_write = matches!(&result, Err(Trouble::Rejected(why)) if why.fault == Fault::OutOfBounds);
+        self.has_seen_stray_write |= is_stray_write && self.client.keeps_worker_after_stray_writes;
+        Ok(result?)
     }
 
     /// A request that runs no kernel. It is never refused, so that no worker is left half set up.
@@ -137,7 +197,10 @@ impl<'a> Runner<'a> {
     fn allocate(&mut self, state: &CaseState) -> Result<(), StepError> {
         self.start()?;
         let (buffers, is_probe) = (state.layouts.clone()?, state.case.workload.is_none());
-        self.give(state, Request::Allocate { case: state.id, buffers, is_probe, has_other_guards: false }.into())
+        self.give(
+            state,
+            Request::Allocate { case: state.id, buffers, is_probe, has_other_guards: state.has_other_guards }.into(),
+        )
     }
 
     /// Gives the worker a part of a case, unless it has that.
@@ -225,7 +288,7 @@ impl<'a> Runner<'a> {
         let result = result?;
         let times = &mut *locked(&state.wall_times);
         times.run = Some(times.run.map_or(wall, |least| least.min(wall)));
-        state.baseline.get_or_init(|| context.budget.elapsed() - started);
+        context.add_baseline(state, context.budget.elapsed() - started);
         Ok(result)
     }
 
@@ -254,11 +317,32 @@ impl<'a> Runner<'a> {
     /// Runs a program once, and compares its output with the right one.
     pub fn check(&mut self, case: SolvedCase, program: &ProgramKey, poison: Poison) -> Result<Compared, StepError> {
         self.prepare_to_compare(case)?;
-        self.run_once(case.state, program, |client, target, patience| client.verify(target, poison, patience))
+        let context = self.context;
+        let ran = self.run_once(case.state, program, |client, target, patience| {
+            Ran::ask(context, client, target, poison, patience)
+        })?;
+        self.judged(case.state, ran)
+    }
+
+    /// Has the problem's check judge a run, unless the worker has compared it. The caller must not hold the gate.
+    fn judged(&mut self, state: &CaseState, ran: Ran) -> Result<Compared, StepError> {
+        let (check, RunOutput { buffers, time }) = match ran {
+            Ran::Compared(compared) => return Ok(compared),
+            Ran::ToCheck(check, output) => (check, output),
+        };
+        let contents = self.prepare(state)?;
+        let refusal = OnHost { context: self.context, state, should_stop: &self.should_stop() }
+            .refusal(check, contents, &buffers)?;
+        let mismatch =
+            |description| Compared::Wrong(Mismatch { description, may_be_rounding: false, is_reordered: false });
+        Ok(refusal.map_or(Compared::Right(time), mismatch))
     }
 
     fn prepare_to_compare(&mut self, SolvedCase { state, right }: SolvedCase) -> Result<(), StepError> {
         self.prepare(state)?;
+        if self.context.has_check() {
+            return Ok(());
+        }
         let body = Request::Expect { case: state.id, comparisons: right.comparisons.clone() };
         self.give(state, Message { body, blobs: right.buffers.clone() })?;
         let Some(slack) = state.slack.get() else { return Ok(()) };
@@ -278,7 +362,7 @@ impl<'a> Runner<'a> {
         let before_compiling = context.budget.elapsed();
         let target = self.compile(state, program)?;
         let compiling = context.budget.elapsed() - before_compiling;
-        let _turn = match company {
+        let turn = match company {
             Company::Alone => (Some(gate.quiet(self.client.id())), None),
             Company::Others => (None, gate.running()),
         };
@@ -289,12 +373,14 @@ impl<'a> Runner<'a> {
             Wait::NotAtAll => return Ok(None),
         };
         let (started, paused_before) = (context.budget.elapsed(), gate.time_paused());
-        let compared = match self.ask(limit, |client, patience| client.verify(target, Poison::Usual, patience)) {
+        let ran = match self.ask(limit, |client, patience| Ran::ask(context, client, target, Poison::Usual, patience)) {
             Err(StepError::Rejected(late)) if late.fault == Fault::Timeout && limit < timeout => return Ok(None),
-            compared => compared?,
+            ran => ran?,
         };
         let (wall, paused) = (context.budget.elapsed() - started, gate.time_paused() - paused_before);
-        state.baseline.get_or_init(|| compiling + wall);
+        context.add_baseline(state, compiling + wall);
+        drop(turn);
+        let compared = self.judged(state, ran)?;
         let Compared::Right(time) = compared else {
             return Ok(Some(FirstRun { compared, least_time: None, overhead: Duration::ZERO }));
         };

@@ -2,7 +2,7 @@
 
 use super::script::*;
 use crate::problem::Case;
-use crate::tuner::{Cause, Error, KnownFault, KnownLimit, Part, SeenFault, Task, Verdict};
+use crate::tuner::{Cause, Error, KnownFault, KnownLimit, Limit, Part, SeenFault, Task, Verdict};
 use tune_core::tuning::{Fault, SearchOptions, Value};
 
 fn probe(size: i64) -> Case {
@@ -27,7 +27,7 @@ fn cleared(machine: &Scripted) -> Vec<u32> {
 }
 
 fn limits(machine: &Scripted) -> Vec<i64> {
-    machine.evidence().limits.iter().map(size).collect()
+    machine.evidence().limits.iter().map(|(limit, _)| limit.call.integer(0).unwrap()).collect()
 }
 
 /// A machine on which 3 is the fastest, and a configuration is wrong where `is_wrong` says so of its `X` and size.
@@ -47,9 +47,31 @@ fn faults_keep_their_calls_through_a_resume_a_shard_and_an_error() {
         assert_eq!(faults(&machine), [(1, 100), (3, PROBE)]);
     }
     assert_eq!(machine.evidence().faults[&config(1)].call.as_ref().unwrap().workload, Some(0));
-    let machine = wrong_where(|_, size| size == PROBE);
+    let machine = wrong_where(|_, size| size == 100);
     assert!(machine.tune(&Toy::new(2).with_reference().task(&[100])).is_err());
-    assert_eq!(faults(&machine), [(0, PROBE), (1, PROBE)]);
+    assert_eq!(faults(&machine), [(0, 100), (1, 100)]);
+}
+
+#[test]
+fn a_drawn_call_that_every_configuration_fails_is_a_limit_and_nobodys_fault() {
+    let (toy, machine) = (Toy::new(5).with_reference(), wrong_where(|_, size| size == PROBE));
+    assert_eq!(winner(&machine.tune(&toy.task(&[100])).unwrap(), 0), 3);
+    assert_eq!((limits(&machine), faults(&machine)), (vec![PROBE], vec![]));
+    let (limit, _) = machine.evidence().limits.remove(0);
+    assert!(limit.refuses(&probe(PROBE), &[]) && !limit.refuses(&probe(100), &[]));
+
+    let task = |is_due| Task { known_limits: vec![KnownLimit { limit: limit.clone(), is_due }], ..toy.task(&[100]) };
+    let mended = wrong_where(|_, _| false);
+    mended.tune(&task(false)).unwrap();
+    assert!(mended.runs(3, PROBE) == 0 && mended.evidence().lifted.is_empty());
+    for (machine, is_lifted) in [(&mended, true), (&machine, false)] {
+        machine.tune(&task(true)).unwrap();
+        assert_eq!(machine.evidence().lifted.contains(&0), is_lifted);
+    }
+
+    let one_is_right = wrong_where(|x, size| x != 0 && size == PROBE);
+    assert_eq!(winner(&one_is_right.tune(&toy.task(&[100])).unwrap(), 0), 0);
+    assert_eq!((limits(&one_is_right), faults(&one_is_right).len()), (vec![], 4));
 }
 
 #[test]
@@ -59,8 +81,10 @@ fn a_crash_of_the_reference_is_a_fault_only_if_that_is_the_default() {
             Asked { action: Action::Run, x: 0 | REFERENCE, size, .. } if size == at => Answer::Dies,
             _ => Answer::Takes(MS),
         });
-        assert_eq!(machine.tune(&Toy::new(3).task(&[100])).is_ok(), at == 1000);
-        assert_eq!(faults(&machine), [(0, at)]);
+        assert_eq!(machine.tune(&Toy::new(3).task(&[100])).is_ok(), at != 100);
+        // In a drawn call the others would be left with nothing to be compared with, so such calls are refused.
+        let expected = if at == PROBE { (vec![], vec![at]) } else { (vec![(0, at)], vec![]) };
+        assert_eq!((faults(&machine), limits(&machine)), expected);
         _ = machine.tune(&Task { is_fresh: true, ..Toy::new(3).with_reference().task(&[100]) });
         assert_eq!(faults(&machine), []);
     }
@@ -137,7 +161,10 @@ fn a_finalist_that_is_too_slow_for_the_large_probes_does_not_hide_a_limit() {
 #[test]
 fn a_known_limit_is_kept_to_until_it_is_due() {
     let toy = Toy::new(3).with_reference();
-    let task = |is_due| Task { known_limits: vec![KnownLimit { call: probe(500), is_due }], ..toy.task(&[100]) };
+    let task = |is_due| Task {
+        known_limits: vec![KnownLimit { limit: Limit::from_sizes_of(probe(500), &[0]), is_due }],
+        ..toy.task(&[100])
+    };
     let machine = Scripted::new(|asked| if asked.size < 500 { Answer::Takes(MS) } else { panic!("{asked:?}") });
     machine.tune(&task(false)).unwrap();
     assert!(limits(&machine).is_empty() && machine.evidence().lifted.is_empty());

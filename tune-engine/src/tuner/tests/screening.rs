@@ -29,7 +29,7 @@ fn a_hopeless_candidate_is_never_run_at_full_size_and_a_slow_default_only_once()
         assert_eq!((winner(&report, 0), too_slow(&report), fault(&report, 1)), (2, vec![1], None));
         assert_eq!([0, 1].map(|x| machine.runs(x, 100)), [1, 0], "{jobs} workers");
         let default = report.finals[0].iter().find(|finalist| finalist.config == config(0)).unwrap();
-        assert_eq!((default.time_ns(), default.probes.len()), (2500 * MS, 1), "it is still timed and probed");
+        assert_eq!((default.time_ns(), default.drawn), (2500 * MS, 1), "it is still timed and probed");
     }
 }
 

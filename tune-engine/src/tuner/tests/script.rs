@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use tune_core::table::Test;
 use tune_core::tuning::{Access, Compare, Config, Fault, Param, ParamKind, SearchOptions, Value};
 use tune_core::{Backend, DeviceKind, Field, Number};
 use tune_runtime::Device;
@@ -130,7 +131,7 @@ impl Problem for Toy {
         Ok(vec![Contents::default()])
     }
 
-    fn probes(&self, _: &Case, _: &Config) -> Vec<Case> {
+    fn probes(&self, _: &Case, _: &Config, _: &[Vec<Test>], _: Depth) -> Vec<Case> {
         let least = if self.has_variants { 1 } else { PROBE };
         (least..=PROBE).map(|size| Case::probe(vec![Value::Int(size)])).collect()
     }
@@ -144,7 +145,7 @@ impl Problem for Toy {
         self.is_screened.then(|| Case::probe(vec![Value::Int(len / 10)]))
     }
 
-    fn larger_probes(&self, _: &Case, _: &Config) -> Vec<Vec<Case>> {
+    fn larger_probes(&self, _: &Case, _: &Config, _: &[Vec<Test>]) -> Vec<Vec<Case>> {
         vec![LARGER.map(|size| Case::probe(vec![Value::Int(size)])).into()]
     }
 }
@@ -304,6 +305,12 @@ impl Scripted {
     pub fn runs(&self, x: u32, size: i64) -> usize {
         let is_run = |asked: &&Asked| asked.action != Action::Allocate && (asked.x, asked.size) == (x, size);
         self.shared.log.lock().unwrap().iter().filter(is_run).count()
+    }
+
+    /// How often the output of `X` has been compared at a size.
+    pub fn verifications(&self, x: u32, size: i64) -> usize {
+        let is_it = |asked: &&Asked| (asked.action, asked.x, asked.size) == (Action::Verify, x, size);
+        self.shared.log.lock().unwrap().iter().filter(is_it).count()
     }
 
     pub fn home(&self) -> &std::path::Path {

@@ -18,15 +18,10 @@ fn clocked<T>(machine: &Scripted, work: impl FnOnce() -> T) -> (T, f64) {
 }
 
 /// Each configuration that may be launched, and whether it was seen to be right at the probe.
-fn kept(report: &Report) -> Vec<(u32, bool)> {
-    let finalists = report.finals.iter().flatten().map(|finalist| (&finalist.config, &finalist.probes));
-    let in_rules = report.ranges.iter().flat_map(|range| {
-        range.regions.iter().flat_map(|region| &region.configs).map(|config| (config, &range.verified[config]))
-    });
-    let with_probe = |(config, cases): (&Config, &Vec<crate::problem::Case>)| {
-        (config.0[0], cases.iter().any(|case| case.arguments == [Value::Int(PROBE)]))
-    };
-    finalists.chain(in_rules).map(with_probe).collect()
+fn kept(report: &Report, machine: &Scripted) -> Vec<(u32, bool)> {
+    let finalists = report.finals.iter().flatten().map(|finalist| &finalist.config);
+    let in_rules = report.ranges.iter().flat_map(|range| &range.regions).flat_map(|region| &region.configs);
+    finalists.chain(in_rules).map(|config| (config.0[0], machine.verifications(config.0[0], PROBE) > 0)).collect()
 }
 
 #[test]
@@ -61,8 +56,8 @@ fn a_task_ends_within_a_fifth_of_its_limit_and_one_step_and_a_first_right_config
             let (report, took) = clocked(&machine, || machine.tune(&task).unwrap());
             let most = 1.2 * limit + step + first_right;
             assert!(took <= most, "seed {seed}, run {run}: {took} s of {limit}, where {most} is allowed");
-            assert!(run == 1 || !kept(&report).is_empty());
-            assert!(kept(&report).iter().all(|(x, is_probed)| *is_probed && !is_wrong(*x)), "seed {seed}");
+            assert!(run == 1 || !kept(&report, &machine).is_empty());
+            assert!(kept(&report, &machine).iter().all(|(x, is_probed)| *is_probed && !is_wrong(*x)), "seed {seed}");
             if report.workloads.len() == task.workloads.len() {
                 let is_known = |x: u32, at| {
                     let measurements = &report.measurements;
@@ -90,7 +85,7 @@ fn where_each_probe_compiles_there_are_fewer_finalists_and_the_best_still_wins()
     let (mut toy, machine) = (Toy::new(50), Scripted::new(|asked| valley(2, asked)));
     toy.has_variants = true;
     let (report, took) = clocked(&machine, || machine.tune(&within(20.0, toy.task(&[100]))).unwrap());
-    assert_eq!((kept(&report), report.is_complete), (vec![(2, true), (0, true)], false));
+    assert_eq!((kept(&report, &machine), report.is_complete), (vec![(2, true), (0, true)], false));
     assert!(took < 24.0, "{took}");
 }
 
@@ -132,6 +127,6 @@ fn a_limit_that_there_is_no_time_to_find_lies_just_past_what_was_seen_to_be_righ
     let mut toy = Toy::new(30).with_reference();
     toy.has_variants = true;
     let report = machine.tune(&within(1.0, toy.task(&[100]))).unwrap();
-    let limit = machine.evidence().limits[0].call.as_ref().unwrap().arguments[0].as_float() as i64;
+    let limit = machine.evidence().limits[0].0.call.integer(0).unwrap();
     assert!((101..777).contains(&limit) && machine.runs(winner(&report, 0), limit - 1) > 0, "{limit}");
 }

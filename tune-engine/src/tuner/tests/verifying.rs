@@ -5,6 +5,7 @@ use crate::tuner::{Cause, Error, Report, Warning};
 use tune_core::tuning::{Fault, Value};
 
 fn probed_sizes(report: &Report) -> Vec<Value> {
+    assert_eq!(report.finals[0][0].drawn, 1);
     report.finals[0][0].probes.iter().map(|probe| probe.arguments[0]).collect()
 }
 
@@ -20,7 +21,7 @@ fn the_fastest_loses_if_it_is_wrong_only_above_the_workload() {
 
 #[test]
 fn larger_sizes_are_tried_as_far_as_they_are_affordable() {
-    for (nanos, expected) in [(100, &[PROBE, 1000, 1_000_000][..]), (100 * MS, &[PROBE, 300]), (400 * MS, &[PROBE])] {
+    for (nanos, expected) in [(100, &[1000, 1_000_000][..]), (100 * MS, &[300]), (400 * MS, &[])] {
         let machine = Scripted::new(move |asked| Answer::Takes(nanos * asked.size as u64 / 100));
         let report = machine.tune(&Toy::new(1).task(&[100])).unwrap();
         assert_eq!(
@@ -38,7 +39,7 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
         _ => valley(1, asked),
     });
     let report = default_crashes.tune(&Toy::new(3).task(&[100])).unwrap();
-    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, [PROBE, 100].map(Value::Int).into()));
+    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(100)]));
     assert!(matches!(default_crashes.warnings.lock().unwrap()[..], [Warning::Limit { .. }]));
 
     let reference_crashes = Scripted::new(|asked| match asked {
@@ -46,8 +47,8 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
         _ => valley(1, Asked { x: asked.x % REFERENCE, ..asked }),
     });
     let report = reference_crashes.tune(&Toy::new(3).with_reference().task(&[100])).unwrap();
-    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(PROBE)]));
-    assert!(matches!(reference_crashes.warnings.lock().unwrap()[..], [Warning::ReferenceFailsWhenLarger(_)]));
+    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![]));
+    assert!(matches!(reference_crashes.warnings.lock().unwrap()[..], [Warning::ReferenceFailsProbe(_)]));
     assert!(reference_crashes.evidence().faults.is_empty() && reference_crashes.evidence().limits.is_empty());
 
     let all_wrong = Scripted::new(|asked| match asked {
@@ -56,7 +57,7 @@ fn a_limit_of_the_whole_kernel_above_the_workload_is_a_warning() {
         _ => valley(1, asked),
     });
     let report = all_wrong.tune(&Toy::new(3).with_reference().task(&[100])).unwrap();
-    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, [PROBE, 100].map(Value::Int).into()));
+    assert_eq!((winner(&report, 0), probed_sizes(&report)), (1, vec![Value::Int(100)]));
     assert!(matches!(all_wrong.warnings.lock().unwrap()[..], [Warning::Limit { .. }]));
 }
 

@@ -1,55 +1,67 @@
 //! Verifies configurations that were chosen earlier, at every workload and probe that each allows.
 
+use super::blame::{explain_failures, may_be_a_limit, verify_where_others_fail};
 use super::comparing::verify_config;
-use super::limits::{find_limit, is_failure_above, verify_where_others_fail};
-use super::probes::{Probed, run_probes};
+use super::dispute::poll_disputes;
+use super::probes::{Probed, Stage, run_probes};
 use super::reference::SolvedWorkload;
 use crate::pool::ProgramKey;
+use crate::problem::Scale;
 use crate::threads::share;
-use crate::tuner::interface::{Cause, Verdict};
+use crate::tuner::interface::{Cause, Error, Verdict};
 use crate::tuner::running::{Context, Runner};
 use std::collections::BTreeMap;
 use std::iter::zip;
 use tune_core::tuning::{Config, Fault};
 
-/// One verdict for each of `configs`. If they all fail above the workloads, that is the kernel's limit and no fault of
-/// theirs, though each is reported as wrong.
-pub fn audit_configs(runners: &mut [Runner], workloads: &[SolvedWorkload], configs: &[Config]) -> Vec<Verdict> {
+/// One verdict for each of `configs`. If they all fail in some calls, that is the kernel's limit and no fault of theirs,
+/// though each is reported as wrong: until now a launch made those calls.
+pub fn audit_configs(
+    runners: &mut [Runner],
+    workloads: &[SolvedWorkload],
+    configs: &[Config],
+) -> Result<Vec<Verdict>, Error> {
     let (context, faults) = (runners[0].context, &runners[0].context.faults);
     let (mut verdicts, mut pending) = (BTreeMap::<Config, Verdict>::new(), configs.to_vec());
+    let (mut has_right, mut has_unchecked) = (false, false);
     loop {
-        let (mut has_right, mut has_unchecked) = (false, false);
         let audited = share(runners, &pending, |runner, config| {
-            audit_one(runner, workloads, config).unwrap_or_else(|verdict| Probed { passed: Vec::new(), verdict })
+            audit_one(runner, workloads, config).unwrap_or_else(Probed::before_probes)
         });
-        let (mut above, others): (Vec<_>, Vec<_>) =
-            zip(pending, audited).partition(|(_, probed)| is_failure_above(context, workloads, probed));
+        let (mut undecided, others): (Vec<_>, Vec<_>) =
+            zip(pending, audited).partition(|(_, probed)| may_be_a_limit(context, workloads, probed));
         for (config, mut probed) in others {
             if probed.verdict.is_right() {
-                match verify_where_others_fail(&mut runners[0], workloads, &config, &mut probed.passed, &above) {
-                    verdict @ Verdict::Wrong(_) => {
-                        above.push((config, Probed { verdict, ..probed }));
+                match verify_where_others_fail(&mut runners[0], workloads, &config, &mut probed.passed, &undecided) {
+                    Some(failure @ Probed { verdict: Verdict::Wrong(_), .. }) => {
+                        undecided.push((config, failure));
                         continue;
                     }
-                    verdict => has_right |= verdict.is_right(),
+                    other => has_right |= other.is_none(),
                 }
             }
             has_unchecked |= matches!(probed.verdict, Verdict::Unchecked(_));
             verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
             faults.conclude(&config, probed.verdict);
         }
-        for (config, probed) in &above {
-            verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
+        let is_explained = explain_failures(&mut runners[0], workloads, &undecided, has_right)?;
+        for (config, probed) in &undecided {
+            let is_own = !matches!(&probed.stage, Stage::WithoutAnswer(culprit) if culprit != config);
+            let is_of_call = probed.failing_call().is_some_and(|call| call.scale == Scale::USUAL);
+            if !is_explained || is_own && is_of_call {
+                verdicts.entry(config.clone()).or_insert_with(|| probed.verdict.clone());
+            }
         }
-        if !has_right && find_limit(&mut runners[0], workloads, &above) {
-            pending = above.into_iter().map(|(config, _)| config).collect();
+        if is_explained {
+            pending = undecided.into_iter().map(|(config, _)| config).collect();
             continue;
         }
-        above.into_iter().for_each(|(config, probed)| faults.conclude(&config, probed.verdict));
+        undecided.into_iter().for_each(|(config, probed)| faults.conclude(&config, probed.verdict));
         if has_right && !has_unchecked {
             faults.lift_limits();
         }
-        return configs.iter().map(|config| verdicts[config].clone()).collect();
+        poll_disputes(&mut runners[0], workloads)?;
+        return Ok(configs.iter().map(|config| verdicts[config].clone()).collect());
     }
 }
 
@@ -68,7 +80,7 @@ fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config)
             Err(verdict) => return Err(verdict),
         }
     }
-    let Probed { passed, verdict } = run_probes(runner, workloads, config, &times);
+    let Probed { passed, drawn, verdict, stage } = run_probes(runner, workloads, config, &times);
     let program = Some(ProgramKey::subject(config));
     let verdict = match refusal {
         _ if !verdict.is_right() => verdict,
@@ -76,11 +88,11 @@ fn audit_one(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config)
             let cause = Cause::Disturbed("one of its workloads has no right output on this machine".into());
             Verdict::Unchecked(cause.into())
         }
-        Some(refusal) if passed.is_empty() && times.iter().all(Option::is_none) => Verdict::Refused(refusal),
+        Some(refusal) if drawn + passed.len() == 0 && times.iter().all(Option::is_none) => Verdict::Refused(refusal),
         _ if workloads.iter().all(|workload| workload.right.program == program) => Verdict::IsReference,
         _ => Verdict::Right,
     };
-    Ok(Probed { passed, verdict })
+    Ok(Probed { passed, drawn, verdict, stage })
 }
 
 /// Whether a configuration could be launched for a workload that was left out.

@@ -81,9 +81,10 @@ impl<'a> KeptOutput<'a> {
             return None;
         }
         // Time-outs, and the sizes that are affordable, still follow from how slow the reference is.
-        *locked(&self.state.host_time) = host_time;
+        let so_far = *locked(&self.state.host_time);
+        self.context.add_host_time(self.state, host_time.saturating_sub(so_far));
         if self.program.is_some() {
-            self.state.baseline.get_or_init(|| device_time);
+            self.context.add_baseline(self.state, device_time);
         }
         Some(ReferenceRun { program: self.program.clone(), outputs: blobs, time: device_time })
     }

@@ -4,69 +4,29 @@
 //! limit is put just past what was seen to be right, so that a launch refuses too much rather than too little.
 
 use super::one_call::check_larger;
-use super::probes::Probed;
 use super::reference::SolvedWorkload;
 use crate::problem::Case;
-use crate::tuner::interface::{Cause, Event, SeenFault, Verdict, Warning};
+use crate::tuner::interface::{Limit, SeenFault, Verdict};
 use crate::tuner::policy;
-use crate::tuner::running::{Context, Runner, SolvedCase, is_as_large};
+use crate::tuner::running::{Runner, is_as_large};
 use std::iter::zip;
 use std::time::Duration;
-use tune_core::tuning::{Config, Fault};
+use tune_core::tuning::Config;
 
-/// Whether a configuration failed in a call that no workload is as large as in every size.
-pub fn is_failure_above(context: &Context, workloads: &[SolvedWorkload], probed: &Probed) -> bool {
-    let Verdict::Wrong(SeenFault { call: Some(call), rejection }) = &probed.verdict else { return false };
-    let sizes = context.faults.sizes(call);
-    let is_covered = workloads.iter().any(|workload| is_as_large(&context.faults.sizes(&workload.given.case), &sizes));
-    !is_covered && !sizes.is_empty() && !rejection.is_known
-}
-
-/// Verifies a configuration that has `passed` its own probes in the calls of `failures` too. A slow one may have been
-/// spared those sizes, and then its passing would not show that the kernel has no limit.
-pub fn verify_where_others_fail(
+/// Finds and records the limit that explains `failures`, each of which is above the workloads. `passed` has calls that
+/// were seen to be right. Gives whether it did.
+pub fn find_size_limit<'c>(
     runner: &mut Runner,
     workloads: &[SolvedWorkload],
-    config: &Config,
-    passed: &mut Vec<Case>,
-    failures: &[(Config, Probed)],
-) -> Verdict {
-    let context = runner.context;
-    for (_, probed) in failures.iter().take(policy::LIMIT_CONFIGS) {
-        let Verdict::Wrong(SeenFault { call: Some(call), .. }) = &probed.verdict else { continue };
-        let reaches = |other: &Case| is_as_large(&context.faults.sizes(other), &context.faults.sizes(call));
-        if passed.iter().any(reaches) || !context.task.problem.allows(call, config) {
-            continue;
-        }
-        match check_larger(runner, workloads[0].solved(), config, call) {
-            Ok(_) => passed.push(call.clone()),
-            Err(Verdict::Refused(_)) => {}
-            // The reference fails there, and this one ran without harm.
-            Err(verdict) if matches!(verdict.cause(), Some(Cause::ReferenceFailsProbe { .. })) => {}
-            Err(Verdict::Wrong(seen)) if seen.rejection.fault == Fault::Timeout => {
-                return Verdict::Unchecked(Cause::Disturbed("it is too slow for that size".into()).into());
-            }
-            Err(verdict) => return verdict,
-        }
-    }
-    Verdict::Right
-}
-
-/// Finds and records the limit that explains `failures`, each of which is [above the workloads](is_failure_above). Gives
-/// whether it did.
-pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &[(Config, Probed)]) -> bool {
+    failures: &[(&Config, &SeenFault)],
+    passed: impl IntoIterator<Item = &'c Case>,
+) -> bool {
     let (context, failures) = (runner.context, &failures[..failures.len().min(policy::LIMIT_CONFIGS)]);
     let faults = &context.faults;
-    let seen = failures.iter().filter_map(|(config, probed)| match &probed.verdict {
-        Verdict::Wrong(seen @ SeenFault { call: Some(call), .. }) => Some((config, seen, call)),
-        _ => None,
-    });
-    let smallest = seen.min_by_key(|(.., call)| context.state(call).bytes());
-    let Some((config, seen, call)) = smallest.filter(|_| faults.limits().len() < policy::MOST_LIMITS) else {
-        return false;
-    };
-    let passed = failures.iter().flat_map(|(_, probed)| &probed.passed);
-    let right = workloads.iter().map(|workload| &workload.given.case).chain(passed).map(|case| faults.sizes(case));
+    let seen = failures.iter().filter_map(|&(config, seen)| Some((config, seen, seen.call.as_ref()?)));
+    let Some((config, seen, call)) = seen.min_by_key(|(.., call)| context.state(call).bytes()) else { return false };
+    let right = workloads.iter().map(|workload| faults.sizes(&workload.given.case));
+    let right = right.chain(passed.into_iter().map(|call| faults.sizes(call)));
     let failing = faults.sizes(call);
     let now = context.budget.elapsed();
     let left = if context.budget.is_interrupted() {
@@ -76,8 +36,8 @@ pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &
     };
     let mut search = Bisection {
         runner,
-        like: workloads[0].solved(),
-        configs: failures.iter().map(|(config, _)| config).collect(),
+        like: &workloads[0],
+        configs: failures.iter().map(|(config, _)| *config).collect(),
         call,
         right: right.filter(|sizes| !is_as_large(sizes, &failing)).collect(),
         failing,
@@ -85,19 +45,15 @@ pub fn find_limit(runner: &mut Runner, workloads: &[SolvedWorkload], failures: &
         steps: 0,
         deadline: now + left.clamp(*policy::LIMIT_TIME.start(), *policy::LIMIT_TIME.end()),
     };
-    let limit = faults.resized(call, &search.limit());
-    let (config, SeenFault { rejection, .. }) = search.example;
-    let example = context.rejected(config, &rejection);
-    let arguments = context.task.problem.describe(&limit);
-    context.emit(Event::Warning(Warning::Limit { call: limit.clone(), arguments, example }));
-    faults.add_limit(SeenFault { rejection, call: Some(limit) });
+    let limit = Limit::from_sizes_of(faults.resized(call, &search.limit()), &context.task.problem.size_arguments());
+    context.add_limit(limit, search.example.0, &search.example.1.rejection, true);
     true
 }
 
 struct Bisection<'s, 'a> {
     runner: &'s mut Runner<'a>,
     /// The workload that each call is like.
-    like: SolvedCase<'s>,
+    like: &'s SolvedWorkload<'s>,
     configs: Vec<&'s Config>,
     /// What gives the arguments that are not sizes.
     call: &'s Case,
@@ -171,7 +127,7 @@ impl<'s> Bisection<'s, '_> {
         }
         let middle = between(low, &self.failing).find(|sizes| {
             let probe = context.faults.resized(self.call, sizes);
-            configs.iter().any(|config| context.task.problem.allows(&probe, config))
+            configs.iter().any(|config| context.allows(&probe, config))
         })?;
         self.steps += 1;
         Some(middle)
@@ -181,10 +137,10 @@ impl<'s> Bisection<'s, '_> {
     fn fails_at(&mut self, configs: &[&'s Config], sizes: &[i64]) -> Option<bool> {
         let (context, mut fails) = (self.runner.context, None);
         let probe = &context.faults.resized(self.call, sizes);
-        for &config in configs.iter().filter(|config| context.task.problem.allows(probe, config)) {
+        for &config in configs.iter().filter(|config| context.allows(probe, config)) {
             fails = match check_larger(self.runner, self.like, config, probe) {
-                Ok(_) => Some(false),
-                Err(Verdict::Refused(_)) => continue,
+                Ok(_) if context.fits_device(context.subject(), config, probe).is_err() => continue,
+                Ok(time) => time.map(|_| false),
                 Err(Verdict::Wrong(seen)) => {
                     self.example = (config, seen);
                     Some(true)

@@ -1,23 +1,50 @@
-//! Verifies a configuration in calls other than the workloads: the *probes* below and above their sizes, and the calls
-//! of the known faults and limits that are due.
-//!
-//! This file alone chooses the calls, from what the problem offers. `one_call` gives each its verdict.
+//! Verifies a configuration in calls other than the workloads, which are called *probes*: those that the problem draws,
+//! those above the workloads' sizes, and those of the known faults and limits that are due.
 
-use super::one_call::{check_larger, check_required};
-use super::reference::SolvedWorkload;
-use crate::problem::Case;
-use crate::tuner::interface::{Cause, Error, Event, Verdict, Warning};
+use super::comparing::verify_program;
+use super::drawn::for_each_drawn;
+use super::one_call::{Finding, Poisons, check_drawn, check_larger};
+use super::reference::{SolvedWorkload, right_output};
+use super::shrink::shrink;
+use crate::poison::Poison;
+use crate::problem::{Case, Depth};
+use crate::tuner::interface::{Cause, StepError, Verdict};
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, Context, Runner, is_as_large, locked};
-use std::sync::atomic::Ordering;
+use crate::tuner::running::{CaseState, Context, Runner, SolvedCase, is_as_large, locked};
 use std::time::Duration;
-use tune_core::tuning::Config;
+use tune_core::tuning::{Config, Value};
 
 /// What came of one configuration's probes.
 pub struct Probed {
-    /// The calls in which it is right.
+    /// The calls in which it is right, other than the drawn ones.
     pub passed: Vec<Case>,
+    /// In how many drawn calls it is right.
+    pub drawn: usize,
     pub verdict: Verdict,
+    /// Where it got as far as.
+    pub stage: Stage,
+}
+
+/// The sort of call that gave a verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Workloads,
+    Drawn,
+    /// A drawn call that has no right answer, and in which this configuration did harm. That may be the default.
+    WithoutAnswer(Config),
+    Larger,
+}
+
+impl Probed {
+    /// For a configuration that did not get as far as the probes.
+    pub fn before_probes(verdict: Verdict) -> Self {
+        Self { passed: Vec::new(), drawn: 0, verdict, stage: Stage::Workloads }
+    }
+
+    /// The call in which it failed, if it did.
+    pub fn failing_call(&self) -> Option<&Case> {
+        if let Verdict::Wrong(seen) = &self.verdict { seen.call.as_ref() } else { None }
+    }
 }
 
 /// A size that has been run, from which the cost of a larger one is foreseen.
@@ -36,58 +63,115 @@ impl RunCost {
 
 /// Verifies a configuration at the probes. `times` has its nanoseconds on each workload on which it has run.
 pub fn run_probes(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config, times: &[Option<f64>]) -> Probed {
-    let mut prober = Prober { runner, workloads, config, passed: Vec::new() };
+    let probed = Probed { stage: Stage::Drawn, ..Probed::before_probes(Verdict::Right) };
+    let mut prober = Prober { runner, workloads, config, probed, largest_drawn: None };
     let verdict = prober.all(times).err().unwrap_or(Verdict::Right);
-    Probed { passed: prober.passed, verdict }
+    Probed { verdict, ..prober.probed }
 }
 
 struct Prober<'s, 'a> {
     runner: &'s mut Runner<'a>,
     workloads: &'s [SolvedWorkload<'s>],
     config: &'s Config,
-    passed: Vec<Case>,
+    probed: Probed,
+    largest_drawn: Option<RunCost>,
 }
 
 impl Prober<'_, '_> {
-    /// The smaller calls come first, so that a failure above the workloads is one of size alone.
+    /// The drawn calls come first, so that a failure above the workloads is one of size alone.
     fn all(&mut self, times: &[Option<f64>]) -> Result<(), Verdict> {
         let (workloads, bases) = (self.workloads, bases(self.workloads, times));
-        bases.iter().try_for_each(|base| self.smaller(&workloads[*base]))?;
+        bases.iter().try_for_each(|base| self.run_slow_reference_again(&workloads[*base]))?;
+        self.drawn(&Vec::from_iter(bases.iter().map(|base| &workloads[*base])))?;
+        self.probed.stage = Stage::Larger;
         for &base in &bases {
-            times[base].into_iter().try_for_each(|nanos| self.larger(&workloads[base], nanos))?;
+            let workload = &workloads[base];
+            let measured =
+                times[base].map(|nanos| Duration::from_nanos(nanos as u64).max(workload.right.reference_time));
+            // A last resort may be valid for no workload.
+            let unmeasured = self.largest_drawn.filter(|_| times.iter().all(Option::is_none));
+            let known = measured.map(|time| RunCost::of(&workload.state, time)).or(unmeasured);
+            known.into_iter().try_for_each(|known| self.larger(workload, known))?;
         }
         self.due_limits()?;
         self.due_calls()
     }
 
-    fn smaller(&mut self, workload: &SolvedWorkload) -> Result<(), Verdict> {
+    /// A reference that was too slow to be run twice on a workload must repeat itself in a small call like that.
+    fn run_slow_reference_again(&mut self, workload: &SolvedWorkload) -> Result<(), Verdict> {
         let context = self.runner.context;
-        let mut probes = context.task.problem.probes(&workload.given.case, self.config);
-        // With no other size to try each poison at, the workload's own has to do.
-        if probes.is_empty() && context.has_unwritten_memory(&workload.state, self.config) {
-            probes.push(workload.given.case.clone());
+        let probes = || context.task.problem.probes(&workload.given.case, self.config, &[], Depth::Essential);
+        let is_slow = workload.right.program.is_some() && workload.right.reference_time >= policy::SLOW_REFERENCE;
+        let Some(state) = is_slow.then(probes).and_then(|probes| Some(context.state(probes.first()?))) else {
+            return Ok(());
+        };
+        let Ok(right) = right_output(self.runner, &state) else { return Ok(()) };
+        let Some(reference) = &right.program else { return Ok(()) };
+        match verify_program(self.runner, SolvedCase { state: &state, right: &right }, reference, Poison::Usual) {
+            Err(StepError::Fatal(error)) => Err(Verdict::Unchecked(error)),
+            _ => Ok(()),
         }
-        for probe in probes {
-            if !self.passed.contains(&probe) && check_required(self.runner, workload.solved(), self.config, &probe)? {
-                self.passed.push(probe);
+    }
+
+    fn drawn(&mut self, bases: &[&SolvedWorkload]) -> Result<(), Verdict> {
+        let Self { runner, config, probed, largest_drawn, .. } = self;
+        let (context, config) = (runner.context, *config);
+        let mut visit = |runner: &mut Runner, like: &SolvedWorkload, call: &Case, poisons| {
+            let may_be_damaged = runner.has_seen_stray_write();
+            let mut finding = check_drawn(runner, like, config, call, poisons)?;
+            if may_be_damaged && matches!(finding, Finding::Wrong(_)) {
+                runner.renew();
+                finding = check_drawn(runner, like, config, call, poisons)?;
             }
-        }
-        Ok(())
+            let seen = match finding {
+                Finding::NoEvidence => return Ok(()),
+                Finding::Right(time) => {
+                    let cost = RunCost::of(&context.state(call), time);
+                    *largest_drawn = largest_drawn.filter(|known| known.bytes >= cost.bytes).or(Some(cost));
+                    probed.drawn += 1;
+                    return Ok(());
+                }
+                Finding::Harm(culprit, seen) => {
+                    probed.stage = Stage::WithoutAnswer(culprit);
+                    return Err(Verdict::Wrong(seen));
+                }
+                Finding::Wrong(seen) if locked(&context.notes).telling.contains(call) => {
+                    return Err(Verdict::Wrong(seen));
+                }
+                Finding::Wrong(seen) => shrink(runner, like, config, seen),
+            };
+            let telling = &mut locked(&context.notes).telling;
+            telling.extend(
+                seen.call.clone().filter(|call| telling.len() < policy::TELLING_CALLS && !telling.contains(call)),
+            );
+            Err(Verdict::Wrong(seen))
+        };
+        runner.tolerating_stray_writes(|runner| {
+            let mut has_calls = false;
+            for_each_drawn(runner, bases, config, |runner, like, call, poisons| {
+                has_calls |= !call.scale.changes_magnitude();
+                visit(runner, like, call, poisons)
+            })?;
+            // With no other call to try each poison in, the workloads' own have to do.
+            let mut at_risk =
+                bases.iter().filter(|like| !has_calls && context.has_unwritten_memory(&like.state, config));
+            at_risk.try_for_each(|like| visit(runner, like, &like.given.case, Poisons::Each))
+        })
     }
 
     /// Climbs each of a workload's series of larger sizes as far as is affordable, in as few steps as it can.
-    fn larger(&mut self, workload: &SolvedWorkload, nanos: f64) -> Result<(), Verdict> {
-        let (context, time) =
-            (self.runner.context, Duration::from_nanos(nanos as u64).max(workload.right.reference_time));
-        for series in context.task.problem.larger_probes(&workload.given.case, self.config) {
+    fn larger(&mut self, workload: &SolvedWorkload, first_known: RunCost) -> Result<(), Verdict> {
+        let context = self.runner.context;
+        for series in larger_probes(context, workload, self.config) {
             let series = self.below_limits(series);
-            let (mut known, mut ahead) = (RunCost::of(&workload.state, time), &series[..]);
-            while let Some(step) =
-                ahead.iter().rposition(|probe| self.passed.contains(probe) || is_affordable(context, probe, known))
+            let (mut known, mut ahead) = (first_known, &series[..]);
+            while let Some(step) = ahead
+                .iter()
+                .rposition(|probe| self.probed.passed.contains(probe) || is_affordable(context, probe, known))
             {
                 let probe = &ahead[step];
                 ahead = &ahead[step + 1..];
-                if !self.passed.contains(probe) {
+                if !self.probed.passed.contains(probe) {
                     let Some(time) = self.try_larger(workload, probe)? else { break };
                     known = RunCost::of(&context.state(probe), time);
                 }
@@ -96,55 +180,47 @@ impl Prober<'_, '_> {
         Ok(())
     }
 
-    /// A series that reaches a limit ends just below that instead.
+    /// A series that reaches a limit of size ends just below that instead.
     fn below_limits(&self, mut series: Vec<Case>) -> Vec<Case> {
-        let (faults, problem) = (&self.runner.context.faults, self.runner.context.task.problem);
-        let reached = series.iter().enumerate().find_map(|(at, probe)| Some((at, faults.limit_reached_by(probe)?)));
+        let context = self.runner.context;
+        let reached =
+            series.iter().enumerate().find_map(|(at, probe)| Some((at, context.faults.limit_reached_by(probe)?)));
         let Some((at, limit)) = reached else { return series };
-        let (first_past, limit) = (series.swap_remove(at), faults.sizes(&limit));
+        let first_past = series.swap_remove(at);
         series.truncate(at);
-        let just_below = |axis: usize| {
-            let mut sizes = faults.sizes(&first_past);
-            sizes[axis] = limit[axis] - 1;
-            faults.resized(&first_past, &sizes)
-        };
-        let largest = (0..limit.len()).max_by_key(|axis| limit[*axis]).filter(|axis| limit[*axis] > 1).map(just_below);
-        series.extend(largest.filter(|it| faults.limit_reached_by(it).is_none() && problem.allows(it, self.config)));
+        let largest =
+            limit.least_sizes().into_iter().flatten().max_by_key(|(_, least)| *least).filter(|(_, least)| *least > 1);
+        let just_below = largest.map(|(arg, least)| first_past.with(arg, Value::Int(least - 1)));
+        series.extend(just_below.filter(|probe| context.allows(probe, self.config)));
         series
     }
 
     /// Gives the time of a run if it is right, and `None` if nothing can be said.
     fn try_larger(&mut self, workload: &SolvedWorkload, probe: &Case) -> Result<Option<Duration>, Verdict> {
-        let context = self.runner.context;
-        match check_larger(self.runner, workload.solved(), self.config, probe) {
-            Ok(time) => {
-                self.passed.push(probe.clone());
-                Ok(Some(time))
-            }
-            // A kernel may have a limit that nobody wrote down, and that no call ever reaches.
-            Err(Verdict::Unchecked(Error::Failed(failure))) => {
-                if failure.cause.is_mistake() && !context.has_warned_of_reference.swap(true, Ordering::Relaxed) {
-                    context.emit(Event::Warning(Warning::ReferenceFailsWhenLarger(failure)));
-                }
-                Ok(None)
-            }
-            Err(Verdict::Refused(_)) => Ok(None),
-            Err(verdict) => Err(verdict),
-        }
+        let time = match check_larger(self.runner, workload, self.config, probe) {
+            // The machine may lack the memory for a size that no call ever reaches.
+            Err(Verdict::Unchecked(crate::tuner::Error::Failed(_))) => None,
+            checked => checked?,
+        };
+        self.probed.passed.extend(time.map(|_| probe.clone()));
+        Ok(time)
     }
 
-    /// Tries each due limit in its own call, or if that is not allowed, in the smallest probe that reaches it.
+    /// Tries each due limit of size in its own call, or if that is not allowed, in the smallest probe that reaches it.
     fn due_limits(&mut self) -> Result<(), Verdict> {
         let context = self.runner.context;
-        let (faults, problem) = (&context.faults, context.task.problem);
-        for (position, limit) in context.task.known_limits.iter().enumerate().filter(|(_, limit)| limit.is_due) {
-            let reaches = |probe: &Case| is_as_large(&faults.sizes(probe), &faults.sizes(&limit.call));
-            let larger = self.workloads.iter().flat_map(|it| problem.larger_probes(&it.given.case, self.config));
+        let (faults, due) =
+            (&context.faults, context.task.known_limits.iter().enumerate().filter(|(_, known)| known.is_due));
+        for (position, call) in
+            due.filter(|(_, known)| known.limit.is_of_size()).map(|(at, known)| (at, &known.limit.call))
+        {
+            let reaches = |probe: &Case| is_as_large(&faults.sizes(probe), &faults.sizes(call));
+            let larger = self.workloads.iter().flat_map(|workload| larger_probes(context, workload, self.config));
             let nearest = || larger.flatten().filter(reaches).min_by_key(|probe| context.state(probe).bytes());
-            let own = problem.allows(&limit.call, self.config).then(|| limit.call.clone());
+            let own = context.task.problem.allows(call, self.config).then(|| call.clone());
             if let Some(probe) = own.or_else(nearest)
-                && faults.limit_reached_by(&probe).is_none()
-                && !self.passed.contains(&probe)
+                && !faults.refuses(&probe, self.config)
+                && !self.probed.passed.contains(&probe)
                 && self.try_larger(&self.workloads[0], &probe)?.is_none()
             {
                 faults.keep_limit(position);
@@ -157,30 +233,30 @@ impl Prober<'_, '_> {
     fn due_calls(&mut self) -> Result<(), Verdict> {
         let context = self.runner.context;
         for call in context.faults.due(self.config).iter().flat_map(|known| &known.calls) {
-            let is_allowed = context.subject().call(self.config, call).is_ok();
-            if !is_allowed || self.passed.contains(call) || context.faults.limit_reached_by(call).is_some() {
-                continue;
-            }
-            match check_larger(self.runner, self.workloads[0].solved(), self.config, call) {
-                Ok(_) => self.passed.push(call.clone()),
-                Err(Verdict::Refused(_)) => {}
-                Err(verdict) if verdict.cause().is_some_and(|cause| !matches!(cause, Cause::Disturbed(_))) => {
-                    let arguments = context.task.problem.describe(call);
-                    return Err(Verdict::Unchecked(Cause::NoRightOutput { arguments }.into()));
-                }
-                Err(verdict) => return Err(verdict),
+            let is_allowed = context.fits_device(context.subject(), self.config, call).is_ok();
+            if is_allowed && !self.probed.passed.contains(call) && !context.faults.refuses(call, self.config) {
+                let arguments = context.task.problem.describe(call);
+                let no_right_output = || Verdict::Unchecked(Cause::NoRightOutput { arguments }.into());
+                check_larger(self.runner, &self.workloads[0], self.config, call)?.ok_or_else(no_right_output)?;
+                self.probed.passed.push(call.clone());
             }
         }
         Ok(())
     }
 }
 
+/// The series keep to the limits that are not of size. Those that are, they run into.
+fn larger_probes(context: &Context, workload: &SolvedWorkload, config: &Config) -> Vec<Vec<Case>> {
+    let limits = context.faults.limits().into_iter().filter(|limit| !limit.is_of_size());
+    context.task.problem.larger_probes(&workload.given.case, config, &Vec::from_iter(limits.map(|limit| limit.tests)))
+}
+
 /// The workloads that probes start from. Of a range's samples, that is the largest on which the configuration ran.
-fn bases(workloads: &[SolvedWorkload], times: &[Option<f64>]) -> Vec<usize> {
+pub fn bases(workloads: &[SolvedWorkload], times: &[Option<f64>]) -> Vec<usize> {
     let is_base = |index: &usize| {
         let Some(sample) = &workloads[*index].given.sample else { return true };
         let of_range = (0..workloads.len()).filter(|other| workloads[*other].given.sample_of(sample.range).is_some());
-        of_range.max_by_key(|other| times[*other].is_some()) == Some(*index)
+        of_range.max_by_key(|other| times.get(*other).is_some_and(Option::is_some)) == Some(*index)
     };
     (0..workloads.len()).filter(is_base).collect()
 }
@@ -197,10 +273,11 @@ pub fn probe_edge(
     let (context, near) = (runner.context, &workloads[near]);
     let is_beyond = workloads.iter().all(|workload| workload.state.bytes() < context.state(edge).bytes());
     let may_be_left_out = is_beyond || context.task.search.seconds.is_some() || context.budget.is_interrupted();
-    if may_be_left_out && !is_affordable(context, edge, RunCost::of(&near.state, near.right.reference_time)) {
+    let is_costly = || !is_affordable(context, edge, RunCost::of(&near.state, near.right.reference_time));
+    if context.faults.refuses(edge, config) || may_be_left_out && is_costly() {
         return Ok(false);
     }
-    check_required(runner, near.solved(), config, edge)
+    Ok(check_larger(runner, near, config, edge)?.is_some())
 }
 
 /// Time is taken to grow with the square of the data, as a comparison of all pairs does.

@@ -4,12 +4,13 @@ use super::comparing::verify_program;
 use super::kept_output::KeptOutput;
 use super::reference_run::run_reference;
 use super::right_output::right_output_of;
-use crate::host::HostRole;
+use crate::host::{HostRole, buffers_before};
 use crate::poison::Poison;
+use crate::problem::{Case, Depth};
 use crate::space::Space;
-use crate::tuner::interface::{Error, StepError, Workload};
+use crate::tuner::interface::{Cause, Error, StepError, Workload};
 use crate::tuner::policy;
-use crate::tuner::running::{CaseState, OnHost, RightOutput, Runner, SolvedCase, WallTimes, locked};
+use crate::tuner::running::{CaseState, Context, OnHost, RightOutput, Runner, SolvedCase, WallTimes, locked};
 use std::iter::zip;
 use std::sync::Arc;
 
@@ -46,6 +47,16 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
     let (context, problem) = (runner.context, runner.context.task.problem);
     let contents = runner.with_retry(|runner| runner.prepare(state))?;
     let layouts = state.layouts.as_deref().unwrap_or_default();
+    if let Some(check) = problem.host_function(HostRole::Check) {
+        let before = buffers_before(layouts, contents, |layout| Poison::Usual.contents(layout, false));
+        let untouched =
+            Vec::from_iter(zip(layouts, before).filter(|(layout, _)| layout.is_written()).map(|(_, it)| it));
+        let on_host = OnHost { context, state, should_stop: &runner.should_stop() };
+        if state.case.workload.is_some() && on_host.refusal(check, contents, &untouched)?.is_none() {
+            return Err(Cause::CheckAcceptsAnything.into());
+        }
+        return Ok(RightOutput { digest: check.digest()[..8].to_owned(), ..RightOutput::default() });
+    }
     let mut written = zip(layouts, contents).filter(|(layout, _)| layout.is_written()).peekable();
     let is_all_given = written.peek().is_some() && written.all(|(_, contents)| contents.expected.is_some());
     let place = KeptOutput::of(context, state, contents).filter(|_| !is_all_given);
@@ -69,12 +80,17 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
         context.add_data_time(state.bytes(), making + loading + surveying);
         right?
     };
-    // A reference that disagrees with itself would reject candidates at random.
-    let has_probes =
-        || context.default.as_ref().is_some_and(|default| !problem.probes(&state.case, default).is_empty());
+    if state.case.workload.is_none() {
+        allow_for_exact_zeros(context, &mut right);
+    }
+    // A reference that disagrees with itself would reject candidates at random. At a probe that is asked after a mismatch.
+    let is_smaller = |probe: &Case| context.faults.sizes(probe) != context.faults.sizes(&state.case);
+    let has_smaller =
+        |default| problem.probes(&state.case, default, &[], Depth::Essential).first().is_some_and(is_smaller);
     if let Some(reference) = &right.program
         && is_new
-        && (right.reference_time < policy::SLOW_REFERENCE || state.case.workload.is_none() || !has_probes())
+        && state.case.workload.is_some()
+        && (right.reference_time < policy::SLOW_REFERENCE || !context.default.as_ref().is_some_and(has_smaller))
     {
         let case = SolvedCase { state, right: &right };
         let time = runner.with_retry(|runner| verify_program(runner, case, reference, Poison::Usual))?;
@@ -87,4 +103,14 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
         place.write(&run);
     }
     Ok(right)
+}
+
+/// A probe's output may be all zeros, as the variance of one number is, and then says nothing of its terms' size. So it may
+/// be off by a small part of what the workload's may.
+fn allow_for_exact_zeros(context: &Context, right: &mut RightOutput) {
+    let of_workload = |given: &Workload| locked(&context.state(&given.case).right_output).clone()?.ok();
+    let Some(like) = context.task.workloads.iter().find_map(of_workload) else { return };
+    for (own, like) in zip(&mut right.comparisons, &like.comparisons).filter(|(own, _)| own.abs == 0.0) {
+        own.abs = like.abs.min(own.rel / policy::SMALL_BY_CHANCE);
+    }
 }

@@ -40,7 +40,7 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
     let mut costs = SampleCosts::default();
     for (position, (given, space)) in zip(workloads, spaces).enumerate() {
         if let Some(limit) = context.faults.limit_reached_by(&given.case) {
-            let cause = Cause::PastLimit { arguments: context.task.problem.describe(&limit) };
+            let cause = Cause::PastLimit { arguments: context.task.problem.describe(&limit.call) };
             left_out.extend(is_first(given).then(|| cause.at(given.case.workload)));
             continue;
         }
@@ -81,7 +81,7 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
         return Err(Error::NoWorkload(left_out));
     }
     // Many a kernel has nothing to write at its smallest size.
-    left_out.retain(|failure| !matches!(*failure.cause, Cause::NothingWritten));
+    left_out.retain(|failure| !matches!(*failure.cause, Cause::NothingWritten | Cause::CheckAcceptsAnything));
     left_out.into_iter().for_each(|failure| context.emit(Event::Warning(Warning::WorkloadLeftOut(failure))));
     for shortage in [Shortage::Time, Shortage::Memory] {
         let mut samples = unaffordable.iter().filter(|(cause, _)| *cause == shortage);
@@ -103,7 +103,10 @@ fn keep_as_many_as_fit<'a>(runners: &mut Vec<Runner>, cases: impl IntoIterator<I
 /// Whether a sample's failure leaves the rest of its range as good as before.
 fn is_of_one_size(workload: &Workload, failure: &Failure) -> bool {
     workload.sample.is_some()
-        && matches!(*failure.cause, Cause::NothingWritten | Cause::NanInOutput { .. } | Cause::Data { .. })
+        && matches!(
+            *failure.cause,
+            Cause::NothingWritten | Cause::CheckAcceptsAnything | Cause::NanInOutput { .. } | Cause::Data { .. }
+        )
 }
 
 /// Why a workload has no right output, unless the whole task ends with `error`.
