@@ -61,3 +61,15 @@ fn a_range_is_compared_at_its_largest_sample() {
     project.edit("sums.cl", "2 * sum", "sum + sum").tune("bench").ok().lacks(UNKNOWN);
     project.edit("sums.cl", "at < 64", "at < 63").tune("bench").fails().says(CHANGED);
 }
+
+#[test]
+fn rounding_may_move_one_unordered_row_past_another() {
+    let project = Project::new("changed-rows");
+    let main = MAIN
+        .replace("#[out] y", "#[out] #[compare(unordered)] y")
+        .replace("z: &mut Buffer<i32>", "z: &mut Buffer<f32>");
+    let kernel = KERNEL.replace("int *z", "float *z").replace("2 * sum", "1 + (i % 2) * 1e-6f");
+    project.write("src/main.rs", main).write("sums.cl", kernel).tune("").ok();
+    project.edit("sums.cl", "1 + (i", "1 - (i").tune("bench").ok().lacks(UNKNOWN);
+    project.edit("sums.cl", "i % 7", "i % 6").tune("bench").fails().says(CHANGED);
+}

@@ -95,19 +95,33 @@ struct ComparedPlane<'a> {
 fn compared_planes<'a>(SolvedWorkload { state, right, .. }: &'a SolvedWorkload) -> Vec<ComparedPlane<'a>> {
     let contents = state.contents.get().and_then(|contents| contents.as_ref().ok()).into_iter().flatten();
     let written = zip(state.layouts.iter().flatten(), contents).filter(|(layout, _)| layout.is_written());
-    let (mut comparisons, mut all) = (right.comparisons.iter(), Vec::new());
+    let (mut comparisons, mut all, mut unordered_floats) = (right.comparisons.iter(), Vec::new(), 0);
     for ((layout, contents), output) in zip(written, &right.buffers) {
         for (plane, &comparison) in zip(layout.planes(), &mut comparisons) {
             if !comparison.is_skipped && contents.expected.is_none() {
                 let (buffer, number) = (&*layout.name, plane.number());
+                unordered_floats += if comparison.is_unordered && number.is_float() { plane.field.width() } else { 0 };
                 all.push(ComparedPlane { buffer, number, numbers: plane.read(output), comparison });
             }
         }
+    }
+    // Rounding may move a row past another that begins nearly alike, and so move its other floats far.
+    if unordered_floats > 1 {
+        all.iter_mut().filter(|it| it.comparison.is_unordered && it.number.is_float()).for_each(ComparedPlane::sort);
     }
     all
 }
 
 impl ComparedPlane<'_> {
+    /// Puts its numbers in ascending order, whatever rows they are in.
+    fn sort(&mut self) {
+        let place = |value: f64| if value.is_nan() { f64::NAN.abs() } else { value };
+        with_number!(self.number, T => {
+            let numbers = Arc::make_mut(&mut self.numbers).get_mut::<T>();
+            numbers.sort_unstable_by(|a, b| place(*a as f64).total_cmp(&place(*b as f64)));
+        });
+    }
+
     fn rel(&self) -> f64 {
         self.comparison.rel.max(LEAST_REL)
     }
