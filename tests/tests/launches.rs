@@ -84,7 +84,7 @@ fn on_cuda_a_build_refuses_with_no_gpu() {
         ("launch!(k(x, a, n))", Some("is given a buffer")),
         ("if WIDE { launch!(wide(n, x)) } else { launch!(k(n, a, x)) }", Some("kernel `wide` takes 3")),
         (
-            "launch!(k(n, a, x.cast::<f64>()))",
+            "launch!(k(n, a, x.cast::<f64>(),))",
             Some("`x` is cast to `f64`, and the kernel's `float *x` points to `float`"),
         ),
         ("launch!(k(n as i32, a, x), global = 1, shared = 4)", None),
