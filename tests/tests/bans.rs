@@ -69,7 +69,7 @@ fn no_way_of_launching_reaches_what_the_cache_knows_to_be_wrong() {
     project.tune("").ok();
     let renewed = project.read(path);
     for line in [
-        "checks = 2",
+        "checks = 3",
         "\"W=1 U=26\", fault = \"wrong\"",
         "unlisted_among = 28, fault = \"wrong\", cleared = \"afresh\"",
     ] {
@@ -91,7 +91,7 @@ fn no_way_of_launching_reaches_what_the_cache_knows_to_be_wrong() {
     run().says("W = 4, U = 2\\n  not tuned: a last resort").says("it crashed on").says("verified nowhere");
 
     // The winner was verified here by older rules than those that it failed on the GPU.
-    let head = head.replace("checks = 2\n", "").replace("W=4 U=2", "W=4 U=1");
+    let head = head.replace("checks = 3\n", "").replace("W=4 U=2", "W=4 U=1");
     project.write(path, head + "[entry.runners_up]\n\"W=4 U=2\" = 999999999\n");
     project.write(path.with_file_name("gpu.toml"), without_default);
     project.tune("show").ok().says("does not launch its winner for n=64, W=4 U=1: that crashed on");

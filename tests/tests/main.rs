@@ -10,6 +10,7 @@ mod choices;
 mod comparing;
 mod cuda;
 mod devices;
+mod drawn;
 mod drivers;
 mod editing;
 mod elements;

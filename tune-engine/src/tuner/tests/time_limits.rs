@@ -4,7 +4,7 @@ use super::ranges::ranged;
 use super::script::*;
 use crate::tuner::{Report, Task, Warning};
 use std::time::Duration;
-use tune_core::tuning::{Config, Fault, Value};
+use tune_core::tuning::Fault;
 
 fn within(seconds: f64, mut task: Task<'_>) -> Task<'_> {
     task.search.seconds = Some(seconds);

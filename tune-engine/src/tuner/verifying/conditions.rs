@@ -267,7 +267,7 @@ mod tests {
             (|_, _, _, float, _| float < 0.0, 1),
             (|_, _, _, float, _| float != 2.0, 1),
             (|n, _, flag, _, _| flag && n % 2 == 1, 1),
-            (|n, k, _, float, _| n < 1 || k % 8 != 0 || float == 0.0, 3),
+            (|_, k, flag, float, _| flag || k % 8 != 0 || float == 0.0, 3),
         ];
         for (number, (fails, count)) in limits.into_iter().enumerate() {
             let (missed, refused, clauses) = errors(fails);
