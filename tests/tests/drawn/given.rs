@@ -24,7 +24,7 @@ fn an_experiment_varies_its_floats_its_flags_and_its_data() {
         .input("x", &Vec::from_iter((0..64).map(|at| at as f32 / 63.0)))
         .output::<f32>("y", 64);
     let kernel = Kernel::new("k")
-        .source([WAIT, KERNEL].concat())
+        .source(&[WAIT, KERNEL].concat())
         .param("FORM", 0..5)
         .default_value("FORM", 0)
         .global([], |[]| [64])
