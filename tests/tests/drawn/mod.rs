@@ -66,7 +66,7 @@ impl Function {
     fn text(&self) -> String {
         let Self { name, options, qualifier, arguments, parameters, launch, body } = self;
         let kernel = format!(
-            "{WAIT}{TYPES}__kernel void k({parameters}) {{ int i = get_global_id(0); WAIT(FORM ? 0 : 1) {body} }}"
+            "{WAIT}{TYPES}__kernel void k({parameters}) {{ int i = get_global_id(0); WAIT(FORM ? 0 : 8) {body} }}"
         );
         format!(
             "#[tunable(opencl = source({kernel:?}), {options})]

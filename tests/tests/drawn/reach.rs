@@ -55,11 +55,11 @@ fn an_entry_from_older_rules_serves_and_is_verified_again_by_a_build_or_by_tunin
     project.tune("").ok();
     date_back(&project, "copy");
     let broken = |mut command: std::process::Command| command.env("POCL_EXTRA_BUILD_FLAGS", "-DBROKEN").ok();
-    project.cargo("run").env("TUNE_MODE", "locked").ok().says("FORM=1");
+    project.cargo("run").env("TUNE_MODE", "locked").ok().says("FORM = 1");
     broken(project.cargo("run"))
         .says("FORM=1 is wrong by the rules of this version")
         .says("in workload(n = 2),")
-        .says("FORM=0");
+        .says("FORM = 0");
     std::fs::remove_dir_all(project.home()).unwrap();
     broken(project.tune(""));
     assert_eq!(winning_form(&project.winners(), "copy"), 0);

@@ -83,9 +83,11 @@ pub const SENSITIVITY_JUMP: f64 = 10.0;
 pub const MOST_DRAWN: usize = 2400;
 /// The time for one configuration's drawn calls, and the share of a time limit if that is less. All fit in it unless each
 /// is slow, as on a simulator or where the driver compiles for each size.
-pub const DRAWN_TIME: (Duration, f64) = (Duration::from_secs(3), 0.05);
+pub const DRAWN_TIME: (Duration, f64) = (Duration::from_secs(2), 0.05);
 /// The time for the essential ones among them, and the share of a time limit if that is less.
 pub const ESSENTIAL_TIME: (Duration, f64) = (Duration::from_secs(10), 0.1);
+/// With no time limit, this much of each call is not counted. A busy machine then verifies no less than a quiet one.
+pub const QUICK_CALL: Duration = Duration::from_millis(10);
 /// What drawn calls get however short the limit is, which is enough for some dozens on a busy machine.
 pub const LEAST_DRAWN_TIME: Duration = Duration::from_millis(300);
 /// The drawn calls that compile or lose their worker, and whose time is not counted. Past that, they are the rule.

@@ -8,9 +8,7 @@ use tune_core::table::{Is, Relation, Test};
 use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
-use tune_engine::tuner::{
-    Cause, Failure, Limit, ReferenceKind, Rejection, SeenFault, Shortage, Warning, limit_warning,
-};
+use tune_engine::tuner::{Cause, Failure, ReferenceKind, Rejection, SeenFault, Shortage, Warning, limit_warning};
 use tune_spec::function::{Function, Site};
 
 const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
@@ -41,10 +39,10 @@ impl Wording<'_> {
             }
             Warning::WorkloadLeftOut(failure) => format!("a workload is left out: {}", self.message(failure)),
             Warning::DefaultRejected(example) => format!("{warning}{}", self.cure(&example.rejection)),
-            Warning::Limit { limit, arguments, example, have_answers } => {
+            Warning::Limit { limit, example, have_answers } => {
                 let (function, tests) = (self.function(), &limit.tests);
-                let calls = match *limit == Limit::from_sizes_of(limit.call.clone(), &function.size_args()) {
-                    true => format!("from {arguments} on"),
+                let calls = match limit.is_corner(&function.size_args()) {
+                    true => format!("from {} on", function.show_arguments(&limit.call.arguments)),
                     false => format!("where `{}`", limits::text(function, tests)),
                 };
                 let (warning, requirement) =

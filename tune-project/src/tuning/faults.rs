@@ -137,7 +137,7 @@ impl<'a> KnownFaults<'a> {
             (Culprit::Config(function.config_text(&config)), seen.rejection.fault, seen.call)
         };
         let of_limit = |(limit, fault): (Limit, Fault)| {
-            let is_corner = limit == Limit::from_sizes_of(limit.call.clone(), &function.size_args());
+            let is_corner = limit.is_corner(&function.size_args());
             // Another search may come upon a known limit in another call.
             let known =
                 by_limit.iter().find(|(known, _)| known.tests == limit.tests).map(|(known, _)| known.call.clone());

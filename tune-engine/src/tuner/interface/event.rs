@@ -82,9 +82,9 @@ pub enum Warning {
     WorkerRetired(Failure),
     /// The reference fails at a probe, so nothing is compared in such calls.
     ReferenceFailsProbe(Failure),
-    /// The finalists fail in some calls as the `example` does, so they compete in the others only. `arguments` describes
-    /// the limit's call. Unless such calls `have_answers`, what was seen is harm, and there is no right output.
-    Limit { limit: Limit, arguments: String, example: RejectedConfig, have_answers: bool },
+    /// The finalists fail in some calls as the `example` does, so they compete in the others only.
+    /// Unless such calls `have_answers`, what was seen is harm, and there is no right output.
+    Limit { limit: Limit, example: RejectedConfig, have_answers: bool },
     /// Every finalist is wrong on data of another size or sign, as this one is. No launch can refuse such data.
     WrongOnOtherData(RejectedConfig),
     /// As many configurations differ from the default, all in one way, as agree with it.
@@ -119,9 +119,8 @@ impl fmt::Display for Warning {
             }
             Self::WorkerRetired(failure) => write!(f, "a worker has stopped, and the others go on: {}", failure.cause),
             Self::ReferenceFailsProbe(failure) => write!(f, "some calls are not verified: {}", failure.cause),
-            Self::Limit { limit, arguments, example, have_answers } => {
-                let calls = if limit.is_of_size() { format!("from {arguments} on") } else { "in some calls".into() };
-                f.write_str(&limit_warning(&calls, example, *have_answers))
+            Self::Limit { example, have_answers, .. } => {
+                f.write_str(&limit_warning("in some calls", example, *have_answers))
             }
             Self::WrongOnOtherData(example) => {
                 write!(f, "every finalist is wrong on other data than the workload's; one of them {example}")
@@ -133,10 +132,6 @@ impl fmt::Display for Warning {
 
 /// The words of a [`Warning::Limit`], given those for its `calls`.
 pub fn limit_warning(calls: &str, example: &RejectedConfig, have_answers: bool) -> String {
-    match have_answers {
-        true => format!("every finalist fails {calls}, so such a call is an error; one of them {example}"),
-        false => format!(
-            "there is no right output {calls}, and harm is done, so such a call is an error; one configuration {example}"
-        ),
-    }
+    let what = if have_answers { "every finalist fails" } else { "no configuration can be shown to be right" };
+    format!("{what} {calls}, so such a call is an error; one of them {example}")
 }

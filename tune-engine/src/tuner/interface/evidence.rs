@@ -48,9 +48,9 @@ impl Limit {
         self.tests.iter().map(least).collect()
     }
 
-    /// Whether it refuses just the calls from some size on.
-    pub fn is_of_size(&self) -> bool {
-        self.least_sizes().is_some()
+    /// Whether it refuses just the calls that are as large as its own in each of the `sizes`.
+    pub fn is_corner(&self, sizes: &[usize]) -> bool {
+        *self == Self::from_sizes_of(self.call.clone(), sizes)
     }
 }
 

@@ -230,9 +230,8 @@ impl<'a> Context<'a> {
 
     /// Records a limit, in whose call `config` met with `rejection`, and tells the user.
     pub fn add_limit(&self, limit: Limit, config: &Config, rejection: &Rejection, have_answers: bool) {
-        let (arguments, example) = (self.task.problem.describe(&limit.call), self.rejected(config, rejection));
         self.faults.add_limit(limit.clone(), rejection.fault);
-        self.emit(Event::Warning(Warning::Limit { limit, arguments, example, have_answers }));
+        self.emit(Event::Warning(Warning::Limit { limit, example: self.rejected(config, rejection), have_answers }));
         // Where the default failed as the reference, another configuration may now stand in for it.
         let states = Vec::from_iter(locked(&self.cases).values().filter(|it| it.case.workload.is_none()).cloned());
         states.iter().for_each(|state| _ = locked(&state.right_output).take_if(|known| known.is_err()));

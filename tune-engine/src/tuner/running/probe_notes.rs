@@ -33,7 +33,10 @@ fn low_arguments<'a>(call: &'a Case, workload: &'a Case) -> impl Iterator<Item =
 
 impl ProbeNotes {
     pub fn new(task: &Task) -> Self {
-        let due = task.known_limits.iter().filter(|known| known.is_due && !known.limit.is_of_size());
+        let due = task
+            .known_limits
+            .iter()
+            .filter(|known| known.is_due && !known.limit.is_corner(&task.problem.size_arguments()));
         Self { telling: due.map(|known| known.limit.call.clone()).collect(), ..Self::default() }
     }
 

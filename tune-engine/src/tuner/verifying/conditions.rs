@@ -78,6 +78,10 @@ impl Rows {
         Self(zip(&self.0, &other.0).map(|(a, b)| a & b).collect())
     }
 
+    fn without(&self, other: &Self) -> Self {
+        Self(zip(&self.0, &other.0).map(|(a, b)| a & !b).collect())
+    }
+
     fn shared(&self, other: &Self) -> i64 {
         zip(&self.0, &other.0).map(|(a, b)| i64::from((a & b).count_ones())).sum()
     }
@@ -91,6 +95,9 @@ impl Rows {
     }
 }
 
+/// Some tests, and the observations for which they all hold.
+type Clause = (Vec<Test>, Rows);
+
 struct Fitter<'a> {
     rows: &'a [Observation<'a>],
     workloads: &'a [&'a [Value]],
@@ -103,34 +110,46 @@ struct Fitter<'a> {
 
 impl Fitter<'_> {
     /// Takes the best clause for the first failure that is left, until none is.
-    fn cover(&self, mut left: Rows, is_exact: bool) -> Option<Vec<Vec<Test>>> {
-        let mut clauses = Vec::new();
-        while let Some(first) = left.first() {
+    fn cover(&self, failures: Rows, is_exact: bool) -> Option<Vec<Vec<Test>>> {
+        let (mut clauses, mut left) = (Vec::<Clause>::new(), failures.clone());
+        while left.first().is_some() {
             if is_exact && clauses.len() == policy::EXACT_CLAUSES {
                 return None;
             }
-            let candidates = self.clauses_for(self.rows[first], &left, is_exact);
-            let score = |(tests, rows): &(Vec<Test>, Rows)| {
-                let (covered, refused) = (rows.shared(&left), rows.shared(&self.passes));
-                let by_others = rows.shared(&self.other_failures) - rows.shared(&self.other_passes);
-                // A second test must be worth its words, and a call may pass by luck.
-                let for_words = if tests.len() > 1 { covered / 10 + 1 } else { 0 };
-                if is_exact { (covered - 2 * refused - for_words, by_others) } else { (covered, -refused) }
-            };
-            // Of equals, the first is the likeliest to hold beyond what was seen.
-            let (tests, rows) = candidates
-                .into_iter()
-                .filter(|(_, rows)| rows.shared(&self.at_workloads) == 0)
-                .rev()
-                .max_by_key(score)?;
-            zip(&mut left.0, &rows.0).for_each(|(left, covered)| *left &= !covered);
-            clauses.push(tests);
+            clauses.push(self.best_clause(&left, is_exact)?);
+            left = left.without(&clauses[clauses.len() - 1].1);
         }
-        Some(clauses)
+        // An early clause may have grown to take in failures that a later one explains.
+        for at in (0..clauses.len().saturating_sub(1)).rev() {
+            let others = clauses.iter().enumerate().filter(|(other, _)| *other != at);
+            let own = others.fold(failures.clone(), |own, (_, (_, rows))| own.without(rows));
+            match self.best_clause(&own, is_exact) {
+                _ if own.first().is_none() => _ = clauses.remove(at),
+                Some(better) if own.without(&better.1).first().is_none() => clauses[at] = better,
+                _ => {}
+            }
+        }
+        Some(clauses.into_iter().map(|(tests, _)| tests).collect())
     }
 
-    /// The clauses that hold for a failure, each with the observations for which it does.
-    fn clauses_for(&self, failure: Observation, left: &Rows, with_pairs: bool) -> Vec<(Vec<Test>, Rows)> {
+    /// The best of the clauses that take in the first of `failures`, and no workload.
+    fn best_clause(&self, failures: &Rows, is_exact: bool) -> Option<Clause> {
+        let score = |(tests, rows): &Clause| {
+            let (covered, refused) = (rows.shared(failures), rows.shared(&self.passes));
+            let explained =
+                if tests.iter().any(Test::names_a_parameter) { rows.shared(&self.other_failures) } else { 0 };
+            let by_others = explained - 2 * rows.shared(&self.other_passes);
+            // A second test must be worth its words, and a call may pass by luck.
+            let for_words = if tests.len() > 1 { covered / 10 + 1 } else { 0 };
+            if is_exact { (covered - 2 * refused - for_words, by_others) } else { (covered, -refused) }
+        };
+        let candidates = self.clauses_for(self.rows[failures.first()?], failures, is_exact);
+        // Of equals, the first is the likeliest to hold beyond what was seen.
+        candidates.into_iter().filter(|(_, rows)| rows.shared(&self.at_workloads) == 0).rev().max_by_key(score)
+    }
+
+    /// The clauses that hold for a failure.
+    fn clauses_for(&self, failure: Observation, left: &Rows, with_pairs: bool) -> Vec<Clause> {
         let holds = |test: &Test, row: &Observation| test.holds(&|arg| row.arguments[arg], row.values);
         let with_rows = |tests: Vec<Test>| {
             let rows = Rows::of(self.rows.iter().map(|row| tests.iter().all(|test| holds(test, row))));

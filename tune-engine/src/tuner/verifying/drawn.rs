@@ -23,6 +23,7 @@ pub fn for_each_drawn<E>(
         visit(runner, bases[0], &call, Poisons::Each)?;
         seen.insert(call);
     }
+    let free = if context.budget.limit.is_some() { Duration::ZERO } else { policy::QUICK_CALL };
     let (mut spent, mut excused) = (Duration::ZERO, 0);
     for (depth, like) in
         [Depth::Essential, Depth::Full].into_iter().flat_map(|depth| bases.iter().map(move |it| (depth, *it)))
@@ -47,7 +48,7 @@ pub fn for_each_drawn<E>(
             // Compiling, or losing a worker, says nothing of what the other calls cost.
             match runner.compiled() != compiled && excused < policy::EXCUSED_DRAWN {
                 true => excused += 1,
-                false => spent += took,
+                false => spent += took.saturating_sub(free),
             }
         }
     }

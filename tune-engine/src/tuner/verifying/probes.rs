@@ -180,7 +180,7 @@ impl Prober<'_, '_> {
         Ok(())
     }
 
-    /// A series that reaches a limit of size ends just below that instead.
+    /// A series that reaches a limit ends just below that instead.
     fn below_limits(&self, mut series: Vec<Case>) -> Vec<Case> {
         let context = self.runner.context;
         let reached =
@@ -206,13 +206,14 @@ impl Prober<'_, '_> {
         Ok(time)
     }
 
-    /// Tries each due limit of size in its own call, or if that is not allowed, in the smallest probe that reaches it.
+    /// Tries each due limit that is a corner in its own call, or if that is not allowed, in the smallest probe that reaches it.
     fn due_limits(&mut self) -> Result<(), Verdict> {
         let context = self.runner.context;
         let (faults, due) =
             (&context.faults, context.task.known_limits.iter().enumerate().filter(|(_, known)| known.is_due));
-        for (position, call) in
-            due.filter(|(_, known)| known.limit.is_of_size()).map(|(at, known)| (at, &known.limit.call))
+        for (position, call) in due
+            .filter(|(_, known)| known.limit.is_corner(&context.task.problem.size_arguments()))
+            .map(|(at, known)| (at, &known.limit.call))
         {
             let reaches = |probe: &Case| is_as_large(&faults.sizes(probe), &faults.sizes(call));
             let larger = self.workloads.iter().flat_map(|workload| larger_probes(context, workload, self.config));
@@ -245,9 +246,10 @@ impl Prober<'_, '_> {
     }
 }
 
-/// The series keep to the limits that are not of size. Those that are, they run into.
+/// The series keep to every limit but the corners, which they run into.
 fn larger_probes(context: &Context, workload: &SolvedWorkload, config: &Config) -> Vec<Vec<Case>> {
-    let limits = context.faults.limits().into_iter().filter(|limit| !limit.is_of_size());
+    let limits =
+        context.faults.limits().into_iter().filter(|limit| !limit.is_corner(&context.task.problem.size_arguments()));
     context.task.problem.larger_probes(&workload.given.case, config, &Vec::from_iter(limits.map(|limit| limit.tests)))
 }
 

@@ -12,7 +12,8 @@ use super::reference::{SolvedWorkload, right_output};
 use crate::problem::{Case, Scale};
 use crate::tuner::interface::{Limit, SeenFault, StepError};
 use crate::tuner::policy;
-use crate::tuner::running::{Runner, SolvedCase};
+use crate::tuner::running::{Context, Runner, SolvedCase};
+use std::iter::zip;
 use tune_core::tuning::Config;
 
 /// What one configuration did in the drawn calls.
@@ -75,33 +76,31 @@ pub fn find_limits(
         describe_failures(&observations.collect::<Vec<_>>(), &calls, context.subject().params(), is_last_chance);
     let Survey { config, passes, failures } = &surveys[0];
     for tests in &found {
-        let mut limit = Limit { tests: tests.clone(), call: Case::default() };
-        let refused =
-            failures.iter().filter(|seen| seen.call.as_ref().is_some_and(|call| limit.refuses(call, &values[0])));
-        let refused = Vec::from_iter(refused);
-        let Some(smallest) =
-            refused.iter().min_by_key(|seen| seen.call.as_ref().map(|call| context.faults.sizes(call)))
-        else {
+        let limit = Limit { tests: tests.clone(), call: Case::default() };
+        let refused = failures.iter().filter_map(|seen| Some((seen, seen.call.as_ref()?)));
+        let refused = refused.filter(|(_, call)| limit.refuses(call, &values[0]));
+        let Some((seen, call)) = refused.min_by_key(|(_, call)| oddity(context, &workloads[0].given.case, call)) else {
             continue;
         };
-        limit.call = smallest.call.clone().unwrap_or_default();
         // The draws are sparse among large sizes, and there bisection finds the very edge.
-        let has_gap = limit
-            .least_sizes()
-            .is_some_and(|least| least.iter().any(|(arg, least)| limit.call.integer(*arg) > Some(*least)));
-        let is_of_sizes = tests.iter().all(|test| context.task.problem.size_arguments().contains(&test.arg));
-        if !(has_gap
-            && is_of_sizes
-            && is_above(context, workloads, &limit.call)
-            && find_size_limit(runner, workloads, &[(config, smallest)], passes))
-        {
-            // The first is the one that was shrunk.
-            let example = if limit.is_of_size() { smallest } else { refused[0] };
-            limit.call = example.call.clone().unwrap_or_default();
-            context.add_limit(limit, config, &example.rejection, have_answers);
+        let is_past = |(arg, least): &(usize, i64)| {
+            context.task.problem.size_arguments().contains(arg) && call.integer(*arg) > Some(*least)
+        };
+        let has_gap =
+            limit.least_sizes().is_some_and(|least| least.iter().all(is_past)) && is_above(context, workloads, call);
+        if !has_gap || !find_size_limit(runner, workloads, &[(config, seen)], passes) {
+            context.add_limit(Limit { call: call.clone(), ..limit }, config, &seen.rejection, have_answers);
         }
     }
     !found.is_empty()
+}
+
+/// Orders calls from the plainest: those with work to do, that are like the workload but for their sizes, and small.
+fn oddity(context: &Context, workload: &Case, call: &Case) -> impl Ord + use<> {
+    let (sizes, own) = (context.faults.sizes(call), context.faults.sizes(workload));
+    let is_empty = zip(&sizes, own).any(|(size, own)| *size < own.min(1));
+    let changed = zip(&call.arguments, &workload.arguments).filter(|(own, other)| own != other).count();
+    (is_empty, !context.faults.differs_only_in_sizes(call, workload), sizes.iter().sum::<i64>(), changed)
 }
 
 /// The search runs a workload with one poison only. A configuration that fails with another has no limit to blame.
