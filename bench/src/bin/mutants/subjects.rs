@@ -93,8 +93,8 @@ pub const SUBJECTS: &[Subject] = &[
         work: &["m", "n", "k"],
         doublings: 4,
         configs: &[
-            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=3"),
-            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=4"),
+            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=3 GROUP_X=8 GROUP_Y=4 DEPTH=8"),
+            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=4 GROUP_X=8 GROUP_Y=4 DEPTH=8"),
             ("f32", ""),
         ],
         ..VECTOR

@@ -7,7 +7,7 @@ mod rules;
 use crate::mutant::{Edit, Mutant, Rule};
 use crate::package;
 use crate::subjects::Subject;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use tune_core::tuning::Config;
 use tune_engine::Device;
 use tune_source::digest;
@@ -54,6 +54,9 @@ pub fn mutants(subject: &Subject, device: &Device, per_rule: usize) -> anyhow::R
             }
         }
     }
+    // On another device two configurations may come out the same, and two edits can give one text.
+    let mut seen = BTreeSet::new();
+    all.retain(|mutant| seen.insert(mutant.id.clone()));
     Ok(all)
 }
 
