@@ -142,11 +142,17 @@ impl Tuner {
         let (instance, known) = (&one.instance, KnownFaults::new(one, &self.record, cache, Retry::Nothing));
         let problem = FunctionProblem::new(instance, &self.device);
         let workloads = Workloads::new(instance, &Vec::from_iter(0..one.fingerprints.len()), None);
+        let entries = || cache.iter().flat_map(|results| &results.entries);
+        let is_row = |config: &Config| {
+            let text = instance.function().config_text(config);
+            *config == instance.default_config() || entries().any(|entry| entry.finalists.contains_key(&text))
+        };
         let task = engine::Task {
             workloads: workloads.all.iter().map(|workload| Workload { journal: None, ..workload.clone() }).collect(),
             ranges: workloads.ranges(|_| Vec::new()),
             known_faults: known.configs(),
             known_limits: known.limits(false),
+            last_resorts: configs.iter().filter(|config| !is_row(config)).cloned().collect(),
             ..engine::Task::single(&problem, SearchOptions::default())
         };
         let wording = Wording { instance, first_workload: Some(&problem.workload_case(0)) };

@@ -50,6 +50,8 @@ pub struct Task<'a> {
     pub custom_strategy: Option<&'a StrategyFactory>,
     /// Configurations to measure after the default and before any search. They do not count against the budget.
     pub always_timed: Vec<Config>,
+    /// Of the configurations that [`verdicts`](crate::tuner::Tuner::verdicts) is asked about, those that are only last resorts.
+    pub last_resorts: Vec<Config>,
     /// The configurations that did harm in earlier tasks.
     pub known_faults: Vec<KnownFault>,
     /// The configurations that were verified again after a fault, and passed. What the journal holds against them is older.
@@ -152,6 +154,7 @@ impl<'a> Task<'a> {
             search,
             custom_strategy: None,
             always_timed: Vec::new(),
+            last_resorts: Vec::new(),
             known_faults: Vec::new(),
             cleared: Vec::new(),
             known_limits: Vec::new(),

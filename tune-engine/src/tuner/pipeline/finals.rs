@@ -9,7 +9,8 @@ use crate::tuner::measuring::{Candidate, Standing, measure_candidate, run_race};
 use crate::tuner::policy;
 use crate::tuner::running::{Context, Runner, SolvedCase, Until, locked};
 use crate::tuner::verifying::{
-    Probed, Stage, Undecided, explain_failures, may_be_a_limit, run_probes, verify_config, verify_where_others_fail,
+    Probed, Stage, Undecided, explain_failures, may_be_a_limit, reconsider_last_resort, run_probes, verify_config,
+    verify_where_others_fail,
 };
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -27,6 +28,13 @@ pub struct Finals<'a, 'r> {
     pub is_cut_short: bool,
     /// How many finals have been held, and how many there are.
     progress: (usize, usize),
+}
+
+/// What a configuration is verified as.
+#[derive(PartialEq, Eq)]
+enum Purpose {
+    Finalist,
+    LastResort,
 }
 
 /// What came of a race.
@@ -124,7 +132,8 @@ impl<'a, 'r> Finals<'a, 'r> {
             return Ok(false);
         }
         let is_right = self.in_time(workload, |finals| {
-            Ok(finals.verify_on_workloads(workload, config)? && finals.verify_at_probes(workload, config)?)
+            Ok(finals.verify_on_workloads(workload, config)?
+                && finals.verify_at_probes(workload, config, Purpose::Finalist)?)
         })?;
         Ok(is_right == Some(true))
     }
@@ -132,7 +141,9 @@ impl<'a, 'r> Finals<'a, 'r> {
     /// Whether a configuration that need not be valid for any workload is right at the probes. Time does not run out for it.
     pub fn verify_last_resort(&mut self, config: &Config) -> Result<bool, Error> {
         self.runner.until = Until::Time(Duration::MAX);
-        Ok(!self.records.is_out(config) && !self.must_wait(config) && self.verify_at_probes(0, config)?)
+        Ok(!self.records.is_out(config)
+            && !self.must_wait(config)
+            && self.verify_at_probes(0, config, Purpose::LastResort)?)
     }
 
     /// Whether verifying a configuration must wait until it is known which calls the kernel can make.
@@ -171,14 +182,17 @@ impl<'a, 'r> Finals<'a, 'r> {
         Ok(self.records.workloads[own].given.sample.is_some() || self.records.has_time(own, config))
     }
 
-    fn verify_at_probes(&mut self, workload: usize, config: &Config) -> Result<bool, Error> {
+    fn verify_at_probes(&mut self, workload: usize, config: &Config, purpose: Purpose) -> Result<bool, Error> {
         if self.records.passed.contains_key(config) {
             return Ok(true);
         }
         self.show(FinalStep::Verifying { finalist: self.records.passed.len() + 1 });
         let (context, workloads) = (self.context, self.records.workloads);
         let times = Vec::from_iter((0..workloads.len()).map(|at| self.records.measurements.time(at, config)));
-        let (probed, took) = context.clocked(|| run_probes(self.runner, workloads, config, &times));
+        let (mut probed, took) = context.clocked(|| run_probes(self.runner, workloads, config, &times));
+        if purpose == Purpose::LastResort {
+            probed = reconsider_last_resort(self.runner, workloads, config, probed);
+        }
         if probed.verdict.is_right() && probed.drawn + probed.passed.len() == 0 && times.iter().all(Option::is_none) {
             return Ok(false);
         }

@@ -89,6 +89,8 @@ pub struct Runner<'a> {
     pub until: Until,
     /// Whether its worker could not start or take the data, so that the task goes on without it.
     pub is_retired: bool,
+    /// Whether a probe's output may differ from the right one, so that only other harm counts.
+    pub ignores_mismatches: bool,
     /// Whether its worker has been kept after a write outside a buffer, which may have hit anything.
     has_seen_stray_write: bool,
 }
@@ -96,7 +98,14 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(context: &'a Context<'a>, client: &'a mut Client) -> Self {
         client.begin_problem();
-        Self { context, client, until: Until::SearchEnds, is_retired: false, has_seen_stray_write: false }
+        Self {
+            context,
+            client,
+            until: Until::SearchEnds,
+            is_retired: false,
+            ignores_mismatches: false,
+            has_seen_stray_write: false,
+        }
     }
 
     /// Ends its worker, which frees all that worker's memory.

@@ -3,7 +3,7 @@
 use super::blame::{explain_failures, may_be_a_limit, verify_where_others_fail};
 use super::comparing::verify_config;
 use super::dispute::poll_disputes;
-use super::probes::{Probed, Stage, run_probes};
+use super::probes::{Probed, Stage, reconsider_last_resort, run_probes};
 use super::reference::SolvedWorkload;
 use crate::pool::ProgramKey;
 use crate::problem::Scale;
@@ -26,7 +26,11 @@ pub fn audit_configs(
     let (mut has_right, mut has_unchecked) = (false, false);
     loop {
         let audited = share(runners, &pending, |runner, config| {
-            audit_one(runner, workloads, config).unwrap_or_else(Probed::before_probes)
+            let probed = audit_one(runner, workloads, config).unwrap_or_else(Probed::before_probes);
+            match context.task.last_resorts.contains(config) {
+                true => reconsider_last_resort(runner, workloads, config, probed),
+                false => probed,
+            }
         });
         let (mut undecided, others): (Vec<_>, Vec<_>) =
             zip(pending, audited).partition(|(_, probed)| may_be_a_limit(context, workloads, probed));

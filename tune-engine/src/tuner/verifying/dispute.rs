@@ -7,8 +7,9 @@ use super::comparing::verify_config;
 use super::doubts::{changed_elements, has_infinity};
 use super::reference::{SolvedWorkload, right_output};
 use super::right_output::right_output_of;
+use crate::bytes::Bytes;
 use crate::outcome::Rejection;
-use crate::pool::{ProgramKey, Role, RunOutput};
+use crate::pool::{ProgramKey, RunOutput};
 use crate::problem::{Case, Scale};
 use crate::tuner::interface::{Cause, Dispute, Error, Event, StepError, Warning};
 use crate::tuner::policy;
@@ -26,6 +27,12 @@ struct Camp {
     rejection: Rejection,
 }
 
+impl Camp {
+    fn solved(&self) -> SolvedCase<'_> {
+        SolvedCase { state: &self.state, right: &self.output }
+    }
+}
+
 /// Polls in the calls in which configurations were found to differ from the default.
 pub fn poll_disputes(runner: &mut Runner, workloads: &[SolvedWorkload]) -> Result<(), Error> {
     for (config, call) in runner.context.faults.mismatches() {
@@ -40,60 +47,100 @@ pub fn poll_doubted(runner: &mut Runner, workloads: &[SolvedWorkload]) -> Result
     doubted.first().map_or(Ok(()), |call| poll(runner, workloads, call, None))
 }
 
+/// Whether three or more configurations each give an output of their own in a call, and none gives the default's. The
+/// function then has no one right output, as when it reports its own constants.
+pub fn all_differ(runner: &mut Runner, workloads: &[SolvedWorkload], call: &Case) -> bool {
+    let is_agreement = |poll: &Poll| poll.with_default > 0 || poll.camps.iter().any(|camp| camp.members.len() > 1);
+    let poll =
+        Poll::take(runner, workloads, call, None, |poll| is_agreement(poll) || poll.camps.len() > policy::JURORS / 2);
+    poll.is_some_and(|poll| !is_agreement(&poll) && poll.camps.len() >= 3)
+}
+
+/// How configurations from all over the space stand to the default in one call.
+struct Poll {
+    state: Arc<CaseState>,
+    right: Arc<RightOutput>,
+    default: Config,
+    /// How many others give its output.
+    with_default: usize,
+    camps: Vec<Camp>,
+}
+
+impl Poll {
+    /// Asks until the poll `is_settled`. `None` if the right output is not the default's, or the `accused` is plainly at fault.
+    fn take(
+        runner: &mut Runner,
+        workloads: &[SolvedWorkload],
+        call: &Case,
+        accused: Option<&Config>,
+        is_settled: impl Fn(&Self) -> bool,
+    ) -> Option<Self> {
+        let (context, state) = (runner.context, runner.context.state(call));
+        if context.has_reference() || context.budget.is_interrupted() || call.scale != Scale::USUAL {
+            return None;
+        }
+        let right = right_output(runner, &state).ok()?;
+        let (default, case) = (&right.program.as_ref()?.config, SolvedCase { state: &state, right: &right });
+        let mut poll = Self {
+            state: Arc::clone(&state),
+            right: Arc::clone(&right),
+            default: default.clone(),
+            with_default: 0,
+            camps: Vec::new(),
+        };
+        if let Some(accused) = accused {
+            poll.camps.push(found_camp(runner, case, accused)?);
+        }
+        let deadline =
+            context.budget.elapsed() + if context.budget.is_hurried() { policy::POLL_IN_A_HURRY } else { policy::POLL };
+        let drawn = (0..policy::POLL_DRAWS).map(|seed| Config(workloads[0].space.sample(seed).indices().to_vec()));
+        let mut asked = BTreeSet::from_iter(accused.into_iter().chain([default]).cloned());
+        let jurors =
+            drawn.filter(|it| asked.insert(it.clone()) && !context.faults.is_dangerous(it) && context.allows(call, it));
+        for juror in jurors.take(policy::JURORS) {
+            if is_settled(&poll) || context.budget.is_past(deadline) {
+                break;
+            }
+            match verify_config(runner, case, &juror) {
+                Ok(_) => poll.with_default += 1,
+                Err(StepError::Rejected(Rejection { fault: Fault::Wrong, .. })) => {
+                    let agrees = |camp: &Camp| verify_config(runner, camp.solved(), &juror).is_ok();
+                    match poll.camps.iter().position(agrees) {
+                        Some(at) => poll.camps[at].members.push(juror),
+                        None => poll.camps.extend(found_camp(runner, case, &juror)),
+                    }
+                }
+                Err(_) => {}
+            }
+        }
+        poll.camps.iter().for_each(|camp| runner.release(&camp.state));
+        Some(poll)
+    }
+}
+
+/// Ends the task if the default is outvoted in a call, and warns of a tie.
 fn poll(runner: &mut Runner, workloads: &[SolvedWorkload], call: &Case, accused: Option<&Config>) -> Result<(), Error> {
     let (context, polled) = (runner.context, locked(&runner.context.notes).polled.clone());
-    let is_open = call.scale == Scale::USUAL && polled.len() < policy::MOST_POLLS && !polled.contains(call);
-    if context.has_reference() || context.budget.is_interrupted() || !is_open {
+    if polled.len() >= policy::MOST_POLLS || polled.contains(call) {
         return Ok(());
     }
-    let state = context.state(call);
-    let Ok(right) = right_output(runner, &state) else { return Ok(()) };
-    let Some(ProgramKey { role: Role::Subject, config: default }) = &right.program else { return Ok(()) };
-    let case = SolvedCase { state: &state, right: &right };
-    let (mut camps, mut with_default) = (Vec::<Camp>::new(), 1);
-    if let Some(accused) = accused {
-        let Some(camp) = found_camp(runner, case, accused) else { return Ok(()) };
-        camps.push(camp);
-    }
+    let poll = Poll::take(runner, workloads, call, accused, |poll| poll.with_default >= policy::JURORS / 2);
+    let Some(Poll { state, right, default, with_default, camps }) = poll else { return Ok(()) };
     locked(&context.notes).polled.push(call.clone());
-    let deadline =
-        context.budget.elapsed() + if context.budget.is_hurried() { policy::POLL_IN_A_HURRY } else { policy::POLL };
-    let drawn = (0..policy::POLL_DRAWS).map(|seed| Config(workloads[0].space.sample(seed).indices().to_vec()));
-    let mut asked = BTreeSet::from_iter(accused.into_iter().chain([default]).cloned());
-    let jurors =
-        drawn.filter(|it| asked.insert(it.clone()) && !context.faults.is_dangerous(it) && context.allows(call, it));
-    for juror in jurors.take(policy::JURORS) {
-        if with_default > policy::JURORS / 2 || context.budget.is_past(deadline) {
-            break;
-        }
-        match verify_config(runner, case, &juror) {
-            Ok(_) => with_default += 1,
-            Err(StepError::Rejected(Rejection { fault: Fault::Wrong, .. })) => {
-                let mut agrees = |camp: &Camp| {
-                    verify_config(runner, SolvedCase { state: &camp.state, right: &camp.output }, &juror).is_ok()
-                };
-                match camps.iter().position(&mut agrees) {
-                    Some(at) => camps[at].members.push(juror),
-                    None => camps.extend(found_camp(runner, case, &juror)),
-                }
-            }
-            Err(_) => {}
-        }
-    }
-    camps.iter().for_each(|camp| runner.release(&camp.state));
+    let (case, defaults_side) = (SolvedCase { state: &state, right: &right }, with_default + 1);
     let largest = camps.iter().rev().max_by_key(|camp| camp.members.len());
-    let Some(camp) = largest.filter(|camp| camp.members.len() >= with_default.max(2)) else { return Ok(()) };
+    let Some(camp) = largest.filter(|camp| camp.members.len() >= defaults_side.max(2)) else { return Ok(()) };
     let rejection = context.seen_in(call, camp.rejection.clone()).rejection;
     let dispute = Dispute {
-        default: context.text(default),
+        default: context.text(&default),
         against: camp.members.len(),
-        with_default: with_default - 1,
+        with_default,
         example: context.rejected(&camp.members[0], &rejection),
     };
     // In a tie, the side that leaves work undone at another size is the likelier to be wrong.
-    let does_less = changed_elements(case) < changed_elements(SolvedCase { state: &camp.state, right: &camp.output })
+    let does_less = changed_elements(case) < changed_elements(camp.solved())
         && workloads.iter().any(|workload| context.faults.differs_only_in_sizes(call, &workload.given.case));
-    if camp.members.len() >= 2 * with_default || does_less {
+    if camp.members.len() >= 2 * defaults_side || does_less {
         return Err(Error::Failed(Cause::DefaultOutvoted(Box::new(dispute)).at(call.workload)));
     }
     context.emit(Event::Warning(Warning::DefaultDisputed(dispute)));
@@ -106,7 +153,7 @@ fn found_camp(runner: &mut Runner, case: SolvedCase, config: &Config) -> Option<
     let context = runner.context;
     let RunOutput { buffers, time } =
         runner.with_retry(|runner| runner.output(case.state, &ProgramKey::subject(config))).ok()?;
-    let same = |(own, default): (&Arc<crate::bytes::Bytes>, &Arc<crate::bytes::Bytes>)| own.bytes() == default.bytes();
+    let same = |(own, default): (&Arc<Bytes>, &Arc<Bytes>)| own.bytes() == default.bytes();
     if buffers.iter().zip(&case.right.buffers).all(same) {
         return None;
     }

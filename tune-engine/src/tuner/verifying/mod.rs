@@ -42,6 +42,6 @@ pub use blame::{Undecided, explain_failures, may_be_a_limit, verify_where_others
 pub use comparing::{judge, verify_config, with_fair_blame};
 pub use dispute::poll_disputes;
 pub use output_summary::{OutputChange, output_change, summarise_outputs};
-pub use probes::{Probed, Stage, bases, probe_edge, run_probes};
+pub use probes::{Probed, Stage, bases, probe_edge, reconsider_last_resort, run_probes};
 pub use reference::{SolvedWorkload, right_output};
 pub use workloads::{Solved, solve_workloads};

@@ -176,6 +176,9 @@ fn compare(
     let rejection = match verified {
         Ok(_) if is_incomplete => return Ok(Comparison::Incomplete),
         Ok(time) => return Ok(Comparison::Right(time.max(right.reference_time))),
+        Err(StepError::Rejected(rejection)) if rejection.fault == Fault::Wrong && runner.ignores_mismatches => {
+            return Ok(Comparison::Right(right.reference_time));
+        }
         Err(StepError::Rejected(rejection)) if rejection.fault.is_harmful() => rejection,
         Err(error @ StepError::Fatal(_)) => return no_output(context, call, error),
         Err(error) => return Err(unchecked(error)),

@@ -2,17 +2,18 @@
 //! those above the workloads' sizes, and those of the known faults and limits that are due.
 
 use super::comparing::verify_program;
+use super::dispute::all_differ;
 use super::drawn::for_each_drawn;
 use super::one_call::{Finding, Poisons, check_drawn, check_larger};
 use super::reference::{SolvedWorkload, right_output};
 use super::shrink::shrink;
 use crate::poison::Poison;
 use crate::problem::{Case, Depth};
-use crate::tuner::interface::{Cause, StepError, Verdict};
+use crate::tuner::interface::{Cause, Event, StepError, Verdict};
 use crate::tuner::policy;
 use crate::tuner::running::{CaseState, Context, Runner, SolvedCase, is_as_large, locked};
 use std::time::Duration;
-use tune_core::tuning::{Config, Value};
+use tune_core::tuning::{Config, Fault, Value};
 
 /// What came of one configuration's probes.
 pub struct Probed {
@@ -67,6 +68,30 @@ pub fn run_probes(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Co
     let mut prober = Prober { runner, workloads, config, probed, largest_drawn: None };
     let verdict = prober.all(times).err().unwrap_or(Verdict::Right);
     Probed { verdict, ..prober.probed }
+}
+
+/// What stands of a last resort's failure. Where no two configurations agree, to differ from the default is no fault, and
+/// some call may have nothing else to launch. It is then verified for harm alone.
+pub fn reconsider_last_resort(
+    runner: &mut Runner,
+    workloads: &[SolvedWorkload],
+    config: &Config,
+    probed: Probed,
+) -> Probed {
+    let differs =
+        probed.verdict.fault().is_some_and(|seen| seen.rejection.fault == Fault::Wrong && !seen.rejection.is_known);
+    if !differs || !probed.failing_call().is_some_and(|call| all_differ(runner, workloads, call)) {
+        return probed;
+    }
+    let context = runner.context;
+    context.emit(Event::Note(format!(
+        "no two configurations agree, so the last resort {} is not compared",
+        context.text(config)
+    )));
+    runner.ignores_mismatches = true;
+    let probed = run_probes(runner, workloads, config, &vec![None; workloads.len()]);
+    runner.ignores_mismatches = false;
+    probed
 }
 
 struct Prober<'s, 'a> {
