@@ -50,7 +50,8 @@ pub fn poll_doubted(runner: &mut Runner, workloads: &[SolvedWorkload]) -> Result
 /// Whether three or more configurations each give an output of their own in a call, and none gives the default's. The
 /// function then has no one right output, as when it reports its own constants.
 pub fn all_differ(runner: &mut Runner, workloads: &[SolvedWorkload], call: &Case) -> bool {
-    let is_agreement = |poll: &Poll| poll.with_default > 0 || poll.camps.iter().any(|camp| camp.members.len() > 1);
+    let is_agreement =
+        |poll: &Poll| !poll.with_default.is_empty() || poll.camps.iter().any(|camp| camp.members.len() > 1);
     let poll =
         Poll::take(runner, workloads, call, None, |poll| is_agreement(poll) || poll.camps.len() > policy::JURORS / 2);
     poll.is_some_and(|poll| !is_agreement(&poll) && poll.camps.len() >= 3)
@@ -61,8 +62,8 @@ struct Poll {
     state: Arc<CaseState>,
     right: Arc<RightOutput>,
     default: Config,
-    /// How many others give its output.
-    with_default: usize,
+    /// The others that give its output.
+    with_default: Vec<Config>,
     camps: Vec<Camp>,
 }
 
@@ -85,7 +86,7 @@ impl Poll {
             state: Arc::clone(&state),
             right: Arc::clone(&right),
             default: default.clone(),
-            with_default: 0,
+            with_default: Vec::new(),
             camps: Vec::new(),
         };
         if let Some(accused) = accused {
@@ -102,7 +103,7 @@ impl Poll {
                 break;
             }
             match verify_config(runner, case, &juror) {
-                Ok(_) => poll.with_default += 1,
+                Ok(_) => poll.with_default.push(juror),
                 Err(StepError::Rejected(Rejection { fault: Fault::Wrong, .. })) => {
                     let agrees = |camp: &Camp| verify_config(runner, camp.solved(), &juror).is_ok();
                     match poll.camps.iter().position(agrees) {
@@ -124,27 +125,41 @@ fn poll(runner: &mut Runner, workloads: &[SolvedWorkload], call: &Case, accused:
     if polled.len() >= policy::MOST_POLLS || polled.contains(call) {
         return Ok(());
     }
-    let poll = Poll::take(runner, workloads, call, accused, |poll| poll.with_default >= policy::JURORS / 2);
+    let poll = Poll::take(runner, workloads, call, accused, |poll| poll.with_default.len() >= policy::JURORS / 2);
     let Some(Poll { state, right, default, with_default, camps }) = poll else { return Ok(()) };
     locked(&context.notes).polled.push(call.clone());
-    let (case, defaults_side) = (SolvedCase { state: &state, right: &right }, with_default + 1);
-    let largest = camps.iter().rev().max_by_key(|camp| camp.members.len());
-    let Some(camp) = largest.filter(|camp| camp.members.len() >= defaults_side.max(2)) else { return Ok(()) };
+    let (case, largest) =
+        (SolvedCase { state: &state, right: &right }, camps.iter().rev().max_by_key(|camp| camp.members.len()));
+    let Some(camp) = largest.filter(|camp| camp.members.len() >= 2) else { return Ok(()) };
+    let (votes_against, votes_for) = votes(&camp.members, &[std::slice::from_ref(&default), &with_default].concat());
+    if votes_against < votes_for {
+        return Ok(());
+    }
     let rejection = context.seen_in(call, camp.rejection.clone()).rejection;
     let dispute = Dispute {
         default: context.text(&default),
         against: camp.members.len(),
-        with_default,
+        with_default: with_default.len(),
         example: context.rejected(&camp.members[0], &rejection),
     };
     // In a tie, the side that leaves work undone at another size is the likelier to be wrong.
     let does_less = changed_elements(case) < changed_elements(camp.solved())
         && workloads.iter().any(|workload| context.faults.differs_only_in_sizes(call, &workload.given.case));
-    if camp.members.len() >= 2 * defaults_side || does_less {
+    if votes_against >= 2 * votes_for || does_less {
         return Err(Error::Failed(Cause::DefaultOutvoted(Box::new(dispute)).at(call.workload)));
     }
     context.emit(Event::Warning(Warning::DefaultDisputed(dispute)));
     Ok(())
+}
+
+/// The weight of two sides. Where one parameter tells them apart, each has a vote for each of its values of that, since
+/// the other parameters only make copies of the same opinion.
+fn votes(against: &[Config], with: &[Config]) -> (usize, usize) {
+    let values = |side: &[Config], param: usize| BTreeSet::from_iter(side.iter().map(|config| config.0[param]));
+    let by_param = (0..with[0].0.len()).map(|param| (values(against, param), values(with, param)));
+    let deciding =
+        by_param.filter(|(against, with)| against.is_disjoint(with)).map(|(against, with)| (against.len(), with.len()));
+    deciding.min_by_key(|(against, with)| against + with).unwrap_or((against.len(), with.len()))
 }
 
 /// The camp of a configuration that differs from the default, unless its output is plainly at fault: not finite, or with
@@ -167,4 +182,12 @@ fn found_camp(runner: &mut Runner, case: SolvedCase, config: &Config) -> Option<
     }
     let Err(StepError::Rejected(rejection)) = verify_config(runner, case, config) else { return None };
     Some(Camp { state, output, members: vec![config.clone()], rejection })
+}
+
+#[test]
+fn copies_of_one_opinion_have_one_vote() {
+    let side = |configs: &[[u32; 2]]| Vec::from_iter(configs.iter().map(|config| Config(config.into())));
+    assert_eq!(votes(&side(&[[0, 5], [0, 6], [0, 7], [0, 8]]), &side(&[[1, 0], [1, 1]])), (1, 1));
+    assert_eq!(votes(&side(&[[0, 0], [2, 0], [3, 1]]), &side(&[[1, 0], [1, 1]])), (3, 1));
+    assert_eq!(votes(&side(&[[0, 1], [1, 0], [1, 1]]), &side(&[[0, 0]])), (3, 1));
 }
