@@ -31,7 +31,7 @@ const MOST_PAIRS: usize = 6;
 /// The values of a size that are drawn between the end of its sweep and the workload's.
 const SCATTERED: u64 = 16;
 /// The programs that sizes which are `define`s may cost a finalist. Each other `define` may cost one more.
-const MOST_PROGRAMS: usize = 4;
+const MOST_PROGRAMS: usize = 3;
 
 /// What the workload's data lets calls vary.
 #[derive(Clone, Copy)]
