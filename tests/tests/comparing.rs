@@ -82,7 +82,7 @@ fn wrong_outputs_lose_and_right_ones_win() {
         .tune("-v")
         .ok()
         .says(", `y[2048]` is 0.0")
-        .says("with n = 65541, `y[65536]` is")
+        .says("in workload(n = 65541), `y[65536]` is")
         .says("depends on what unwritten memory holds")
         .says("the only reference is the default configuration");
     let winners = project.winners();

@@ -72,8 +72,8 @@ fn the_slow_right_candidate_beats_twelve_fast_faulty_ones() {
         "out-of-bounds: it writes `y[4096]`",
         "out-of-bounds: it writes `y[-1]`",
         "changed-input: it changes `x[9]`",
-        "wrong: with n = 1, `y[0]` is left unwritten",
-        "wrong: with n = 1, `y[0]` is 0.0",
+        "wrong: in workload(n = 1), `y[0]` is left unwritten",
+        "wrong: in workload(n = 1), `y[0]` is 0.0",
         if can_crash { "crash: " } else { "out-of-bounds: " },
         "timeout: ",
         "compile: ",
@@ -107,11 +107,11 @@ fn a_compiler_that_hangs_costs_one_candidate() {
 #[test]
 fn a_default_that_fails_at_other_sizes_is_told_what_to_require() {
     let project = planted("odd-sizes", "params(PLANT = [7]), /* more */");
-    project.tune("").fails().says("with n = 1").says("require(n % ");
+    project.tune("").ok().says("can be shown to be right").says("in workload(n = 1)").says("require(n % 16 == 0)");
     project.edit("src/lib.rs", "/* more */", "reference = plain");
-    project.tune("").fails().says("the default itself").says("require(n % ");
+    project.tune("").ok().says("every finalist fails where").says("require(n % 16 == 0)");
     project.edit("src/lib.rs", "reference = plain", "reference = plain, require(n % 16 == 0)");
-    project.tune("").ok().lacks("Rejected");
+    project.tune("").ok().lacks("Rejected").lacks("such a call is an error");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn host_functions_serve_every_size_and_are_in_the_fingerprint() {
         .ok()
         .says("`y[6]` is 0.0, and should be")
         .says("and should be left unwritten")
-        .says("with n = 1, ")
+        .says("in workload(n = 1, ")
         .says("`y[3002]` is 0.0")
         .lacks("the only reference is the default configuration");
     let winners = project.winners();
@@ -96,8 +96,10 @@ fn a_failing_host_function_is_named_with_its_line() {
         .says(&format!("{title} does not compile"))
         .says("--> src/host.rs:4:")
         .says("`fn gather(n: u32, scale: i32, is_used: bool, index: &[u32], x: &[i32], y: &mut [i32])`");
+    with("is_used &&", "n > 1024 &&").fails().says(&format!("{title} panics at src/host.rs:4: assertion failed"));
     with("is_used &&", "n > 1 &&")
-        .fails()
+        .ok()
+        .says("some calls are not verified")
         .says(&format!("with n = 1, scale = 2, is_used = true, {title} panics at src/host.rs:4: assertion failed"))
         .says("`require(");
     with("y[i] = scale", "y[i] = y[i]").fails().says(&format!("{title} reads `y` before it writes it"));

@@ -142,13 +142,13 @@ fn a_full_disk_is_named_and_the_old_cache_stays() {
     let project = scale("full-disk");
     project.tune("").ok();
     let file = &project.cache_files("scale")[0];
-    let text = project.read(file);
-    // The driver needs room for its own files, so only the tuner's writes may fail: it gets its limit once it runs.
-    project.edit("src/main.rs", "[16, 64]", "[16, 64], SPARE = 1..=5");
+    let (text, measured) = (project.read(file), project.journal().len());
+    // The driver needs room for its own files, so only the tuner's writes may fail: it gets its limit once it searches.
+    project.edit("src/main.rs", "[16, 64]", "[16, 64], SPARE = 1..=20");
     let mut command = project.command("sh");
     command.args(["-c", "trap '' XFSZ; exec \"$0\" -j 1"]).arg(tune_tests::cargo_tune());
     let tuner = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    until(|| !processes::workers(&project).is_empty());
+    until(|| project.journal().len() > measured);
     project.command("prlimit").args(["--fsize=1", "--pid", &tuner.id().to_string()]).ok();
     let outcome = Outcome::from(tuner.wait_with_output().unwrap());
     assert_eq!(outcome.says("cannot write the journal").says("cannot write tuning/scale/").code, Some(1));

@@ -103,7 +103,11 @@ fn main() -> Result<()> {
 fn a_define_of_an_argument_is_verified_at_other_values_and_embedded_for_the_workloads() {
     let project = Project::new("define-argument");
     project.write("src/main.rs", WINDOW);
-    project.tune("-v").ok().says("with n = 17, radius = 3").says("with n = 1, radius = 2");
+    project
+        .tune("-v")
+        .ok()
+        .says("FORM=1 gave wrong output: in workload(n = 1, radius = ")
+        .says("in workload(n = 1, radius = 2)");
     let winners: Vec<_> = project.winners().iter().map(|winner| winner["params"]["FORM"].clone()).collect();
     assert_eq!(winners, [3, 0]);
     project.tune("verify --sanitize").ok();

@@ -57,7 +57,7 @@ fn a_devices_rows_are_checked_and_only_a_wrong_output_is_recorded() {
     assert!(before == written());
 
     for (below, place) in
-        [(33, "in workload(n = 32), it gave wrong output: `y[0]` is -7"), (2, "with n = 1, `y[0]` is -7")]
+        [(33, "in workload(n = 32), it gave wrong output: `y[0]` is -7"), (2, "in workload(n = 1), `y[0]` is -7")]
     {
         let wrong = project.tune("verify").env("POCL_EXTRA_BUILD_FLAGS", format!("-DBROKEN={below}")).fails();
         wrong.says(place).says("1 of 2 rows failed");

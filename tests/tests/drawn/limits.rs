@@ -57,6 +57,6 @@ fn calls_that_every_configuration_fails_are_errors_and_tuning_names_the_requirem
     project.tune("deaf").ok().lacks("Rejected");
     assert_eq!(std::fs::read(&project.cache_files("deaf")[0]).unwrap(), before, "a retune makes no diff");
     project.tune("verify deaf unguarded").ok();
-    project.edit("src/main.rs", "clear_if)", "clear_if), require(!clear)").tune("deaf").ok().lacks("warning");
+    project.edit("src/main.rs", "clear_if)", "clear_if), require(!clear)").tune("deaf").ok().lacks("every finalist");
     assert!(std::fs::read_to_string(&project.cache_files("deaf")[0]).unwrap().contains("cleared = "));
 }

@@ -4,7 +4,7 @@
 //! launch refuses them, and the configurations are verified again in the rest.
 
 use super::dispute::poll_doubted;
-use super::limits::find_size_limit;
+use super::limits::{find_size_limit, is_above};
 use super::one_call::{Finding, Poisons, check_drawn, check_larger};
 use super::probes::{Probed, Stage};
 use super::reference::SolvedWorkload;
@@ -27,13 +27,6 @@ pub fn may_be_a_limit(context: &Context, workloads: &[SolvedWorkload], probed: &
             Stage::Drawn | Stage::WithoutAnswer(_) => call.workload.is_none(),
             Stage::Larger => is_above(context, workloads, call),
         }
-}
-
-/// Whether no workload is as large as a call in every size.
-pub fn is_above(context: &Context, workloads: &[SolvedWorkload], call: &Case) -> bool {
-    let sizes = context.faults.sizes(call);
-    !sizes.is_empty()
-        && !workloads.iter().any(|workload| is_as_large(&context.faults.sizes(&workload.given.case), &sizes))
 }
 
 /// Verifies a configuration that has `passed` its own probes in the calls of `failures` too. Its own draws may have

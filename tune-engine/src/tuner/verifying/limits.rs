@@ -1,4 +1,4 @@
-//! Finds a kernel's *limit*: the smallest call from which all its configurations fail, as past a 16-bit index.
+//! Finds a limit that is a *corner*: the smallest call from which all configurations fail, as past a 16-bit index.
 //!
 //! A launch refuses each call that is as large as the limit in every size. Wherever the search for it stops short, the
 //! limit is put just past what was seen to be right, so that a launch refuses too much rather than too little.
@@ -8,10 +8,17 @@ use super::reference::SolvedWorkload;
 use crate::problem::Case;
 use crate::tuner::interface::{Limit, SeenFault, Verdict};
 use crate::tuner::policy;
-use crate::tuner::running::{Runner, is_as_large};
+use crate::tuner::running::{Context, Runner, is_as_large};
 use std::iter::zip;
 use std::time::Duration;
 use tune_core::tuning::Config;
+
+/// Whether no workload is as large as a call in every size.
+pub fn is_above(context: &Context, workloads: &[SolvedWorkload], call: &Case) -> bool {
+    let sizes = context.faults.sizes(call);
+    !sizes.is_empty()
+        && !workloads.iter().any(|workload| is_as_large(&context.faults.sizes(&workload.given.case), &sizes))
+}
 
 /// Finds and records the limit that explains `failures`, each of which is above the workloads. `passed` has calls that
 /// were seen to be right. Gives whether it did.

@@ -1,11 +1,10 @@
 //! Finds the calls in which every configuration fails: runs a few in all the drawn calls, and describes the failures.
 
-use super::blame::is_above;
 use super::comparing::verify_thoroughly;
 use super::conditions::{Observation, describe_failures};
 use super::doubts::changed_elements;
 use super::drawn::for_each_drawn;
-use super::limits::find_size_limit;
+use super::limits::{find_size_limit, is_above};
 use super::one_call::{Finding, Poisons, check_drawn, own_harm};
 use super::probes::bases;
 use super::reference::{SolvedWorkload, right_output};
