@@ -78,6 +78,36 @@ fn a_mistake_that_any_argument_shows_is_rejected_in_the_plainest_call() {
                 .and("require(m >= 1)"),
             "workload(n = 16, m = 33),",
         ),
+        (
+            Function::new("stray_read", "if (i < n) y[i] = x[i] + (FORM && n % 16 ? 0 * x[i + 1] : 0);"),
+            "so it reads there",
+        ),
+        (
+            Function::new(
+                "far_read",
+                "if (i < n) { volatile float unused = x[FORM && n > 50000 ? 4 * n : i]; y[i] = x[i]; }",
+            ),
+            "crashed: in workload(n = 65541),",
+        ),
+        (
+            Function::new("counts_vectors", "if (i < n) y[i] = x[FORM ? (ushort)(i / 4) * 4 + i % 4 : i];"),
+            "workload(n = 1048641),",
+        ),
+        (
+            Function::new("long_and_flagged", "if (i < n) y[i] = x[FORM && relu ? (ushort)i : i];").taking(FLAG),
+            "workload(n = 65541, relu = true),",
+        ),
+        (
+            Function::new("gathers", "if (i < (FORM ? n / 4 * 4 : n)) y[i] = x[from[i]];")
+                .taking([
+                    "m = 512, from = \"from.npy\"",
+                    "m: u32, #[len(n)] from: &Buffer<u32>",
+                    "from",
+                    "__global const uint *from",
+                ])
+                .with("#[len(n)] x", "#[len(m)] x"),
+            "workload(n = 1, m = 1),",
+        ),
         (Function::new("large", PLAIN_EXPONENTIALS), ") on data 100 times larger,"),
         (
             Function::new("small", "if (i < n) y[i] = x[i] / (FORM ? fmax(fabs(x[0]), 0.1f) : fabs(x[0]));"),
@@ -95,6 +125,7 @@ fn a_mistake_that_any_argument_shows_is_rejected_in_the_plainest_call() {
     ];
     let (functions, places): (Vec<_>, Vec<_>) = wrong.into_iter().unzip();
     let project = package("drawn-wrong", &functions, "");
+    project.write("from.npy", npy("<u4", &Vec::from_iter((0..1024u32).map(|at| (at * 7 % 512).to_le_bytes()))));
     project.write("x.npy", npy("<f4", &[0.5f32.to_le_bytes(); 1024]));
     let (tuned, winners) = (project.tune("-v").ok(), project.winners());
     for (function, place) in functions.iter().zip(places) {
@@ -117,6 +148,11 @@ fn a_call_that_has_no_right_answer_or_is_ruled_out_rejects_nothing() {
         Function::new("host_panics", "if (i < n) y[i] = FORM && n < 3 ? 0 : x[i];")
             .and("reference = host(\"src/host.rs\", copy)"),
         Function::new("rounds", "if (i < n) y[i] = FORM ? x[i] + 1e-7f * x[i] * x[i] * x[i] * x[i] : x[i];"),
+        // One running sum of a million terms is far from exact.
+        Function::new("long_sum", "if (i > 0) return; float sums[2] = {0}; for (int j = 0; j < n; j++) sums[FORM * j % 2] += x[j]; y[0] = sums[0] + sums[1];")
+            .with("#[len(n)] x", "#[len(n)] #[fill(0.1)] x")
+            .with("#[len(n)] #[out]", "#[len(1)] #[out]")
+            .and("require(n >= 1), tolerance(rel = 2e-3)"),
         Function::new("stated_by_fill", PLAIN_EXPONENTIALS).with("#[len(n)] x", "#[len(n)] #[fill(-1.0..1.0)] x"),
         Function::new("stated_by_setup", PLAIN_EXPONENTIALS).and("setup = host(\"src/host.rs\", halve)"),
         Function::new("flag_ruled_out", IGNORES_THE_FLAG).taking(FLAG).and("require(!relu || FORM == 0)"),

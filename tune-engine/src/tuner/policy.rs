@@ -100,6 +100,8 @@ pub const TELLING_CALLS: usize = 8;
 pub const SHRINKING: Duration = Duration::from_secs(2);
 /// The programs that shrinking may compile, where sizes are `define`s.
 pub const SHRINKING_COMPILATIONS: usize = 2;
+/// The most bytes in a call that is made again with other numbers around its buffers. A stray read shows in small ones.
+pub const TWIN_BYTES: u64 = 1 << 20;
 /// The most bytes in a call that is made only to see whether a size is a stride.
 pub const WIDENED_BYTES: u64 = 16 << 20;
 /// An error is gross if it is this share of a number and of the output's typical size. No rounding comes near that.
@@ -128,6 +130,9 @@ pub const POLL_IN_A_HURRY: Duration = Duration::from_secs(2);
 pub const LARGER_PROBE: Duration = Duration::from_secs(2);
 /// The most that one run above the workloads' sizes may be expected to take once time is up.
 pub const LARGER_PROBE_IN_A_HURRY: Duration = Duration::from_millis(250);
+/// A size is far above the workloads' if it is above this, and this many times theirs. The tolerance leaves no room for
+/// a sum of so many terms, so only a gross error counts there.
+pub const FAR_ABOVE: (i64, i64) = (1 << 18, 4);
 /// The most limits of a kernel that a task looks for. A kernel has about one for each argument.
 pub const MOST_LIMITS: usize = 16;
 /// The configurations that are run in all drawn calls to find a limit. A second tells `n % GROUP` from `n % 64`.

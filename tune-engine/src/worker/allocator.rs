@@ -7,6 +7,7 @@ use super::storage::{Storage, StorageKind};
 use crate::problem::{BufferLayout, Scratch};
 use std::rc::Rc;
 use tune_core::Number;
+use tune_core::tuning::Access;
 use tune_runtime::Result;
 use tune_runtime::driver::Stream;
 
@@ -48,10 +49,15 @@ impl Allocator {
         layout: &BufferLayout,
         numbers: GuardNumbers,
         seed: u64,
+        is_probe: bool,
     ) -> Result<Storage> {
+        let is_float_input = layout.access == Access::In && layout.number.is_float();
+        let numbers = if numbers == GuardNumbers::Other && is_float_input { GuardNumbers::Nan } else { numbers };
         let key = PatternKey { number: layout.number, numbers, seed };
         let Some(shape) = layout.image else {
-            return self.buffer(stream, layout.bytes(), key, layout.is_uncached && self.is_cpu);
+            // A stray row of a large buffer is past its guard zones, and only a fence shows that.
+            let is_in_host = layout.is_uncached || is_probe && layout.bytes() > MOST_SMALL_ROOM;
+            return self.buffer(stream, layout.bytes(), key, is_in_host && self.is_cpu);
         };
         let kind = StorageKind::Image(stream.allocate_image(shape)?, shape);
         Ok(Storage { kind, number: shape.format.number, bytes: shape.bytes() })
@@ -82,16 +88,16 @@ impl Allocator {
         self.spare.clear();
     }
 
-    fn buffer(&mut self, stream: &dyn Stream, bytes: usize, key: PatternKey, is_evictable: bool) -> Result<Storage> {
+    fn buffer(&mut self, stream: &dyn Stream, bytes: usize, key: PatternKey, is_in_host: bool) -> Result<Storage> {
         let storage = |kind| Storage { kind, number: key.number, bytes };
         if !self.makes_guards {
             return Ok(storage(StorageKind::Unguarded(stream.allocate(bytes.max(1))?)));
         }
         let room = if bytes <= MOST_SMALL_ROOM { bytes.next_power_of_two().max(LEAST_ROOM) } else { bytes };
         let pattern = self.pattern(key);
-        let block = match self.spare.iter().rposition(|block| !is_evictable && block.is_of(room, &pattern)) {
+        let block = match self.spare.iter().rposition(|block| !is_in_host && block.is_of(room, &pattern)) {
             Some(at) => self.spare.remove(at),
-            None => Block::new(stream, bytes, room, pattern, is_evictable)?,
+            None => Block::new(stream, bytes, room, pattern, is_in_host)?,
         };
         Ok(storage(StorageKind::Guarded(GuardedBuffer::new(block, bytes)?)))
     }

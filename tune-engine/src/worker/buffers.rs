@@ -107,7 +107,7 @@ impl CaseBuffers {
         let mut arguments = Vec::new();
         for (layout, seed) in layouts.into_iter().zip(0..) {
             arguments.push(ArgumentBuffer {
-                memory: allocator.argument(stream, &layout, guards, seed).map_err(unable)?,
+                memory: allocator.argument(stream, &layout, guards, seed, is_probe).map_err(unable)?,
                 initial: Arc::default(),
                 saved: None,
                 seen: Bytes::zeroed(layout.bytes()),

@@ -25,16 +25,10 @@ pub struct Block {
 }
 
 impl Block {
-    /// One for `bytes`, which can later hold any buffer of up to `room`. If it `is_evictable`, the device is a CPU.
-    pub fn new(
-        stream: &dyn Stream,
-        bytes: usize,
-        room: usize,
-        pattern: Rc<Pattern>,
-        is_evictable: bool,
-    ) -> Result<Self> {
+    /// One for `bytes`, which can later hold any buffer of up to `room`. If it `is_in_host`, the device is a CPU.
+    pub fn new(stream: &dyn Stream, bytes: usize, room: usize, pattern: Rc<Pattern>, is_in_host: bool) -> Result<Self> {
         let size = room.saturating_add(2 * GUARD);
-        let in_host = is_evictable.then(|| HostBlock::zeroed(size)).flatten().and_then(|host| {
+        let in_host = is_in_host.then(|| HostBlock::zeroed(size)).flatten().and_then(|host| {
             // SAFETY: the block keeps these bytes until after the memory, and the worker waits for each command.
             Some((unsafe { stream.buffer_in_host_memory(host.address(0), size) }.ok()?, Some(host)))
         });

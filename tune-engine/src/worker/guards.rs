@@ -14,11 +14,13 @@ pub enum GuardNumbers {
     Usual,
     /// Numbers that are below all the usual ones.
     Other,
+    /// Around a float input, in the place of `Other`. It spoils a sum even where it is multiplied by zero.
+    Nan,
 }
 
 /// What each byte of some memory holds, unless it is part of the buffer. It repeats after [`GUARD`] bytes.
 ///
-/// Its numbers are finite, and each seed gives others: a NaN would survive `y[i] += x[i]`, and a pattern that two buffers
+/// Around a buffer that is written its numbers are finite, and each seed gives others: a NaN would survive `y[i] += x[i]`, and a pattern that two buffers
 /// share would survive `y[i] = x[i]`.
 pub struct Pattern(Bytes);
 
@@ -26,6 +28,7 @@ impl Pattern {
     pub fn new(number: Number, numbers: GuardNumbers, seed: u64) -> Self {
         let is_unsigned = !number.is_float() && with_number!(number, T => T::MIN == T::default());
         let [low, high] = match numbers {
+            GuardNumbers::Nan => return Self(Bytes::copied(&vec![0xFFu8; GUARD])),
             GuardNumbers::Usual => [2, 120],
             GuardNumbers::Other if is_unsigned => [0, 2],
             GuardNumbers::Other => [-120, -2],

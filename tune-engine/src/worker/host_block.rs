@@ -1,23 +1,19 @@
-//! Memory of the worker's own, which a CPU device uses in place, so that the worker can drop it from the caches.
+//! Memory of the worker's own, which a CPU device uses in place. The worker can drop it from the caches, and on Unix an
+//! access far outside it is sure to crash.
 
-use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 
-/// Some drivers use the host's memory in place only if it begins a page.
-const PAGE: usize = 4096;
-
-/// Bytes that begin a page. A driver may hold their address, and write them while a command runs.
+/// Bytes that begin a page, as some drivers need. A driver may hold their address, and write them while a command runs.
 pub struct HostBlock {
     start: NonNull<u8>,
-    layout: Layout,
+    bytes: usize,
 }
 
 impl HostBlock {
     /// `None` if there is no room for it.
     pub fn zeroed(bytes: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(1), PAGE).ok()?;
-        // SAFETY: the size is not zero.
-        Some(Self { start: NonNull::new(unsafe { alloc_zeroed(layout) })?, layout })
+        let bytes = bytes.max(1);
+        Some(Self { start: pages::allocate(bytes)?, bytes })
     }
 
     pub fn address(&self, offset: usize) -> *mut u8 {
@@ -27,14 +23,64 @@ impl HostBlock {
     /// Drops it from every core's caches, and nothing else. Gives whether this kind of processor can.
     pub fn evict(&self) -> bool {
         // SAFETY: the range is ours, and is not empty.
-        unsafe { evict(self.start.as_ptr(), self.address(self.layout.size())) }
+        unsafe { evict(self.start.as_ptr(), self.address(self.bytes)) }
     }
 }
 
 impl Drop for HostBlock {
     fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { dealloc(self.start.as_ptr(), self.layout) }
+        // SAFETY: it was allocated with this size, and is not used again.
+        unsafe { pages::free(self.start, self.bytes) }
+    }
+}
+
+#[cfg(unix)]
+mod pages {
+    use std::ptr::{NonNull, null_mut};
+
+    /// The addresses on each side that nothing may touch. They take no memory, and hold many stray rows of any matrix.
+    const FENCE: usize = 64 << 20;
+
+    pub fn allocate(bytes: usize) -> Option<NonNull<u8>> {
+        let (whole, flags) = (bytes.checked_add(2 * FENCE)?, libc::MAP_PRIVATE | libc::MAP_ANON);
+        // SAFETY: a new mapping at no fixed address touches no memory that is in use.
+        let first = unsafe { libc::mmap(null_mut(), whole, libc::PROT_NONE, flags, -1, 0) };
+        let start = NonNull::new(first.cast::<u8>().wrapping_add(FENCE)).filter(|_| first != libc::MAP_FAILED)?;
+        // SAFETY: the range is inside that mapping, and begins a page.
+        if unsafe { libc::mprotect(start.as_ptr().cast(), bytes, libc::PROT_READ | libc::PROT_WRITE) } == 0 {
+            return Some(start);
+        }
+        // SAFETY: it was just made, and nobody has it.
+        unsafe { free(start, bytes) };
+        None
+    }
+
+    /// # Safety
+    /// `allocate` gave `start` for these `bytes`, and they are not used again.
+    pub unsafe fn free(start: NonNull<u8>, bytes: usize) {
+        // SAFETY: this is the whole of that mapping.
+        unsafe { libc::munmap(start.as_ptr().wrapping_sub(FENCE).cast(), bytes + 2 * FENCE) };
+    }
+}
+
+#[cfg(not(unix))]
+mod pages {
+    use std::alloc::{Layout, alloc_zeroed, dealloc};
+    use std::ptr::NonNull;
+
+    const PAGE: usize = 4096;
+
+    /// `bytes` is not zero.
+    pub fn allocate(bytes: usize) -> Option<NonNull<u8>> {
+        // SAFETY: the size is not zero.
+        NonNull::new(unsafe { alloc_zeroed(Layout::from_size_align(bytes, PAGE).ok()?) })
+    }
+
+    /// # Safety
+    /// `allocate` gave `start` for these `bytes`, and they are not used again.
+    pub unsafe fn free(start: NonNull<u8>, bytes: usize) {
+        // SAFETY: it was allocated with this layout, which is therefore valid.
+        unsafe { dealloc(start.as_ptr(), Layout::from_size_align_unchecked(bytes, PAGE)) }
     }
 }
 

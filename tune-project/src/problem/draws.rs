@@ -36,19 +36,12 @@ const MOST_PROGRAMS: usize = 3;
 /// What the workload's data lets calls vary.
 #[derive(Clone, Copy)]
 pub struct Freedom {
-    pub sizes: Resizing,
+    /// Whether sizes may be larger than the workload's.
+    pub can_grow: bool,
     /// Whether some floats may be larger or smaller.
     pub can_scale: bool,
     /// Whether those are all drawn evenly around zero, so that the opposite sign is as likely.
     pub can_negate: bool,
-}
-
-/// Which other sizes the data can be made for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Resizing {
-    Any,
-    Smaller,
-    None,
 }
 
 /// The calls for a configuration, like one workload.
@@ -84,7 +77,6 @@ struct Drawer<'a> {
 impl<'a> Drawer<'a> {
     fn new(rules: &'a Rules<'a>, freedom: Freedom) -> Self {
         let (mut others, size_args) = (varied(rules.function()), rules.function().size_args());
-        others.retain(|arg| !size_args.contains(arg) || freedom.sizes != Resizing::None);
         let sizes =
             others.iter().filter(|arg| size_args.contains(arg)).map(|arg| Size::new(rules, *arg, &others)).collect();
         others.retain(|arg| !size_args.contains(arg));
@@ -129,7 +121,7 @@ impl<'a> Drawer<'a> {
             |arg| !pinned.contains(&arg) && (self.others.contains(&arg) || self.sizes.iter().any(|it| it.arg == arg));
         let is_smaller =
             |args: &Vec<Value>| self.sizes.iter().all(|size| args[size.arg].as_float() <= size.tuned as f64);
-        self.rules.settle(args, may_move).filter(|args| self.freedom.sizes != Resizing::Smaller || is_smaller(args))
+        self.rules.settle(args, may_move).filter(|args| self.freedom.can_grow || is_smaller(args))
     }
 
     /// What the function and its reference are compiled for in a call.
@@ -342,5 +334,84 @@ impl<'a> Drawer<'a> {
                 .into_iter()
                 .for_each(|value| _ = self.add(&[(size.arg, Value::Int(size.round(value)))]));
         }
+    }
+}
+
+#[cfg(all(test, feature = "opencl"))]
+mod tests {
+    use super::*;
+    use crate::test_instance::instance;
+    use tune_engine::Device;
+
+    /// The first three arguments of each call that is drawn for the default.
+    fn drawn(options: &str, arguments: &str, depth: Depth) -> Vec<[i64; 3]> {
+        let (instance, device) = (instance(options, arguments), Device::find("opencl").unwrap());
+        let (config, workload) = (instance.default_config(), instance.arguments(0));
+        let rules = Rules::new(&instance, &config, &workload, &device, &[]);
+        let freedom = Freedom { can_grow: true, can_scale: false, can_negate: false };
+        let calls = draw(&rules, freedom, depth);
+        assert_eq!(calls, draw(&rules, freedom, depth));
+        assert!(calls.iter().all(|call| rules.allows(&call.arguments)), "{options}");
+        calls.iter().map(|call| [0, 1, 2].map(|arg| call.integer(arg).unwrap_or(0))).collect()
+    }
+
+    fn values(calls: &[[i64; 3]], arg: usize) -> BTreeSet<i64> {
+        calls.iter().map(|call| call[arg]).collect()
+    }
+
+    #[test]
+    fn a_size_takes_every_value_that_is_allowed_up_to_past_two_tiles() {
+        let cases: [(&str, Vec<i64>); 5] = [
+            ("n >= 0", (0..=66).collect()),
+            ("n % 24 == 0", (0..=8).map(|count| 24 * count).collect()),
+            ("n >= 1000", (1000..=1066).collect()),
+            ("n % 2 == 1 || n == 3072", (0..=33).map(|count| 2 * count + 1).collect()),
+            ("n.is_power_of_two() || n == 3072", (0..=11).map(|bits| 1 << bits).collect()),
+        ];
+        for (requirement, expected) in cases {
+            let calls =
+                drawn(&format!("require({requirement}), workload(n = 3072, a = 0)"), "n: u32, a: u32", Depth::Full);
+            assert!(
+                values(&calls, 0).is_superset(&expected.into_iter().collect()),
+                "{requirement}: {:?}",
+                values(&calls, 0)
+            );
+            assert_eq!(values(&calls, 1), [0].into(), "nothing explains `a`");
+        }
+    }
+
+    #[test]
+    fn other_arguments_follow_a_size_where_require_asks() {
+        let arguments = "n: u32, k: u32, ld: u32, #[len(k * ld)] a: &Buffer<f32>";
+        for requirement in
+            ["ld >= n", "ld == n, k == n", "ld == n * k", "ld >= n + k, ld % 8 == 0", "k > 0 && n % k == 0"]
+        {
+            let options = format!(
+                "require({requirement}), workload(n = 64, k = 64, ld = {})",
+                if requirement.contains("== n,") { 64 } else { 4096 }
+            );
+            let calls = drawn(&options, arguments, Depth::Full);
+            assert!(values(&calls, 0).is_superset(&(1..=63).collect()), "{requirement}: {:?}", values(&calls, 0));
+            assert!(calls.iter().filter(|call| call[2] < 4096).count() > 60, "{requirement}");
+        }
+    }
+
+    #[test]
+    fn sizes_that_are_defines_take_a_few_values_and_the_others_still_take_all() {
+        let arguments = "n: u32, k: u32, ld: u32, #[len(k * ld)] a: &Buffer<f32>";
+        let calls = drawn("define(K = k, LD = ld), workload(n = 512, k = 512, ld = 512)", arguments, Depth::Full);
+        assert_eq!(
+            BTreeSet::from_iter(calls.iter().map(|call| (call[1], call[2]))).len(),
+            1 + MOST_PROGRAMS,
+            "with the workload's"
+        );
+        assert!(values(&calls, 0).is_superset(&(0..=66).collect()));
+    }
+
+    #[test]
+    fn the_essential_calls_are_few_and_have_each_remainder_of_four() {
+        let calls = drawn("workload(n = 4096)", "n: u32", Depth::Essential);
+        assert_eq!(BTreeSet::from_iter(values(&calls, 0).into_iter().filter(|n| *n > 4).map(|n| n % 4)).len(), 4);
+        assert!(calls.len() < 16 && values(&calls, 0).contains(&0));
     }
 }

@@ -1,9 +1,10 @@
 //! The contents of the workloads' `.npy` files, and what probes make of them at other sizes.
 
-use super::draws::Resizing;
-use super::{npy, npy_records};
+use super::{indices, npy, npy_records};
+use crate::cache::sizes;
 use crate::instance::Instance;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use tune_core::tuning::{Access, Value};
 use tune_core::{Field, with_number};
 use tune_engine::problem::{BufferLayout, Bytes, DataError};
 
@@ -13,8 +14,11 @@ pub struct InputFile {
     /// The buffer's position among the arguments.
     pub arg: usize,
     pub contents: Arc<Bytes>,
-    /// Whether its integers may be positions in the workload's buffers, and so mean nothing at other sizes.
+    /// Whether its integers may be positions in the workload's buffers, which then cannot grow.
     pub may_be_indices: bool,
+    /// Those, and the position among the function's sizes of the one that they are positions in.
+    pub indices: OnceLock<Vec<i64>>,
+    pub bounding_size: OnceLock<Option<usize>>,
 }
 
 pub fn read(instance: &Instance, path: &str, layout: &BufferLayout) -> Result<Arc<Bytes>, DataError> {
@@ -35,24 +39,34 @@ pub fn may_be_indices(layout: &BufferLayout, contents: &Bytes, longest: usize) -
     layout.all_fields().iter().any(is_wide_integer) && (!layout.fields.is_empty() || are_positions())
 }
 
-/// Which sizes a workload can be probed at. Indices that are cut short are either valid or out of range, which shows. With
-/// several sizes they may also disagree with each other, as a sparse matrix's rows would with its count of entries.
-pub fn resizing(files: &[InputFile], sizes: usize) -> Resizing {
-    match (files.iter().any(|file| file.may_be_indices), sizes) {
-        (false, _) => Resizing::Any,
-        (true, 1) => Resizing::Smaller,
-        (true, _) => Resizing::None,
+impl InputFile {
+    /// What a probe with other sizes than the file's gets: its contents cut short or repeated, and indices made to fit.
+    /// `None` for an input of floats that are all the same, which would hide a term that is dropped.
+    pub fn resized(&self, instance: &Instance, layout: &BufferLayout, probe: &[Value]) -> Option<Bytes> {
+        let (own, mut resized) = (self.contents.bytes(), Bytes::zeroed(layout.bytes()));
+        let is_float_input = layout.access == Access::In && layout.number.is_float();
+        if is_float_input
+            && layout.len > 1
+            && own.len() > layout.element_bytes()
+            && own[layout.element_bytes()..] == own[..own.len() - layout.element_bytes()]
+        {
+            return None;
+        }
+        for part in resized.get_mut::<u8>().chunks_mut(own.len()) {
+            part.copy_from_slice(&own[..part.len()]);
+        }
+        if self.may_be_indices && layout.fields.is_empty() {
+            let [old, new] =
+                [&instance.arguments(self.workload)[..], probe].map(|call| sizes::among(instance.function(), call));
+            let values = self.indices.get_or_init(
+                || with_number!(layout.number, T => self.contents.get::<T>().iter().map(|it| *it as i64).collect()),
+            );
+            if let Some(size) = *self.bounding_size.get_or_init(|| indices::bounding_size(values, &old)) {
+                let fitted = indices::shrunk(values, layout.len * layout.width, [old[size], new[size]]);
+                resized =
+                    with_number!(layout.number, T => Bytes::copied(&Vec::from_iter(fitted.iter().map(|it| *it as T))));
+            }
+        }
+        Some(resized)
     }
-}
-
-/// A file's contents, cut short or repeated to fill this many `bytes`.
-pub fn resized(contents: &Arc<Bytes>, bytes: usize) -> Arc<Bytes> {
-    if contents.bytes().len() == bytes {
-        return Arc::clone(contents);
-    }
-    let mut resized = Bytes::zeroed(bytes);
-    for part in resized.get_mut::<u8>().chunks_mut(contents.bytes().len().max(1)) {
-        part.copy_from_slice(&contents.bytes()[..part.len()]);
-    }
-    Arc::new(resized)
 }

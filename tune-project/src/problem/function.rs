@@ -1,7 +1,7 @@
 //! Answers the engine's questions about one instance of a function on one device.
 
 use super::call::{call, properties, variant};
-use super::draws::{Freedom, Resizing, draw};
+use super::draws::{Freedom, draw};
 use super::files::{self, InputFile};
 use super::last_resorts::last_resorts;
 use super::resizing::Resizer;
@@ -96,26 +96,39 @@ impl<'a> FunctionProblem<'a> {
             let read = |((arg, buffer), layout): ((usize, &BufferArg), &BufferLayout)| {
                 let contents = files::read(self.instance, function.workloads[workload].file(arg)?, layout).ok()?;
                 let may_be_indices = buffer.fill.is_none() && files::may_be_indices(layout, &contents, longest);
-                Some(InputFile { workload, arg, contents, may_be_indices })
+                Some(InputFile {
+                    workload,
+                    arg,
+                    contents,
+                    may_be_indices,
+                    indices: OnceLock::new(),
+                    bounding_size: OnceLock::new(),
+                })
             };
             Vec::from_iter(function.buffers().zip(&layouts).filter_map(read))
         };
         self.files.get_or_init(|| (0..function.workloads.len()).flat_map(of_workload).collect())
     }
 
-    /// The file that gives a probe's buffer its contents: that of a workload with the same sizes, or failing that and a
-    /// `#[fill]`, any.
-    fn file_for(&self, probe: &Case, arg: usize, buffer: &BufferArg) -> Option<&Arc<Bytes>> {
+    /// What a probe's buffer gets from a file: from that of a workload with the same sizes, or failing that and a `#[fill]`,
+    /// from the largest.
+    fn contents_from_file(
+        &self,
+        probe: &Case,
+        arg: usize,
+        buffer: &BufferArg,
+        layout: &BufferLayout,
+    ) -> Option<Arc<Bytes>> {
         let has_same_sizes = |file: &&InputFile| {
             let own = self.instance.arguments(file.workload);
-            self.size_arguments().into_iter().all(|size| own[size] == probe.arguments[size])
+            file.contents.bytes().len() == layout.bytes()
+                && self.size_arguments().into_iter().all(|size| own[size] == probe.arguments[size])
         };
-        let mut files = self.files().iter().filter(|file| file.arg == arg && !file.contents.bytes().is_empty());
-        files
-            .clone()
-            .find(has_same_sizes)
-            .or_else(|| files.next().filter(|_| buffer.fill.is_none()))
-            .map(|file| &file.contents)
+        let files = self.files().iter().filter(|file| file.arg == arg && !file.contents.bytes().is_empty());
+        files.clone().find(has_same_sizes).map(|file| Arc::clone(&file.contents)).or_else(|| {
+            let largest = files.max_by_key(|file| file.contents.bytes().len()).filter(|_| buffer.fill.is_none())?;
+            largest.resized(self.instance, layout, &probe.arguments).map(Arc::new)
+        })
     }
 
     fn freedom(&self) -> Freedom {
@@ -125,8 +138,11 @@ impl<'a> FunctionProblem<'a> {
             .flat_map(|(at, (_, it))| it.shape.fields(&self.instance.types).into_iter().map(move |field| (at, field)));
         let can_scale =
             !function.is_unsafe && fields.any(|(at, field)| field.number.is_float() && self.may_scale(at, &field));
-        let sizes = files::resizing(self.files(), function.size_args().len());
-        Freedom { sizes, can_scale, can_negate: can_scale && self.files().is_empty() }
+        Freedom {
+            can_grow: self.files().iter().all(|file| !file.may_be_indices),
+            can_scale,
+            can_negate: can_scale && self.files().is_empty(),
+        }
     }
 }
 
@@ -196,11 +212,11 @@ impl Problem for FunctionProblem<'_> {
         let mut all = Vec::new();
         for ((arg, buffer), layout) in function.buffers().zip(self.buffers(case)?) {
             let read = |path| files::read(self.instance, path, &layout);
-            let like = || workload.is_none().then(|| self.file_for(case, arg, buffer)).flatten();
+            let like = || workload.is_none().then(|| self.contents_from_file(case, arg, buffer, &layout)).flatten();
             let initial = match (workload.and_then(|workload| workload.file(arg)), like()) {
                 _ if layout.access == Access::Out => Arc::default(),
                 (Some(path), _) => read(path)?,
-                (_, Some(contents)) => files::resized(contents, layout.bytes()),
+                (_, Some(contents)) => contents,
                 _ => Arc::new(fill::contents(buffer, &layout, env, arg as u64, should_stop)?),
             };
             let expected = workload.and_then(|workload| workload.expected_file(arg));
@@ -222,7 +238,7 @@ impl Problem for FunctionProblem<'_> {
 
     fn larger_probes(&self, workload: &Case, config: &Config, limits: &[Vec<Test>]) -> Vec<Vec<Case>> {
         let series = || Resizer::new(&self.rules(workload, config, limits)).larger();
-        (self.freedom().sizes == Resizing::Any).then(series).into_iter().flatten().map(as_probes).collect()
+        self.freedom().can_grow.then(series).into_iter().flatten().map(as_probes).collect()
     }
 
     fn vouches_for(&self, _: &Case) -> bool {
@@ -245,11 +261,7 @@ impl Problem for FunctionProblem<'_> {
     fn allows(&self, probe: &Case, config: &Config) -> bool {
         let is_like = |file: &InputFile| {
             let own = self.instance.arguments(file.workload);
-            let is_within = |size: usize| probe.arguments[size].as_float() <= own[size].as_float();
-            let sizes = self.size_arguments();
-            sizes
-                .iter()
-                .all(|size| if sizes.len() == 1 { is_within(*size) } else { own[*size] == probe.arguments[*size] })
+            self.size_arguments().into_iter().all(|size| probe.arguments[size].as_float() <= own[size].as_float())
         };
         (self.vouches_for(probe) || self.files().iter().any(is_like))
             && self.rules(probe, config, &[]).allows(&probe.arguments)

@@ -5,6 +5,7 @@ mod draws;
 mod files;
 mod fill;
 mod function;
+mod indices;
 mod last_resorts;
 mod npy;
 mod npy_records;

@@ -1,7 +1,7 @@
 //! Gives a workload other sizes: larger ones for probes, and smaller ones for screening and for sanitizers.
 
 use super::rules::Rules;
-use super::variables::MOST_GRAIN;
+use super::variables::{MOST_GRAIN, varied};
 use tune_core::tuning::Value;
 use tune_spec::function::DefineKind;
 
@@ -11,6 +11,12 @@ const BESIDE_A_LARGE_ONE: [i64; 3] = [17, 13, 7];
 const MOST_ELEMENTS: u64 = 1 << 18;
 /// A larger probe goes past this if it can: 16-bit indices and some grids end there.
 const PAST: i64 = (1 << 16) + 4;
+/// The most numbers in a vector.
+const WIDEST_VECTOR: i64 = 16;
+/// The most elements in all the buffers of a thin probe, since there are many of those.
+const MOST_THIN_ELEMENTS: u64 = 9 << 19;
+/// The most settings of the flags that thin probes are made for.
+const MOST_SETTINGS: usize = 6;
 /// The factor from one larger probe to the next, so that the cost of each can be foreseen from the last.
 const GROWTH: i64 = 8;
 /// A case for screening has this many times fewer elements than its workload, if it can.
@@ -149,25 +155,60 @@ impl<'a> Resizer<'a> {
     }
 
     /// Series of probes above the workload. In one for each size, that goes past twice the workload's and on past 2^16
-    /// while the others stay small, which is cheap. In the last, all sizes are past twice the workload's at once.
+    /// while the others stay small, which is cheap. Then all sizes are past twice the workload's at once. The rest are thin.
     pub fn larger(&self) -> Vec<Vec<Vec<Value>>> {
         let (sizes, small) = (self.sizes_from(0), self.small());
-        let series = |size: &Size| {
-            let next = |floor: &i64| (*floor < PAST).then(|| (floor * GROWTH).min(PAST));
-            let floors = std::iter::successors(size.tuned.max(1).checked_mul(2), next);
-            let mut probes: Vec<_> = floors.filter_map(|floor| self.raised(&small, *size, &sizes, floor)).collect();
-            probes.dedup();
-            // What a larger `define` costs the compiler cannot be foreseen, so that goes no further than the first step.
-            probes.truncate(if self.is_small_constant(*size) { 1 } else { usize::MAX });
-            let most = probes.first().and_then(|first| self.largest_define(first)).max(Some(SMALL_DEFINE));
-            probes.retain(|probe| self.largest_define(probe) <= most);
-            probes
-        };
-        let mut all: Vec<Vec<Vec<Value>>> = sizes.iter().map(series).collect();
-        if sizes.len() > 1 {
+        let mut all: Vec<Vec<Vec<Value>>> = sizes.iter().map(|size| self.series(&small, *size, &sizes)).collect();
+        if sizes.len() > 1 && !sizes.iter().all(|size| self.rules.function().is_compiled_for(size.arg)) {
             all.push(Vec::from_iter(self.all_doubled(&sizes)));
         }
+        all.extend(self.thin(&sizes));
         all.retain(|series| !series.is_empty());
+        all
+    }
+
+    fn series(&self, from: &[Value], size: Size, all: &[Size]) -> Vec<Vec<Value>> {
+        let next = |floor: &i64| (*floor < PAST).then(|| (floor * GROWTH).min(PAST));
+        let floors = std::iter::successors(size.tuned.max(1).checked_mul(2), next);
+        let mut probes: Vec<_> = floors.filter_map(|floor| self.raised(from, size, all, floor)).collect();
+        probes.dedup();
+        // What a larger `define` costs the compiler cannot be foreseen, so that goes no further than the first step.
+        probes.truncate(if self.is_small_constant(size) { 1 } else { usize::MAX });
+        let most = probes.first().and_then(|first| self.largest_define(first)).max(Some(SMALL_DEFINE));
+        probes.retain(|probe| self.largest_define(probe) <= most);
+        probes
+    }
+
+    /// Series in which the other sizes are 3 or less, which is often a path of its own, for each setting of the flags. With
+    /// the workload's flags they go on past 2^16 vectors or blocks, as a 16-bit count of those does.
+    fn thin(&self, sizes: &[Size]) -> Vec<Vec<Vec<Value>>> {
+        let (function, large) = (self.rules.function(), self.large_sizes());
+        if large.iter().any(|size| function.is_compiled_for(size.arg)) {
+            return Vec::new();
+        }
+        let mut flags = varied(function);
+        flags.retain(|arg| matches!(self.base[*arg], Value::Bool(_)) && !function.is_compiled_for(*arg));
+        let mut settings = Vec::from_iter([vec![]].into_iter().chain(flags.iter().map(|flag| vec![*flag])));
+        settings.extend(flags.get(..2).map(Vec::from));
+        let (thin, mut all) =
+            (self.approach(&large, &Vec::from_iter((1..=3).rev().cycle().take(large.len()))), Vec::new());
+        for flipped in settings.iter().take(MOST_SETTINGS) {
+            let mut args = thin.clone();
+            flipped.iter().for_each(|flag| args[*flag] = Value::Bool(args[*flag] == Value::Bool(false)));
+            let Some(args) = self.rules.settle(args, |arg| large.iter().any(|size| size.arg == arg)) else { continue };
+            for &size in &large {
+                let mut series = self.series(&args, size, sizes);
+                let grain =
+                    size.grains().find(|grain| self.rules.allows(&with(self.base, &[size], size.tuned + grain)));
+                let far = PAST * grain.unwrap_or(1).max(WIDEST_VECTOR);
+                series.extend(
+                    self.raised(&args, size, sizes, far).filter(|_| flipped.is_empty() && far > 2 * size.tuned),
+                );
+                series
+                    .retain(|probe| self.rules.elements(probe).is_some_and(|elements| elements <= MOST_THIN_ELEMENTS));
+                all.push(series);
+            }
+        }
         all
     }
 

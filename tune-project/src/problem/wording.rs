@@ -176,7 +176,7 @@ impl Wording<'_> {
         // A shrunk call differs from the workload only where that matters, and any size would then have done.
         let is_size = |arg: usize| function.size_args().contains(&arg);
         let other = (0..function.args.len()).find_map(|arg| match values(arg)? {
-            (own, tuned) if own == tuned => None,
+            (own, _) if (0..function.workloads.len()).any(|at| self.instance.arguments(at)[arg] == own) => None,
             (_, tuned) if !is_size(arg) || tuned == Value::Int(0) => {
                 Some(Test { arg, is: Is::Beside(Relation::Unequal, tuned) })
             }

@@ -211,7 +211,8 @@ impl<'a> Context<'a> {
     /// A second state of a case, with the same data. To a worker it is another case, which may have another right output.
     pub fn twin(&self, state: &CaseState, has_other_guards: bool) -> CaseState {
         let (contents, baseline) = (state.contents.clone(), state.baseline.clone());
-        CaseState { contents, baseline, has_other_guards, ..self.new_state(&state.case) }
+        let accepted = Mutex::new(locked(&state.accepted).clone());
+        CaseState { contents, baseline, accepted, has_other_guards, ..self.new_state(&state.case) }
     }
 
     /// Takes out the state of a case, unless it is a workload's.

@@ -57,3 +57,13 @@ impl ProbeNotes {
             || low_arguments(call, workload).any(|arg| self.lost_when_low.contains(&arg))
     }
 }
+
+#[test]
+fn an_argument_is_given_up_only_if_the_reference_has_never_run_with_it_at_zero() {
+    let call = |n, step| Case::probe(vec![Value::Int(n), Value::Int(step)]);
+    let (mut notes, workload) = (ProbeNotes::default(), call(64, 1));
+    notes.add_reference_run(&call(0, 1), &workload, true);
+    notes.add_reference_run(&call(0, 0), &workload, false);
+    let calls = [call(9, 0), call(9, -1), call(0, 1), call(9, 2)];
+    assert_eq!(calls.map(|call| notes.is_hopeless(&call, &workload)), [true, true, false, false]);
+}

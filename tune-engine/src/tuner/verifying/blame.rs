@@ -44,7 +44,8 @@ pub fn verify_where_others_fail(
         let is_new = |call: &&Case| !tried.contains(call) && context.allows(call, config);
         let Some(call) = failure.failing_call().filter(is_new) else { continue };
         tried.push(call);
-        let reaches = |other: &Case| is_as_large(&context.faults.sizes(other), &context.faults.sizes(call));
+        let is_as_large = |other: &Case| is_as_large(&context.faults.sizes(other), &context.faults.sizes(call));
+        let reaches = |other: &Case| is_as_large(other) && context.faults.differs_only_in_sizes(other, call);
         let verdict = match failure.stage {
             Stage::Drawn => match check_drawn(runner, like, config, call, Poisons::Each) {
                 Ok(Finding::Wrong(seen)) => Verdict::Wrong(seen),

@@ -9,6 +9,7 @@ use crate::outcome::Rejection;
 use crate::pool::ProgramKey;
 use crate::problem::Case;
 use crate::tuner::interface::{Cause, Error, Event, SeenFault, StepError, Verdict, Warning};
+use crate::tuner::policy;
 use crate::tuner::running::{CaseState, Context, Runner, SolvedCase, locked};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -169,7 +170,8 @@ fn compare(
     let case = SolvedCase { state, right: &right };
     let verified = match poisons {
         Poisons::Usual => verify_config(runner, case, config),
-        Poisons::Each => verify_thoroughly(runner, case, config),
+        Poisons::Each => verify_thoroughly(runner, case, config)
+            .and_then(|time| verify_beside_other_memory(runner, case, config).map(|()| time)),
     };
     let unchecked = |error| context.verdict(call, error);
     let is_incomplete = leaves_out_work(runner, like, case).map_err(unchecked)?;
@@ -192,6 +194,21 @@ fn compare(
     let counts = !is_rounding && has_right_answer(runner, like, case).map_err(unchecked)?;
     let seen = context.seen_in(call, rejection);
     Ok(if counts { Comparison::Wrong(seen) } else { Comparison::InDoubt(seen) })
+}
+
+/// Verifies with other numbers in the guard zones, and NaN around inputs. That shows a stray read that is multiplied by zero.
+fn verify_beside_other_memory(runner: &mut Runner, case: SolvedCase, config: &Config) -> Result<(), StepError> {
+    if case.state.bytes() > policy::TWIN_BYTES || case.right.program == Some(ProgramKey::subject(config)) {
+        return Ok(());
+    }
+    let twin = runner.context.twin(case.state, true);
+    let verified = verify_config(runner, SolvedCase { state: &twin, ..case }, config);
+    runner.release(&twin);
+    if let Err(StepError::Rejected(mut rejection)) = verified {
+        rejection.detail += "; that depends on what is outside its buffers, so it reads there";
+        return Err(StepError::Rejected(rejection));
+    }
+    verified.map(drop)
 }
 
 /// The reference is not valid in this call, cannot run it, or does not repeat itself; or the data has no meaning.

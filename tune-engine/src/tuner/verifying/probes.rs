@@ -227,6 +227,7 @@ impl Prober<'_, '_> {
             Err(Verdict::Unchecked(crate::tuner::Error::Failed(_))) => None,
             checked => checked?,
         };
+        self.runner.release(&self.runner.context.state(probe));
         self.probed.passed.extend(time.map(|_| probe.clone()));
         Ok(time)
     }

@@ -82,6 +82,7 @@ fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepErro
     };
     if state.case.workload.is_none() {
         allow_for_exact_zeros(context, &mut right);
+        allow_for_long_sums(context, &state.case, &mut right);
     }
     // A reference that disagrees with itself would reject candidates at random. At a probe that is asked after a mismatch.
     let is_smaller = |probe: &Case| context.faults.sizes(probe) != context.faults.sizes(&state.case);
@@ -112,5 +113,19 @@ fn allow_for_exact_zeros(context: &Context, right: &mut RightOutput) {
     let Some(like) = context.task.workloads.iter().find_map(of_workload) else { return };
     for (own, like) in zip(&mut right.comparisons, &like.comparisons).filter(|(own, _)| own.abs == 0.0) {
         own.abs = like.abs.min(own.rel / policy::SMALL_BY_CHANCE);
+    }
+}
+
+fn allow_for_long_sums(context: &Context, probe: &Case, right: &mut RightOutput) {
+    let (least, times) = policy::FAR_ABOVE;
+    let is_far = |arg: usize| {
+        let tuned = context.task.workloads.iter().filter_map(|given| given.case.integer(arg)).max().unwrap_or(0);
+        probe.integer(arg) > Some(tuned.saturating_mul(times).max(least))
+    };
+    if context.task.problem.size_arguments().into_iter().any(is_far) {
+        for own in right.comparisons.iter_mut().filter(|own| own.rel > 0.0 && own.rel < policy::GROSS) {
+            let factor = policy::GROSS / own.rel;
+            (own.rel, own.abs, own.most_slack) = (policy::GROSS, own.abs * factor, own.most_slack * factor);
+        }
     }
 }
