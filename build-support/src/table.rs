@@ -80,8 +80,8 @@ fn bans(Bans { listed, only, limits, last_resorts }: &Bans) -> String {
     let only = only.as_ref().map_or("None".into(), |Only { device, configs }| {
         format!("Some(__tune::Only {{ device: {device:?}, configs: &{configs:?} }})")
     });
-    let limits = slice(limits, |Limit { why, tests }| {
-        format!("__tune::Limit {{ why: {why:?}, tests: {} }}", slice(tests, test))
+    let limits = slice(limits, |Limit { why, tests, names_a_size }| {
+        format!("__tune::Limit {{ why: {why:?}, tests: {}, names_a_size: {names_a_size} }}", slice(tests, test))
     });
     let last_resorts = last_resorts.map_or("None".into(), |configs| format!("Some(&{configs:?})"));
     format!("__tune::Bans {{ listed: {listed}, only: {only}, limits: {limits}, last_resorts: {last_resorts} }}")

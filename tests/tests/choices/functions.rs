@@ -95,7 +95,7 @@ pub(super) fn rust_program() -> String {
         for ty in if is_generic { &["f32", "i64"][..] } else { &["-"] } {
             let types = if is_generic { format!("::<{ty}>") } else { String::new() };
             arms += &format!(
-                "({name:?}, {ty:?}) => {name}_tuning::explain{types}(&queue, {parsed}).map(|it| (it.matched, it.params.p as i64)),\n"
+                "({name:?}, {ty:?}) => {name}_tuning::explain{types}(&queue, {parsed}).and_then(|it| it.refusal.map_or(Ok((it.matched, it.params.p as i64)), Err)),\n"
             );
         }
     }

@@ -15,6 +15,8 @@ const MAIN: &str = r#"fn main() -> Result<()> {
     assert!(tailless(&queue, 1002, &x, &mut y).is_err() && tailless(&queue, 1004, &x, &mut y).is_ok());
     assert!(deaf(&queue, 7, false, &x, &mut y).is_ok());
     println!("{}", deaf(&queue, 7, true, &x, &mut y).unwrap_err());
+    assert!(deaf_tuning::explain(&queue, 7, true)?.refusal.is_some() && tailless_tuning::explain(&queue, 7).is_err());
+    assert!(deaf(&queue, 7, true, &x, &mut y).is_err() && deaf_tuning::explain(&queue, 7, false)?.refusal.is_none());
     assert!(unsigned(&queue, 7, -0.001, &x, &mut y).is_err() && unsigned(&queue, 7, 9.5, &x, &mut y).is_ok());
     for (n, times, is_right) in [(4, 8, false), (5, 8, true), (99, 3, false), (99, 40, true)] {
         assert_eq!(two_limits(&queue, n, times, &x, &mut y).is_ok(), is_right, "{n} {times}");

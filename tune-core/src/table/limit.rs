@@ -12,6 +12,8 @@ pub struct Limit {
     pub why: &'static str,
     /// They are the calls for which all of these hold. There is at least one.
     pub tests: &'static [Test],
+    /// Whether one of them is about a size, and not just about flags, floats and other integers.
+    pub names_a_size: bool,
 }
 
 impl Limit {

@@ -45,6 +45,8 @@ pub struct RowPlace {
 
 /// A table as one device sees it.
 pub struct Order {
+    /// Whether only the limits that name a size count. No launch sets it.
+    pub heeds_only_sizes: bool,
     bans: &'static Bans,
     configs: &'static [&'static [i64]],
     /// Why each of the table's configurations is banned, if it is.
@@ -88,6 +90,7 @@ impl Order {
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
         let banned = (0..choices.configs.len()).map(|config| bans.of(config)).collect();
         let mut order = Self {
+            heeds_only_sizes: false,
             bans,
             configs: choices.configs,
             banned,
@@ -161,7 +164,8 @@ impl Order {
     /// The first limit that rules out a call in the configuration with these `values` of its parameters.
     #[inline]
     pub fn limit_on(&self, call: &impl CallValues, values: &[i64]) -> Option<&'static Limit> {
-        self.bans.limits.iter().find(|limit| limit.rules_out(&|position| call.argument(position), values))
+        let mut heeded = self.bans.limits.iter().filter(|limit| limit.names_a_size || !self.heeds_only_sizes);
+        heeded.find(|limit| limit.rules_out(&|position| call.argument(position), values))
     }
 
     /// Every row that [`find`](Self::find) could give for some call, in the table's order.

@@ -270,7 +270,8 @@ fn limit(function: &Function, tests: &[Test], BanReason { fault, device }: &BanR
     let why = format!(
         "{calls}, every configuration {fault} when it was tuned on {label}; mend the kernel, or add `require({requirement})`"
     );
-    Limit { why: why.leak(), tests: leak(tests.iter().copied()) }
+    let names_a_size = tests.iter().any(|test| function.size_args().contains(&test.arg));
+    Limit { why: why.leak(), tests: leak(tests.iter().copied()), names_a_size }
 }
 
 /// The values of a configuration's parameters.

@@ -7,10 +7,12 @@ use crate::instance::Instance;
 use std::collections::HashSet;
 use tune_core::tuning::{Config, MOST_BUFFER_BYTES, Value};
 use tune_engine::problem::{Case, FLOATS, LastResort};
-use tune_spec::eval::Properties;
+use tune_spec::eval::{Env, Properties};
 
 /// The calls in which every argument is drawn at once.
 const MIXED: u64 = 48;
+/// The steps that a call may have beyond the workload's. An argument that counts a loop's trips makes each look slower.
+const MORE_STEPS: usize = 64;
 /// The configurations that meet a call's `require`s and still cannot be launched, after which none is expected to be.
 const MOST_REFUSALS: usize = 64;
 
@@ -31,8 +33,10 @@ pub fn last_resorts(
     };
     let (default, mut all) = (instance.default_config(), Vec::<LastResort>::new());
     let mut seen = HashSet::new();
-    for call in
-        workloads.iter().flat_map(|workload| calls_like(instance, workload)).filter(|call| seen.insert(call.clone()))
+    for call in workloads
+        .iter()
+        .flat_map(|workload| calls_like(instance, device, workload))
+        .filter(|call| seen.insert(call.clone()))
     {
         let mut known = rows.iter().chain(all.iter().map(|resort| &resort.config));
         if !known.any(|config| can_launch(config, &call)) {
@@ -51,14 +55,23 @@ pub fn last_resorts(
 }
 
 /// The workload with each argument changed in turn, with all its sizes changed alike, and with everything changed.
-fn calls_like(instance: &Instance, workload: &Case) -> Vec<Case> {
+fn calls_like(instance: &Instance, device: Properties, workload: &Case) -> Vec<Case> {
     let (function, own) = (instance.function(), &workload.arguments);
-    let integers = (0..=40).flat_map(|bits| [(1 << bits) + 1, 1 << bits]).chain([0, -1]).map(Value::Int);
+    let integers = (0..=40).flat_map(|bits| [(1 << bits) + 1, 1 << bits]).map(Value::Int);
+    let constants = function.partial_constants(&instance.default_config().0, &instance.types).0;
+    let steps = |args: &[Value]| {
+        let env = Env { constants: &constants, args, instance: &instance.types, device, ..Env::default() };
+        function.steps(env, &vec![0; function.buffers().count()]).map_or(0, |steps| steps.len())
+    };
+    let most_steps = steps(own) + MORE_STEPS;
     let values = |arg: usize| -> Vec<Value> {
         let all: Vec<Value> = match own[arg] {
             Value::Bool(flag) => vec![Value::Bool(!flag)],
             Value::Float(_) => FLOATS.map(Value::Float).into(),
-            Value::Int(_) => integers.clone().collect(),
+            Value::Int(_) => {
+                let ascending = integers.clone().take_while(|value| steps(&with(own, arg, *value)) <= most_steps);
+                ascending.chain([0, -1].map(Value::Int)).collect()
+            }
         };
         all.into_iter().filter(|value| function.workload_value(arg, *value).is_ok()).collect()
     };

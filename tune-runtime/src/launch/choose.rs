@@ -76,6 +76,19 @@ impl Chooser {
         }
     }
 
+    /// The choice for a call, and the error that a launch would give all the same. A program may well ask with stand-ins for
+    /// the arguments that are no sizes, so a limit on those alone does not keep it from an answer.
+    pub fn choose_to_explain(&mut self, request: &Request) -> Result<(ReasonedChoice, Option<Error>)> {
+        let refusal = match self.choose_with_reasons(request) {
+            Err(refusal) if self.order.bans().limits.iter().any(|limit| !limit.names_a_size) => refusal,
+            reasoned => return Ok((reasoned?, None)),
+        };
+        self.order.heeds_only_sizes = true;
+        let reasoned = self.choose_with_reasons(request);
+        self.order.heeds_only_sizes = false;
+        Ok((reasoned?, Some(refusal)))
+    }
+
     /// The candidate with the parameters that the caller gave, once it has passed every check.
     pub fn given(&mut self, request: &Request, values: &[i64]) -> Result<usize> {
         let function = self.candidates.function;

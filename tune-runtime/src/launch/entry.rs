@@ -108,8 +108,8 @@ pub fn explain<P>(queue: &Queue, call: &dyn CompiledCall, params: fn(&[i64]) -> 
     let mut state = queue.state();
     let chooser = state.choosers.get(device, call)?;
     let request = Request { device, stream: queue.stream(), call, buffers: &slots };
-    let reasoned = chooser.choose_with_reasons(&request)?;
-    Ok(report::explanation(&chooser.candidates, &request, &reasoned, params))
+    let (reasoned, refusal) = chooser.choose_to_explain(&request)?;
+    Ok(Explanation { refusal, ..report::explanation(&chooser.candidates, &request, &reasoned, params) })
 }
 
 /// Does the one-off work of a launch.

@@ -1,5 +1,6 @@
 //! Says which constants a call gets, and why.
 
+use crate::Error;
 use std::fmt;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ pub enum Match {
     Portable,
     /// They are the function's default.
     Default,
-    /// They were not measured: they are the least demanding that are valid.
+    /// They were not chosen for their speed: they are the least demanding that are valid.
     LastResort,
 }
 
@@ -50,11 +51,14 @@ pub struct Explanation<P> {
     pub time: Option<Duration>,
     /// Whether the kernel had to be compiled.
     pub form: Form,
+    /// What a launch would give, if tuning found every configuration wrong with these flags, floats or other integers.
+    pub refusal: Option<Error>,
     pub(crate) text: String,
 }
 
 impl<P> fmt::Display for Explanation<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(&self.text)?;
+        self.refusal.iter().try_for_each(|refusal| write!(f, "\n  a launch of this call is an error: {refusal}"))
     }
 }

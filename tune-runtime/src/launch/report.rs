@@ -64,6 +64,7 @@ pub fn explanation<P>(
         region: row.and_then(|row| row.region.sizes),
         time: (time_ns > 0).then(|| Duration::from_nanos(time_ns)),
         form: candidate.compiled.as_ref().map(|compiled| compiled.origin.form).unwrap_or_default(),
+        refusal: None,
         text: describe(candidates, request, reasoned),
     }
 }

@@ -83,7 +83,7 @@ pub(crate) fn warn_of_limits(table: &Table) {
     let groups = table.groups.iter().zip(table.choices.groups);
     for (group, record) in groups.filter(|(group, _)| matches!(group.scope, Scope::Device(_))) {
         let (name, on) = (table.instance.label(), group.tuned_on[0].id());
-        for Limit { why, tests } in record.bans.limits {
+        for Limit { why, tests, .. } in record.bans.limits {
             let which = if Limit::is_of_size(tests) { "large" } else { "some" };
             shell::warn(format_args!("`{name}` on {on} refuses {which} calls: {why}"));
         }

@@ -12,6 +12,7 @@ use crate::problem::{Case, Depth};
 use crate::tuner::interface::{Cause, Event, StepError, Verdict};
 use crate::tuner::policy;
 use crate::tuner::running::{CaseState, Context, Runner, SolvedCase, is_as_large, locked};
+use std::collections::HashMap;
 use std::time::Duration;
 use tune_core::tuning::{Config, Fault, Value};
 
@@ -65,7 +66,7 @@ impl RunCost {
 /// Verifies a configuration at the probes. `times` has its nanoseconds on each workload on which it has run.
 pub fn run_probes(runner: &mut Runner, workloads: &[SolvedWorkload], config: &Config, times: &[Option<f64>]) -> Probed {
     let probed = Probed { stage: Stage::Drawn, ..Probed::before_probes(Verdict::Right) };
-    let mut prober = Prober { runner, workloads, config, probed, largest_drawn: None };
+    let mut prober = Prober { runner, workloads, config, probed, largest_drawn: None, costs: HashMap::new() };
     let verdict = prober.all(times).err().unwrap_or(Verdict::Right);
     Probed { verdict, ..prober.probed }
 }
@@ -100,6 +101,8 @@ struct Prober<'s, 'a> {
     config: &'s Config,
     probed: Probed,
     largest_drawn: Option<RunCost>,
+    /// That of each larger probe that it has passed.
+    costs: HashMap<Case, RunCost>,
 }
 
 impl Prober<'_, '_> {
@@ -190,16 +193,16 @@ impl Prober<'_, '_> {
         for series in larger_probes(context, workload, self.config) {
             let series = self.below_limits(series);
             let (mut known, mut ahead) = (first_known, &series[..]);
-            while let Some(step) = ahead
-                .iter()
-                .rposition(|probe| self.probed.passed.contains(probe) || is_affordable(context, probe, known))
+            while let Some(step) =
+                ahead.iter().rposition(|probe| self.costs.contains_key(probe) || is_affordable(context, probe, known))
             {
                 let probe = &ahead[step];
                 ahead = &ahead[step + 1..];
-                if !self.probed.passed.contains(probe) {
+                if !self.costs.contains_key(probe) {
                     let Some(time) = self.try_larger(workload, probe)? else { break };
-                    known = RunCost::of(&context.state(probe), time);
+                    self.costs.insert(probe.clone(), RunCost::of(&context.state(probe), time));
                 }
+                known = self.costs[probe];
             }
         }
         Ok(())
