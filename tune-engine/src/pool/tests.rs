@@ -156,7 +156,7 @@ fn only_a_read_outside_a_buffer_changes_with_the_guards() {
         output
     };
     let usual = output(2, 1, false);
-    assert!(usual[1] >= 2.0 && output(2, 1, true)[1] < 0.0);
+    assert!(usual[1] >= 2.0 && output(2, 1, true)[1].is_nan());
     assert_eq!(output(9, 0, false), output(9, 0, true));
     assert_eq!(output(2, 1, false), usual, "the larger case left nothing behind");
 }
