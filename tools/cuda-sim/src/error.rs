@@ -35,6 +35,7 @@ statuses! {
     NoBinaryForGpu = 209, c"CUDA_ERROR_NO_BINARY_FOR_GPU";
     InvalidPtx = 218, c"CUDA_ERROR_INVALID_PTX";
     InvalidHandle = 400, c"CUDA_ERROR_INVALID_HANDLE";
+    IllegalState = 401, c"CUDA_ERROR_ILLEGAL_STATE";
     NotFound = 500, c"CUDA_ERROR_NOT_FOUND";
     NotReady = 600, c"CUDA_ERROR_NOT_READY";
     IllegalAddress = 700, c"CUDA_ERROR_ILLEGAL_ADDRESS";
@@ -44,7 +45,17 @@ statuses! {
     MisalignedAddress = 716, c"CUDA_ERROR_MISALIGNED_ADDRESS";
     InvalidAddressSpace = 717, c"CUDA_ERROR_INVALID_ADDRESS_SPACE";
     LaunchFailed = 719, c"CUDA_ERROR_LAUNCH_FAILED";
+    CooperativeLaunchTooLarge = 720, c"CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE";
     NotSupported = 801, c"CUDA_ERROR_NOT_SUPPORTED";
+    CaptureUnsupported = 900, c"CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED";
+    CaptureInvalidated = 901, c"CUDA_ERROR_STREAM_CAPTURE_INVALIDATED";
+    CaptureMerge = 902, c"CUDA_ERROR_STREAM_CAPTURE_MERGE";
+    CaptureUnmatched = 903, c"CUDA_ERROR_STREAM_CAPTURE_UNMATCHED";
+    CaptureUnjoined = 904, c"CUDA_ERROR_STREAM_CAPTURE_UNJOINED";
+    CaptureIsolation = 905, c"CUDA_ERROR_STREAM_CAPTURE_ISOLATION";
+    CaptureImplicit = 906, c"CUDA_ERROR_STREAM_CAPTURE_IMPLICIT";
+    CapturedEvent = 907, c"CUDA_ERROR_CAPTURED_EVENT";
+    CaptureWrongThread = 908, c"CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD";
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `api` | the C functions of the driver's interface |
-//! | `driver` | contexts, streams, events and modules |
+//! | `driver` | contexts, streams, events, graphs and modules |
 //! | `lower` | turns a kernel's PTX into the machine's few instructions |
 //! | `machine` | runs those, in blocks and warps, on checked memory |
 //! | `ptx`, `number` | PTX's syntax, and its arithmetic |

@@ -15,6 +15,8 @@ pub struct Settings {
     pub version: u32,
     /// Whether there is `cuMemAllocAsync`.
     pub has_pools: bool,
+    /// Whether there is `cuLaunchCooperativeKernel`.
+    pub is_cooperative: bool,
     /// Whether `CUDA_VISIBLE_DEVICES` leaves the device in.
     pub is_visible: bool,
     /// A file to lock, so that one process at a time has a context.
@@ -37,6 +39,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         architecture: number("CUDA_SIM_ARCH", OWN_ARCHITECTURE),
         version: number("CUDA_SIM_VERSION", 13000),
         has_pools: number("CUDA_SIM_POOLS", 1) != 0,
+        is_cooperative: number("CUDA_SIM_COOPERATIVE", 1) != 0,
         is_visible: text("CUDA_VISIBLE_DEVICES").is_none_or(|list| list.split(',').next() == Some("0")),
         exclusive: text("CUDA_SIM_EXCLUSIVE").map(PathBuf::from),
         log: text("CUDA_SIM_LOG").map(PathBuf::from),

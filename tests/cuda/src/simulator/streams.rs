@@ -1,35 +1,45 @@
 //! Streams are asynchronous, and their clocks count work.
 
+use super::calls::{cu, get, set, two_streams, zero};
 use crate::kernel::{Kernel, ONE, enqueue};
 use crate::process::on_simulator;
-use std::sync::Arc;
+use std::ptr::{null_mut, without_provenance_mut};
+use tune_runtime::cudarc::driver::result;
 use tune_runtime::cudarc::driver::sys::CUresult;
-use tune_runtime::cudarc::driver::{CudaContext, CudaStream, result};
 use tune_runtime::driver::{Launch, Operand};
 
-/// A byte of the device's that is 0.
-fn zero() -> u64 {
-    // SAFETY: the simulator checks each use.
-    unsafe { result::malloc_sync(1).inspect(|byte| result::memcpy_htod_sync(*byte, &[0u8]).unwrap()) }.unwrap()
+#[test]
+fn a_stream_knows_its_context_and_a_default_one_is_of_the_current() {
+    on_simulator(&[], || {
+        let (context, [stream, _]) = two_streams();
+        let contexts = || {
+            [stream.cu_stream(), null_mut(), without_provenance_mut(1), without_provenance_mut(2)].map(|stream| {
+                let mut context = null_mut();
+                cu!(cuStreamGetCtx(stream, &mut context)).map(|()| context)
+            })
+        };
+        let (own, none) = (Ok(context.cu_ctx()), Err(CUresult::CUDA_ERROR_INVALID_CONTEXT));
+        assert_eq!((contexts(), cu!(cuCtxGetDevice(&mut 1))), ([own; 4], Ok(())));
+        cu!(cuCtxSetCurrent(null_mut())).unwrap();
+        assert_eq!((contexts(), cu!(cuCtxGetDevice(&mut 1))), ([own, none, none, none], none.map(drop)));
+    });
 }
 
-fn set(stream: &CudaStream, byte: u64) {
-    // SAFETY: as above.
-    unsafe { result::memset_d8_async(byte, 1, 1, stream.cu_stream()) }.unwrap();
-}
-
-fn get(stream: &CudaStream, byte: u64) -> Result<u8, CUresult> {
-    let mut value = [9];
-    // SAFETY: as above, and a copy to ordinary memory is done when the call returns.
-    unsafe { result::memcpy_dtoh_async(&mut value, byte, stream.cu_stream()) }
-        .map(|()| value[0])
-        .map_err(|error| error.0)
-}
-
-fn two_streams() -> (Arc<CudaContext>, [Arc<CudaStream>; 2]) {
-    let context = CudaContext::new(0).unwrap();
-    let streams = [(); 2].map(|()| context.new_stream().unwrap());
-    (context, streams)
+#[test]
+fn only_a_program_that_keeps_asking_gets_a_stream_to_an_event_and_no_further() {
+    on_simulator(&[], || {
+        let (_context, [writer, reader]) = two_streams();
+        let [before, after] = [zero(), zero()];
+        set(&writer, before);
+        let written = writer.record_event(None).unwrap();
+        set(&writer, after);
+        assert!(!written.is_complete() && !written.is_complete());
+        assert_eq!(get(&reader, before), Ok(0));
+        assert!((0..10).any(|_| written.is_complete()));
+        assert_eq!((get(&reader, before), get(&reader, after)), (Ok(1), Ok(0)));
+        assert!((0..10).position(|_| cu!(cuStreamQuery(writer.cu_stream())).is_ok()) > Some(1));
+        assert_eq!(get(&reader, after), Ok(1));
+    });
 }
 
 #[test]

@@ -37,5 +37,10 @@ export! { driver;
         let popped = pop_current().ok_or_else(|| Status::InvalidContext.because("the thread has no context"))?;
         context.map_or(Ok(()), |context| give(Some(context), popped))
     };
-    cuCtxSynchronize() => driver.finish_context(driver.context()?);
+    cuCtxGetDevice(device: Out<c_int>) => driver.context().and_then(|_| give(device, 0));
+    cuCtxSynchronize() => {
+        let context = driver.context()?;
+        let captured = || Status::CaptureUnsupported.because("the host waits for a context with a captured stream");
+        driver.forbid(|own, _| own == context, captured).and_then(|()| driver.finish_context(context))
+    };
 }

@@ -81,6 +81,7 @@ fn attribute(name: c_uint) -> Result<usize> {
         38 => 64 << 10,
         75 => SETTINGS.architecture as usize / 10,
         76 => SETTINGS.architecture as usize % 10,
+        95 => SETTINGS.is_cooperative.into(),
         97 => SHARED_BYTES,
         115 => SETTINGS.has_pools.into(),
         _ => return Err(Error::lacks(format_args!("the device attribute {name}"))),

@@ -18,19 +18,21 @@ export! { driver;
 
     cuMemcpyHtoDAsync_v2(to: u64, from: usize, bytes: usize, stream: Handle) => {
         // SAFETY: the driver's reference asks the same of the caller.
-        unsafe { driver.upload(to, from, bytes, stream) }.map(drop)
+        unsafe { driver.upload(to, from, bytes, stream) }
     };
     cuMemcpyDtoHAsync_v2(to: usize, from: u64, bytes: usize, stream: Handle) => {
         // SAFETY: as above.
-        unsafe { driver.download(to, from, bytes, stream) }.map(drop)
+        unsafe { driver.download(to, from, bytes, stream) }
     };
     cuMemcpyHtoD_v2(to: u64, from: usize, bytes: usize) => {
+        driver.end_of(0).and_then(|_| driver.forbid_beside_capture("the host waits for a copy"))?;
         // SAFETY: the caller's bytes are there until this returns, and it waits for the copy.
-        unsafe { driver.upload(to, from, bytes, 0) }.and_then(|copied| driver.reach(copied)).map(drop)
+        unsafe { driver.upload(to, from, bytes, 0) }.and_then(|()| driver.drain(0))
     };
     cuMemcpyDtoH_v2(to: usize, from: u64, bytes: usize) => {
+        driver.end_of(0).and_then(|_| driver.forbid_beside_capture("the host waits for a copy"))?;
         // SAFETY: as above.
-        unsafe { driver.download(to, from, bytes, 0) }.and_then(|copied| driver.reach(copied)).map(drop)
+        unsafe { driver.download(to, from, bytes, 0) }.and_then(|()| driver.drain(0))
     };
     cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => driver.copy(to, from, bytes, stream);
     cuMemcpyDtoD_v2(to: u64, from: u64, bytes: usize) => driver.copy(to, from, bytes, 0);

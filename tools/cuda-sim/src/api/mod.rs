@@ -1,10 +1,12 @@
 //! The functions of `libcuda.so.1`, as `cuda.h` declares them: those that this project calls, and those that cudarc
-//! needs for streams, events, buffers and launches.
+//! needs for streams, events, buffers, launches and graphs.
 
 mod contexts;
 mod devices;
+mod graphs;
 mod memory;
 mod modules;
+mod pointers;
 mod streams;
 
 use crate::driver::Driver;

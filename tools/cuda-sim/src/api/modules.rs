@@ -40,12 +40,40 @@ export! { driver;
         stream: Handle, arguments: *const *const u8, extra: usize
     ) => {
         Status::NotSupported.unless(extra == 0, "the simulator lacks a launch's `extra`")?;
-        let kernel = Arc::clone(&driver.function(function)?.kernel);
+        let sides = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
         // SAFETY: the driver's reference asks the same of the caller.
-        let arguments = unsafe { gather(&kernel, arguments) }?;
-        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        driver.launch(function, Launch { kernel, grid, block, dynamic_shared: shared as usize, arguments }, stream)
+        let launch = unsafe { describe(driver.function(function)?, sides, shared, arguments) }?;
+        driver.launch(function, launch, stream)
     };
+    cuLaunchCooperativeKernel(
+        function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32,
+        stream: Handle, arguments: *const *const u8
+    ) => {
+        let sides = [[grid_x, grid_y, grid_z], [block_x, block_y, block_z]];
+        // SAFETY: as above.
+        let launch = unsafe { describe(driver.function(function)?, sides, shared, arguments) }?;
+        driver.launch(function, Launch { is_cooperative: true, ..launch }, stream)
+    };
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: Out<c_int>, function: Handle, threads: c_int, shared: usize) => {
+        Status::InvalidValue.unless(threads > 0, "a block has no threads")?;
+        give(blocks, driver.function(function)?.resident_blocks(threads as usize, shared) as c_int)
+    };
+}
+
+/// An ordinary launch.
+///
+/// # Safety
+/// As for [`gather`].
+unsafe fn describe(
+    function: &Function,
+    [grid, block]: [[u32; 3]; 2],
+    shared: u32,
+    list: *const *const u8,
+) -> Result<Launch> {
+    let kernel = Arc::clone(&function.kernel);
+    // SAFETY: the caller's promise is passed on.
+    let arguments = unsafe { gather(&kernel, list) }?;
+    Ok(Launch { kernel, grid, block, dynamic_shared: shared as usize, is_cooperative: false, arguments })
 }
 
 fn not_null<T>(pointer: *const T) -> Result<*const T> {

@@ -72,13 +72,17 @@ impl Driver {
         Status::InvalidContext.unless(self.contexts.live.contains(&context), "there is no such context")?;
         _ = self.finish_context(context);
         let variables = self.modules.all(context).flat_map(|(_, module)| module.variables());
-        let allocations = self.owners.iter().filter(|(_, owner)| **owner == context).map(|(start, _)| *start);
+        let allocations = self.owners.iter().filter(|(_, owner)| owner.context == context).map(|(start, _)| *start);
         variables.chain(allocations).try_for_each(|start| self.memory.free(start))?;
-        self.owners.retain(|_, owner| *owner != context);
+        self.owners.retain(|_, owner| owner.context != context);
         self.streams.remove_if(|owner, _| owner == context);
         self.events.remove_if(|owner, _| owner == context);
         self.modules.remove_if(|owner, _| owner == context);
         self.functions.remove_if(|owner, _| owner == context);
+        self.captures.remove_if(|owner, _| owner == context);
+        self.graphs.remove_if(|owner, _| owner == context);
+        self.executables.remove_if(|owner, _| owner == context);
+        self.page_locked.remove_if(|owner, _| owner == context);
         self.contexts.live.retain(|live| *live != context);
         if self.contexts.live.is_empty() {
             self.contexts.exclusive = None;

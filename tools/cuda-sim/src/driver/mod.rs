@@ -1,23 +1,30 @@
-//! The driver's state: contexts, and the streams, events, memory and modules in them.
+//! The driver's state: contexts, and the streams, events, memory, modules and graphs in them.
 
 mod allocations;
+mod captures;
 mod contexts;
 mod cubin;
 mod events;
 mod functions;
+mod graphs;
 mod modules;
+mod page_locked;
+mod pointers;
 mod streams;
+mod work;
 
 use crate::error::{Error, Result, Status};
 use crate::machine::Memory;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use captures::{Mode, exchange_mode};
 pub use contexts::{current, pop_current, push_current};
 pub use functions::Function;
-pub use streams::Work;
+pub use pointers::Pointer;
+pub use work::Work;
 
-/// What a program knows a context, stream, event, module or function by. No number is given out twice.
+/// What a program knows a context, stream, event, module, function or graph by. No number is given out twice.
 pub type Handle = usize;
 
 #[derive(Default)]
@@ -31,16 +38,24 @@ pub struct Driver {
     events: Table<events::Event>,
     modules: Table<modules::Module>,
     functions: Table<Function>,
-    /// The context of each allocation that a program has made and not yet asked to free, by its address.
-    owners: BTreeMap<u64, Handle>,
-    /// Page-locked memory on the host, by its address.
-    page_locked: BTreeMap<usize, allocations::PageLocked>,
+    captures: Table<captures::Capture>,
+    graphs: Table<graphs::Graph>,
+    executables: Table<graphs::Graph>,
+    /// Each allocation that a program has made and not yet asked to free, by its address.
+    owners: BTreeMap<u64, allocations::Owner>,
+    /// Each allocation that a stream has yet to free, with the work that is ordered before that.
+    doomed: BTreeMap<u64, streams::Progress>,
+    page_locked: Table<page_locked::PageLocked>,
 }
 
 fn new_handle() -> Handle {
     // 0, 1 and 2 stand for the default streams.
     static NEXT: AtomicUsize = AtomicUsize::new(3);
     NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+fn dead_handle() -> Error {
+    Status::InvalidHandle.because("the handle is not a live one of its kind")
 }
 
 /// Objects of one kind, each with the context that it is in.
@@ -60,7 +75,7 @@ impl<T> Table<T> {
     }
 
     fn entry(&mut self, handle: Handle) -> Result<&mut (Handle, T)> {
-        self.0.get_mut(&handle).ok_or_else(|| Status::InvalidHandle.because("the handle is not a live one of its kind"))
+        self.0.get_mut(&handle).ok_or_else(dead_handle)
     }
 
     fn get(&mut self, handle: Handle) -> Result<&mut T> {
@@ -82,9 +97,7 @@ impl<T> Table<T> {
         self.0.retain(|_, (context, object)| !is_gone(*context, object));
     }
 
-    fn remove(&mut self, handle: Handle) -> Result<()> {
-        self.entry(handle)?;
-        self.0.remove(&handle);
-        Ok(())
+    fn remove(&mut self, handle: Handle) -> Result<T> {
+        self.0.remove(&handle).map(|(_, object)| object).ok_or_else(dead_handle)
     }
 }

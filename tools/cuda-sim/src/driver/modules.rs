@@ -98,12 +98,13 @@ impl Driver {
     /// Waits for all of the context's work first.
     pub fn unload(&mut self, handle: Handle) -> Result<()> {
         let context = self.context()?;
+        self.forbid_beside_capture("a module is unloaded")?;
         self.finish_context(context)?;
         let module = self.modules.within(context, handle)?;
         module.variables().try_for_each(|start| self.memory.free(start))?;
-        module.functions.values().try_for_each(|function| self.functions.remove(*function))?;
+        module.functions.values().try_for_each(|function| self.functions.remove(*function).map(drop))?;
         log(|| "unload".into());
-        self.modules.remove(handle)
+        self.modules.remove(handle).map(drop)
     }
 
     /// Lowers the kernel, so this is where an instruction that the simulator lacks is refused.

@@ -1,11 +1,10 @@
 //! Streams, which do their work as late as they may: only when something waits for it. So a missing wait always shows.
 
+use super::work::{Mark, Need, Work};
 use super::{Driver, Handle};
-use crate::error::{Result, Status};
-use crate::machine::Memory;
+use crate::error::{Error, Result, Status};
 use crate::settings::log;
-use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, VecDeque};
 use std::thread::{self, ThreadId};
 use std::time::Instant;
 
@@ -19,23 +18,11 @@ const LONGEST_QUEUE: usize = 1024;
 /// How long a stream waits for the host to enqueue its next work, unless a host function has held it back.
 const ENQUEUE_NS: u64 = 20_000;
 
-/// A launch, a copy or the like. It gives the nanoseconds that it took.
-type DeviceWork = Box<dyn FnOnce(&mut Memory) -> Result<u64> + Send>;
+/// How often a program is told that work is not done before its asking gets the work done.
+const IDLE_QUERIES: usize = 3;
 
-pub enum Work {
-    Device(DeviceWork),
-    Host(Box<dyn FnOnce() + Send>),
-    /// Notes the stream's clock.
-    Stamp(Arc<OnceLock<u64>>),
-    Wait(Mark),
-}
-
-/// The point at which a stream has done this many commands.
-#[derive(Clone, Copy)]
-pub struct Mark {
-    stream: Handle,
-    count: usize,
-}
+/// How many of each stream's commands are done at some point.
+pub type Progress = BTreeMap<Handle, usize>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -61,6 +48,8 @@ pub struct Stream {
     clock_ns: u64,
     /// When its queue last became empty. While it is, its clock keeps pace with the host's.
     emptied: Instant,
+    /// How often the program has asked since it was last told that all is done.
+    queries: usize,
     is_destroyed: bool,
 }
 
@@ -73,6 +62,7 @@ impl Stream {
             holds: 0,
             clock_ns: 0,
             emptied: Instant::now(),
+            queries: 0,
             is_destroyed: false,
         }
     }
@@ -85,7 +75,7 @@ impl Stream {
         let mut idle_ns = if self.queue.is_empty() { self.emptied.elapsed().as_nanos() as u64 } else { 0 };
         match work {
             Work::Host(_) => self.holds += 1,
-            Work::Device(_) if self.holds == 0 => idle_ns += ENQUEUE_NS,
+            Work::Device(..) | Work::Free(_) if self.holds == 0 => idle_ns += ENQUEUE_NS,
             _ => {}
         }
         self.queue.push_back(Command { work, idle_ns });
@@ -102,12 +92,34 @@ impl Driver {
     pub fn destroy_stream(&mut self, stream: Handle) -> Result<()> {
         let doomed = self.streams.get(stream)?;
         Status::InvalidHandle.unless(!std::mem::replace(&mut doomed.is_destroyed, true), "the stream is destroyed")?;
+        if let Some((_, capture)) = self.capture_with(stream) {
+            capture.invalidate(Status::InvalidHandle.because("a captured stream was destroyed"));
+        }
+        self.captures.remove_if(|_, capture| capture.origin == stream);
         self.streams.remove_if(|_, stream| stream.is_destroyed && stream.queue.is_empty());
         self.health()
     }
 
+    /// A default stream is that of the thread's context. Any other needs no context to be current.
+    pub fn context_of(&mut self, stream: Handle) -> Result<Handle> {
+        if let 0 | LEGACY | PER_THREAD = stream {
+            return self.context();
+        }
+        let (context, stream) = self.streams.entry(stream)?;
+        Status::InvalidHandle.unless(!stream.is_destroyed, "the stream is destroyed").map(|()| *context)
+    }
+
+    pub(super) fn is_legacy(&mut self, stream: Handle) -> bool {
+        self.streams.get(stream).is_ok_and(|stream| stream.kind == Kind::Legacy)
+    }
+
+    /// Whether it is ordered with the legacy stream.
+    pub(super) fn is_blocking(&mut self, stream: Handle) -> bool {
+        self.streams.get(stream).is_ok_and(|stream| stream.kind != Kind::Independent)
+    }
+
     /// The stream that a program means by a handle. A default stream is made when it is first named.
-    fn resolve(&mut self, stream: Handle) -> Result<Handle> {
+    pub(super) fn resolve(&mut self, stream: Handle) -> Result<Handle> {
         let context = self.context()?;
         let kind = match stream {
             0 | LEGACY => Kind::Legacy,
@@ -121,8 +133,19 @@ impl Driver {
         Ok(known.unwrap_or_else(|| self.streams.add(context, Stream::new(kind))))
     }
 
+    /// For what no graph can hold. It is `error` on a stream that is being captured.
+    pub(super) fn refuse_capture(&mut self, stream: Handle, error: impl Fn() -> Error) -> Result<()> {
+        let (context, stream) = (self.context()?, self.resolve(stream)?);
+        if self.is_legacy(stream) {
+            let implicit = || Status::CaptureImplicit.because("the legacy stream would wait for a captured one");
+            return self.forbid(|own, capture| own == context && capture.is_blocking, implicit);
+        }
+        self.capture_with(stream).map_or(Ok(()), |(_, capture)| capture.check().and(Err(capture.invalidate(error()))))
+    }
+
     /// The point at which all that is on a stream now is done, with what it must wait for because of the legacy stream.
     pub fn end_of(&mut self, stream: Handle) -> Result<Mark> {
+        self.refuse_capture(stream, || Status::CaptureUnsupported.because("the host waits for a captured stream"))?;
         let handle = self.resolve(stream)?;
         let own = self.streams.get(handle)?.kind;
         let is_ordered =
@@ -132,6 +155,15 @@ impl Driver {
         let stream = self.streams.get(handle)?;
         waits.into_iter().for_each(|mark| stream.push(Work::Wait(mark)));
         Ok(stream.end(handle))
+    }
+
+    /// Enqueues work that a graph can hold, or captures it.
+    pub fn submit(&mut self, stream: Handle, work: Work) -> Result<()> {
+        let own = self.resolve(stream)?;
+        match self.capture_with(own) {
+            Some((_, capture)) => capture.add(own, work),
+            None => self.enqueue(stream, work).map(drop),
+        }
     }
 
     /// Gives the point at which the work is done.
@@ -152,17 +184,31 @@ impl Driver {
             let Some(Command { work, idle_ns }) = next else { return Ok(stream.clock_ns) };
             stream.holds -= usize::from(matches!(work, Work::Host(_)));
             stream.done += 1;
+            let done = Mark { count: stream.done, ..mark };
             let start = stream.clock_ns + idle_ns;
-            let end = self.perform(work, start).inspect_err(|fault| self.fault = Some(fault.clone()))?;
+            let end = self.perform(work, done, start).inspect_err(|fault| self.fault = Some(fault.clone()))?;
             let stream = self.streams.get(mark.stream)?;
             (stream.clock_ns, stream.emptied) = (end, Instant::now());
         }
     }
 
-    /// Gives the time at which it ends.
-    fn perform(&mut self, work: Work, start: u64) -> Result<u64> {
+    /// Does the work that brings a stream to the point `done`, and gives the time at which it ends.
+    fn perform(&mut self, work: Work, done: Mark, start: u64) -> Result<u64> {
         match work {
-            Work::Device(work) => return Ok(start + work(&mut self.memory)?),
+            Work::Device(work, need) => {
+                need.map_or(Ok(()), |need| self.check_need(need))?;
+                // Memory whose free does not wait for this work is gone for it, whichever stream has got further.
+                let is_gone = |before: &Progress| before.get(&done.stream).is_none_or(|count| *count < done.count);
+                let gone = self.doomed.iter().filter(|(_, before)| is_gone(before)).map(|(start, _)| *start);
+                let hidden: Vec<u64> = gone.filter(|start| self.memory.set_ready(*start, false)).collect();
+                let took = work(&mut self.memory)?;
+                hidden.into_iter().for_each(|start| _ = self.memory.set_ready(start, true));
+                return Ok(start + took);
+            }
+            Work::Free(address) => {
+                self.doomed.remove(&address);
+                self.memory.free(address)?;
+            }
             Work::Wait(mark) => return Ok(start.max(self.reach(mark)?)),
             Work::Host(function) => function(),
             Work::Stamp(time) => _ = time.set(start),
@@ -170,15 +216,62 @@ impl Driver {
         Ok(start)
     }
 
-    /// An error unless a point has been reached. Asking brings it a step nearer, so that a program which polls gets on.
-    pub fn poll(&mut self, mark: Mark) -> Result<()> {
+    fn check_need(&mut self, need: Need) -> Result<()> {
+        match need {
+            Need::Function(function) => Status::IllegalInstruction
+                .unless(self.functions.get(function).is_ok(), "a graph launched a kernel whose module was unloaded"),
+            Need::PageLocked(memory) => Status::IllegalAddress
+                .unless(self.page_locked.get(memory).is_ok(), "a copy reached page-locked memory that was freed"),
+        }
+    }
+
+    /// The work that any stream has yet to do.
+    pub(super) fn pending(&self) -> impl Iterator<Item = &Work> {
+        self.streams.0.values().flat_map(|(_, stream)| &stream.queue).map(|command| &command.work)
+    }
+
+    /// The pending work that must be done for a stream to get to a point.
+    pub(super) fn progress_at(&self, mark: Mark) -> Progress {
+        let (mut progress, mut wanted) = (Progress::new(), vec![mark]);
+        while let Some(mark) = wanted.pop() {
+            let Some((_, stream)) = self.streams.0.get(&mark.stream) else { continue };
+            let known = progress.entry(mark.stream).or_insert(stream.done);
+            let further = *known - stream.done..mark.count.max(*known) - stream.done;
+            *known += further.len();
+            wanted.extend(stream.queue.range(further).filter_map(|command| match command.work {
+                Work::Wait(mark) => Some(mark),
+                _ => None,
+            }));
+        }
+        progress
+    }
+
+    /// An error unless a point has been reached. Only a program that keeps asking gets it there.
+    pub(super) fn poll(&mut self, mark: Mark, queries: usize) -> Result<()> {
+        if queries > IDLE_QUERIES {
+            self.reach(mark)?;
+        }
         let done = self.streams.get(mark.stream).map_or(mark.count, |stream| stream.done);
-        self.reach(Mark { count: mark.count.min(done + 1), ..mark })?;
         Status::NotReady.unless(done >= mark.count, "the stream has not got there yet")
+    }
+
+    pub fn query_stream(&mut self, stream: Handle) -> Result<()> {
+        let end = self.end_of(stream)?;
+        self.forbid_beside_capture("a stream is queried")?;
+        let queries = self.streams.get(end.stream)?.queries + 1;
+        let answer = self.poll(end, queries);
+        self.streams.get(end.stream)?.queries = if answer.is_ok() { 0 } else { queries };
+        answer
     }
 
     pub fn finish_stream(&mut self, stream: Handle) -> Result<()> {
         log(|| format!("finish {stream}"));
+        self.end_of(stream).and_then(|_| self.forbid_beside_capture("the host waits for a stream"))?;
+        self.drain(stream)
+    }
+
+    /// Does all that is on a stream.
+    pub fn drain(&mut self, stream: Handle) -> Result<()> {
         self.end_of(stream).and_then(|end| self.reach(end)).map(drop)
     }
 

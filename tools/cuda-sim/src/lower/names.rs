@@ -186,6 +186,8 @@ fn special(name: &str, code: &mut Code) -> Option<Register> {
         ("%smid", None) => Preset::Multiprocessor,
         ("%nsmid", None) => Preset::Constant(MULTIPROCESSORS as u64),
         ("%dynamic_smem_size", None) => Preset::DynamicSharedBytes,
+        ("%envreg1", None) => Preset::Meeting(32),
+        ("%envreg2", None) => Preset::Meeting(0),
         ("WARP_SZ", None) => Preset::Constant(WARP as u64),
         ("%clock" | "%clock64", None) => return Some(code.obtain(Operation::Clock, &[])),
         _ => return None,

@@ -31,12 +31,15 @@ pub struct Block<'a> {
     barriers: [Arrivals; BARRIERS],
     /// Whether the last warp goes first. Blocks differ in this, so that a kernel can count on neither order.
     is_reversed: bool,
+    /// The address at which a cooperative grid meets, and whether the block waited there in its last turn.
+    meeting: u64,
+    pub has_polled: bool,
     /// The cycles of all the blocks that have run here.
     pub clock: u64,
 }
 
 impl<'a> Block<'a> {
-    pub fn new(launch: &'a Launch, multiprocessor: usize) -> Self {
+    pub fn new(launch: &'a Launch, multiprocessor: usize, meeting: u64) -> Self {
         let (kernel, warps) = (&launch.kernel, launch.threads().div_ceil(WARP));
         let new_warp = |warp: usize| {
             let mut new = Warp::default();
@@ -53,6 +56,7 @@ impl<'a> Block<'a> {
                     Preset::Multiprocessor => multiprocessor as u64,
                     Preset::DynamicSharedStart => SHARED_START + kernel.shared_bytes as u64,
                     Preset::DynamicSharedBytes => launch.dynamic_shared as u64,
+                    Preset::Meeting(bit) => ((meeting >> bit) as u32).into(),
                 });
             }
             new
@@ -65,6 +69,8 @@ impl<'a> Block<'a> {
             local: vec![0; warps * WARP * kernel.local_bytes],
             barriers: Default::default(),
             is_reversed: false,
+            meeting,
+            has_polled: false,
             clock: 0,
         }
     }
@@ -93,14 +99,23 @@ impl<'a> Block<'a> {
     /// Gives each warp that is not waiting a turn.
     pub fn take_turn(&mut self, global: &mut Memory, parameters: &mut [u8]) -> Result<()> {
         let (kernel, count) = (&*self.launch.kernel, self.warps.len());
+        self.has_polled = false;
         for turn in 0..count {
             let number = if self.is_reversed { count - 1 - turn } else { turn };
             if !self.warps[number].is_ready() {
                 continue;
             }
             let local = &mut self.local[number * WARP * kernel.local_bytes..][..WARP * kernel.local_bytes];
-            let mut spaces = Spaces { global, parameters, shared: &mut self.shared, local };
+            let mut spaces = Spaces {
+                global,
+                parameters,
+                shared: &mut self.shared,
+                local,
+                meeting: self.meeting,
+                has_polled: false,
+            };
             let outcome = self.warps[number].take_turn(kernel, &mut spaces, &mut self.clock);
+            self.has_polled |= spaces.has_polled;
             outcome.map_err(|fault| self.locate(number, *fault))?;
             self.arrive(number)?;
         }

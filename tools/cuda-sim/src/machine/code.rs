@@ -35,6 +35,8 @@ pub enum Preset {
     Multiprocessor,
     DynamicSharedStart,
     DynamicSharedBytes,
+    /// The 32 bits, from this one up, of the address at which a cooperative grid meets. It is null in any other launch.
+    Meeting(u32),
 }
 
 pub struct Instruction {

@@ -13,11 +13,17 @@ pub struct Launch {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub dynamic_shared: usize,
+    /// Whether all of its blocks run at once, so that they can wait for each other.
+    pub is_cooperative: bool,
     /// The arguments, laid out as the kernel's parameters are.
     pub arguments: Vec<u8>,
 }
 
 impl Launch {
+    pub fn blocks(&self) -> u64 {
+        self.grid.iter().map(|side| u64::from(*side)).product()
+    }
+
     /// The threads in a block.
     pub fn threads(&self) -> usize {
         self.block.iter().map(|side| *side as usize).product()

@@ -42,7 +42,7 @@ pub fn window_at(address: u64) -> Option<Space> {
 pub struct Allocation {
     pub start: u64,
     pub bytes: Vec<u8>,
-    /// False until its stream gets to the command that allocates it.
+    /// False until its stream gets to the command that allocates it, and for work that is not ordered before its free.
     pub is_ready: bool,
     /// Whether it is a `__constant__` variable, which kernels cannot write.
     pub is_constant: bool,
@@ -78,10 +78,9 @@ impl Memory {
         Ok(())
     }
 
-    pub fn set_ready(&mut self, start: u64, is_ready: bool) {
-        if let Some(position) = self.position(start, 0) {
-            self.at(position).is_ready = is_ready;
-        }
+    /// Gives whether it was ready.
+    pub fn set_ready(&mut self, start: u64, is_ready: bool) -> bool {
+        self.position(start, 0).is_some_and(|position| std::mem::replace(&mut self.at(position).is_ready, is_ready))
     }
 
     /// Which allocation has all of these bytes.

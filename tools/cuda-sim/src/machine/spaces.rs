@@ -11,6 +11,9 @@ pub struct Spaces<'a> {
     pub shared: &'a mut [u8],
     /// Each lane's local memory in turn, all of one size.
     pub local: &'a mut [u8],
+    /// The address at which a cooperative grid meets, and whether the warp has read there, as it does while it waits.
+    pub meeting: u64,
+    pub has_polled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,13 +88,17 @@ impl Spaces<'_> {
         };
         let allocation = self.global.at(position);
         if !allocation.is_ready {
-            return refuse(Status::IllegalAddress, "in memory whose allocation its stream did not wait for");
+            return refuse(
+                Status::IllegalAddress,
+                "in memory whose allocation its stream did not wait for, or that was freed",
+            );
         }
         let is_allowed = if allocation.is_constant { by == Use::Read } else { space != Some(Space::Const) };
         if !is_allowed {
             return refuse(Status::InvalidAddressSpace, "in the wrong state space");
         }
         let (start, room) = (allocation.start, allocation.bytes.len());
+        self.has_polled |= start == self.meeting && by == Use::Read;
         Ok(Region { bytes: &mut allocation.bytes, start, address_mask: u64::MAX, room, stride: 0 })
     }
 

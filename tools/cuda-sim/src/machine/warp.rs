@@ -4,7 +4,7 @@
 //! since Volta, lanes that have parted all make progress, and a collective waits for the lanes that it names.
 
 use super::access::Transfer;
-use super::code::{Collective, Instruction, Kernel, Operation};
+use super::code::{Collective, Instruction, Kernel, Operation, Preset};
 use super::lanes::{Lanes, WARP, each, holding};
 use super::spaces::Spaces;
 use super::{collective, print};
@@ -82,6 +82,10 @@ impl Warp {
         while let Some(path) = self.ready.pop() {
             self.follow(path, kernel, spaces, clock)?;
             self.complete_collectives(kernel)?;
+            // Only another block can end its wait.
+            if spaces.has_polled && self.is_ready() {
+                return Ok(());
+            }
             if *clock >= end && self.is_ready() {
                 // Those behind may be spinning on a lock that others hold, so each path in turn gets a little further.
                 self.full_turns += 1;
@@ -171,7 +175,13 @@ impl Warp {
                 let cause = format!("{}:{}: assertion `{}` failed", file?, line as u32, condition?);
                 return Err(fail(Status::Assert.because(cause)));
             }
-            _ => return Err(fail(Status::LaunchFailed.because("a thread ran `trap`"))),
+            _ => {
+                let is_unmet =
+                    spaces.meeting == 0 && kernel.presets.iter().any(|(_, it)| matches!(it, Preset::Meeting(_)));
+                let hint =
+                    if is_unmet { ", as it does in a grid's `sync` unless the launch is cooperative" } else { "" };
+                return Err(fail(Status::LaunchFailed.because(format_args!("a thread ran `trap`{hint}"))));
+            }
         }
         Ok(())
     }
