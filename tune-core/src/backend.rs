@@ -46,6 +46,8 @@ pub struct Capabilities {
     pub has_images: bool,
     /// Whether a launch can set a program's constant variables by name.
     pub has_symbols: bool,
+    /// Whether a launch can have all of its groups run at once, so that they can wait for each other.
+    pub has_cooperative_launches: bool,
     /// Whether a kernel has a pointer parameter for each piece of local memory. If not, all lie in one block.
     pub has_local_parameters: bool,
     /// Whether a slice in `launch!` must begin at a multiple of the device's alignment.
@@ -114,6 +116,7 @@ const OPENCL: Capabilities = Capabilities {
     compiler_has_headers: false,
     has_images: true,
     has_symbols: false,
+    has_cooperative_launches: false,
     has_local_parameters: true,
     // The only pointer into a buffer is a sub-buffer.
     needs_aligned_slices: true,
@@ -149,6 +152,7 @@ const CUDA: Capabilities = Capabilities {
     compiler_has_headers: true,
     has_images: false,
     has_symbols: true,
+    has_cooperative_launches: true,
     has_local_parameters: false,
     // A kernel takes any address, and `launch!` vouches for its use.
     needs_aligned_slices: false,

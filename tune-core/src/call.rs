@@ -80,6 +80,8 @@ pub struct Launch {
     pub local: Option<Vec<i64>>,
     /// Bytes of local memory given at launch.
     pub shared: Option<i64>,
+    /// Whether all of its work-groups must run at once.
+    pub is_cooperative: bool,
     /// The program's `__constant__` variables to set first, and the buffers to set them from.
     pub symbols: Vec<(String, Slot)>,
 }

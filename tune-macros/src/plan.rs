@@ -84,7 +84,7 @@ fn statement(function: &Function, statement: &Statement, in_scope: &mut Vec<usiz
 }
 
 fn launch(function: &Function, launch: &Launch) -> TokenStream {
-    let Launch { kernel, in_groups, .. } = launch;
+    let Launch { kernel, in_groups, is_cooperative, .. } = launch;
     let compile = |expr| compile(function, expr);
     let sizes = |sizes: &Vec<Expr>| {
         let sizes = sizes.iter().map(|size| crate::expr::compile(function, size));
@@ -145,6 +145,7 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
         in_groups: #in_groups,
         local: #local,
         shared: #shared,
+        is_cooperative: #is_cooperative,
         symbols: &[#((#symbols, #sources.slot)),*],
     }))
 }

@@ -350,6 +350,9 @@ impl<'a> Encoder<'a> {
         });
         self.exprs(if launch.in_groups { "groups" } else { "global" }, &launch.extent);
         self.exprs("local", launch.local.iter().flatten()).exprs("shared", &launch.shared);
+        if launch.is_cooperative {
+            self.word("cooperative");
+        }
         self.list("symbols", &launch.symbols, |this, (name, slot)| _ = this.text(name).word(slot))
     }
 

@@ -192,6 +192,7 @@ impl Interpreter<'_> {
             in_groups: launch.in_groups,
             local: launch.local.as_ref().map(sizes).transpose()?,
             shared: launch.shared.as_ref().map(|bytes| env.int(bytes)).transpose()?,
+            is_cooperative: launch.is_cooperative,
             symbols: launch.symbols.iter().map(|(name, slot)| (name.clone(), self.slots[*slot])).collect(),
         })
     }

@@ -111,6 +111,8 @@ pub struct Launch {
     pub local: Option<Vec<Expr>>,
     /// Bytes of local memory given at launch.
     pub shared: Option<Expr>,
+    /// Whether all of its work-groups must run at once.
+    pub is_cooperative: bool,
     /// CUDA `__constant__` symbols and the slots they are set from.
     pub symbols: Vec<(String, usize)>,
 }

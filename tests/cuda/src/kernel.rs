@@ -6,8 +6,16 @@ use tune_runtime::driver::{DeviceExt, Launch, Memory, Operand, Pass, Program, St
 use tune_runtime::{Device, Result};
 
 /// One warp, with no arguments.
-pub const ONE: Launch =
-    Launch { kernel: 0, operands: &[], extent: &[1], in_groups: true, local: Some(&[32]), shared: None, symbols: &[] };
+pub const ONE: Launch = Launch {
+    kernel: 0,
+    operands: &[],
+    extent: &[1],
+    in_groups: true,
+    local: Some(&[32]),
+    shared: None,
+    is_cooperative: false,
+    symbols: &[],
+};
 
 pub struct Kernel {
     pub device: Device,

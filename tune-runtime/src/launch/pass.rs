@@ -18,6 +18,7 @@ pub struct Launch<'a> {
     pub in_groups: bool,
     pub local: Option<&'a [i64]>,
     pub shared: Option<i64>,
+    pub is_cooperative: bool,
     pub symbols: &'a [(&'a str, Slot)],
 }
 
@@ -194,17 +195,25 @@ impl<'a> Pass<'a> {
             Step::Scratch { .. } => Ok(()),
             Step::Fill { to, value } => self.fill(to.bound(handle), *value),
             Step::Copy { to, from } => self.copy(to.bound(handle), from.bound(handle)),
-            Step::Launch(call::Launch { kernel, operands, extent, in_groups, local, shared, symbols }) => {
-                self.launch(&Launch {
-                    kernel: *kernel,
-                    operands: &Vec::from_iter(operands.iter().map(|operand| operand.bound(handle))),
-                    extent,
-                    in_groups: *in_groups,
-                    local: local.as_deref(),
-                    shared: *shared,
-                    symbols: &Vec::from_iter(symbols.iter().map(|(name, from)| (name.as_str(), from.bound(handle)))),
-                })
-            }
+            Step::Launch(call::Launch {
+                kernel,
+                operands,
+                extent,
+                in_groups,
+                local,
+                shared,
+                is_cooperative,
+                symbols,
+            }) => self.launch(&Launch {
+                kernel: *kernel,
+                operands: &Vec::from_iter(operands.iter().map(|operand| operand.bound(handle))),
+                extent,
+                in_groups: *in_groups,
+                local: local.as_deref(),
+                shared: *shared,
+                is_cooperative: *is_cooperative,
+                symbols: &Vec::from_iter(symbols.iter().map(|(name, from)| (name.as_str(), from.bound(handle)))),
+            }),
         }
     }
 
@@ -213,6 +222,9 @@ impl<'a> Pass<'a> {
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
         let Some(dispatch) = dispatch(launch)? else { return Ok(()) };
         match &mut self.mode {
+            Mode::Dry(_) if launch.is_cooperative => {
+                Err(Error::new(crate::ErrorKind::NoDevice, "this back end makes no cooperative launches").into())
+            }
             Mode::Dry(program) => {
                 let missing = Refusal::Mismatch { kernel: launch.kernel, mismatch: Mismatch::NoKernel };
                 let limits = program.map(|program| program.limits(launch.kernel).ok_or(missing));

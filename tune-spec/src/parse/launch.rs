@@ -10,7 +10,8 @@ use crate::limits;
 use crate::plan::{Launch, Operand, Statement};
 use crate::types::Type;
 use proc_macro2::{Delimiter, TokenTree};
-use syn::{Macro, Result};
+use syn::{Lit, Macro, Result};
+use tune_core::Capabilities;
 
 const USAGE: &str = "write `launch!(kernel(arguments), global = .., local = ..)`";
 
@@ -43,7 +44,7 @@ impl Body<'_> {
         }
         let written: Written = call.parse_body()?;
         let (name, span, settings) = (self.scope.kernel_name(&written.kernel)?, written.span(), &written.settings);
-        check_names(settings, &["global", "groups", "local", "shared", "symbols"], &[], "`launch!`")?;
+        check_names(settings, &["global", "groups", "local", "shared", "cooperative", "symbols"], &[], "`launch!`")?;
         let setting = |name| settings.iter().find(|item| item.name == name);
         let local = setting("local").map(|item| self.sizes(item)).transpose()?;
         let (extent, in_groups) = match (setting("global"), setting("groups")) {
@@ -66,6 +67,7 @@ impl Body<'_> {
         let symbols =
             setting("symbols").map_or(Ok(Vec::new()), |item| item.list()?.iter().map(symbol).collect::<Result<_>>())?;
         let shared = setting("shared").map(|item| self.scope.of_kind(item.value()?, Kind::Int)).transpose()?;
+        let is_cooperative = setting("cooperative").map_or(Ok(false), |item| self.is_cooperative(item))?;
         let (mut operands, mut casts, mut choices) = (Vec::new(), Vec::new(), Vec::new());
         for written in written.operands {
             let Some((test, yes, no)) = self.choice_of_buffers(&written)? else {
@@ -92,7 +94,26 @@ impl Body<'_> {
             kernels.push(name);
             kernels.len() - 1
         });
-        Ok(branch(Launch { number, kernel, operands, casts, extent, in_groups, local, shared, symbols }, &choices))
+        let launch =
+            Launch { number, kernel, operands, casts, extent, in_groups, local, shared, is_cooperative, symbols };
+        Ok(branch(launch, &choices))
+    }
+
+    fn is_cooperative(&self, item: &Item) -> Result<bool> {
+        let syn::Expr::Lit(syn::ExprLit { lit: Lit::Bool(written), .. }) = bare(item.value()?) else {
+            let cure = "to choose between the two, put an `if` around two launches";
+            return Err(error(item.value()?, "`cooperative` is `true` or `false`", cure));
+        };
+        let mut rows = self.scope.function.kernels.iter().map(|kernels| kernels.backend.capabilities());
+        let Some(lacking) = rows.find(|row| written.value && !row.has_cooperative_launches) else {
+            return Ok(written.value);
+        };
+        let options =
+            Capabilities::either(|row| row.has_cooperative_launches.then(|| format!("`{} = ..`", row.files_option)));
+        let cure = format!(
+            "name the kernel with {options} alone, or split it into launches where its groups wait for each other"
+        );
+        Err(error(&item.name, format!("{} has no cooperative launches", lacking.title), cure))
     }
 
     /// The test and the two buffers of `if test { one } else { other }`, if that is what this is.
