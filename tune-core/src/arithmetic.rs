@@ -106,6 +106,15 @@ pub fn is_multiple_of(a: i64, b: i64) -> Option<bool> {
     Some(if b == 0 { a == 0 } else { a.wrapping_rem(b) == 0 })
 }
 
+/// The most bytes that `x.is_aligned(..)` can ask for: those of a `double16`, for which any buffer's start is aligned.
+pub const MOST_ALIGNMENT: usize = 128;
+
+/// Whether a view that begins at this `byte` of a buffer is aligned to `bytes`, which must be a power of two.
+#[inline]
+pub fn is_aligned(byte: i64, bytes: i64) -> Option<bool> {
+    (bytes > 0 && MOST_ALIGNMENT as i64 % bytes == 0).then(|| byte & (bytes - 1) == 0)
+}
+
 #[inline]
 pub fn ilog2(a: i64) -> Option<i64> {
     a.checked_ilog2().map(i64::from)

@@ -152,6 +152,7 @@ fn scalars(function: &Function) -> (Vec<usize>, Vec<TokenStream>) {
 fn call(function: &Function) -> TokenStream {
     let (generics, (positions, types)) = (generics(function), scalars(function));
     let fields = positions.into_iter().map(field);
+    let offsets = function.offsets.iter().map(|offset| field(offset.arg));
     let select = |values: Vec<TokenStream>| {
         let positions = 0..values.len();
         quote!(match index { #(#positions => Some(#values),)* _ => None })
@@ -184,6 +185,7 @@ fn call(function: &Function) -> TokenStream {
     quote! {
         struct __Call<#(#generics),*> {
             #(#fields: #types,)*
+            #(#offsets: usize,)*
             types: ::core::marker::PhantomData<(#(#generics,)*)>,
         }
 
@@ -233,15 +235,16 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     let (generics, (positions, types)) = (generics(function), scalars(function));
     let (fields, values): (Vec<_>, Vec<_>) = positions.iter().map(|&index| (field(index), &names[index])).unzip();
     let bounds = quote!(<#(#generics: ::tune_runtime::Scalar),*>);
-    let call = quote!(&__Call::<#(#generics),*> { #(#fields: #values,)* types: ::core::marker::PhantomData });
+    let offsets = Vec::from_iter(function.offsets.iter().map(|offset| field(offset.arg)));
+    let call =
+        quote!(&__Call::<#(#generics),*> { #(#fields: #values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData });
     // Where `explain` has a `bool` for an optional buffer, a launch has the buffer.
     let passed = |index: usize| match (function.args[index].is_optional(), &names[index]) {
         (true, name) => quote!(#name.is_some()),
         (false, name) => quote!(#name),
     };
     let passed_values = positions.iter().map(|&index| passed(index));
-    let launched =
-        quote!(&__Call::<#(#generics),*> { #(#fields: #passed_values,)* types: ::core::marker::PhantomData });
+    let launched = quote!(&__Call::<#(#generics),*> { #(#fields: #passed_values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData });
     let mut scalar_types =
         types.iter().zip(&positions).filter(|(_, index)| !function.args[**index].is_optional()).map(|(ty, _)| ty);
     let all_types: Vec<TokenStream> = (function.written_args().iter())
@@ -250,7 +253,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             _ => scalar_types.next().map(|ty| quote!(#ty)).unwrap_or_default(),
         })
         .collect();
-    let bits = function.args.iter().enumerate().filter_map(|(index, arg)| {
+    let bits = function.args[..function.args_before_offsets()].iter().enumerate().filter_map(|(index, arg)| {
         let value = argument(function, index, passed);
         match arg.kind {
             _ if arg.kind == ArgKind::Bool || arg.is_optional() => Some(quote!(__tune::Primitive::bits(#value as u8))),

@@ -56,6 +56,7 @@ impl Instance {
             ArgKind::Composite(whole) => _ = this.word("composite").word(whole.leaves.len()),
             ArgKind::Buffer(buffer) => _ = this.word("buffer").element(buffer.element).word(buffer.optional.is_some()),
         });
+        encoder.offsets();
         digest(encoder.block(&function.plan.statements).out.as_bytes())
     }
 
@@ -263,6 +264,13 @@ impl<'a> Encoder<'a> {
                 }
             }
         });
+        self.offsets();
+    }
+
+    fn offsets(&mut self) {
+        for offset in &self.function.offsets {
+            self.word("offset").word(offset.buffer).word(offset.goes_whole);
+        }
     }
 
     fn space(&mut self, function: &Function) {

@@ -193,8 +193,9 @@ fn check_reference(function: &Function, reference: &Function) -> Result<(), Stri
         }
         (a, b) => a == b,
     };
-    let counts = |function: &Function| (function.args.len(), function.generics.len());
-    if counts(function) != counts(reference) || !function.args.iter().zip(&reference.args).all(alike) {
+    let counts = |function: &Function| (function.args_before_offsets(), function.generics.len());
+    let mut pairs = function.args.iter().zip(&reference.args).take(function.args_before_offsets());
+    if counts(function) != counts(reference) || !pairs.all(alike) {
         return Err(format!(
             "`{name}` takes other arguments\nhelp: give both functions the same types in the same order"
         ));

@@ -120,6 +120,7 @@ fn binary(op: Binary, left: Value, right: Value) -> Option<Value> {
     match (left, right) {
         (Value::Int(a), Value::Int(b)) => match op {
             Binary::IsMultipleOf => arithmetic::is_multiple_of(a, b).map(Value::Bool),
+            Binary::IsAligned => arithmetic::is_aligned(a, b).map(Value::Bool),
             _ => match integer(op, a, b) {
                 Some(value) => Some(Value::Int(value)),
                 None => compare(op, a, b),

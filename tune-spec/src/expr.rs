@@ -157,6 +157,7 @@ spelled! {
         DivCeil = "div_ceil",
         NextMultipleOf = "next_multiple_of",
         IsMultipleOf = "is_multiple_of",
+        IsAligned = "is_aligned",
     }
 }
 

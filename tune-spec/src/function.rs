@@ -24,7 +24,10 @@ pub struct Function {
     /// Its type parameters.
     pub generics: Vec<Generic>,
     /// Its arguments after the queue, and then each number in those that are arrays or structs, such as `step.count`.
+    /// Last come the `offsets`.
     pub args: Vec<Arg>,
+    /// The arguments that say where views begin, for the buffers that it takes at any element.
+    pub offsets: Vec<Offset>,
     /// Its kernels, for each back end it supports.
     pub kernels: Vec<Kernels>,
     /// Folders to look for includes in.
@@ -133,6 +136,19 @@ pub struct BufferArg {
     pub optional: Option<Optional>,
     /// Set if it is an image. Its elements are then its pixels, row after row.
     pub image: Option<ImageArg>,
+}
+
+/// The argument that says where a buffer's view begins, in elements past an aligned address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Offset {
+    /// Its position among the arguments.
+    pub arg: usize,
+    /// The buffer's position among the arguments.
+    pub buffer: usize,
+    /// Whether kernels get that aligned address, by `x.whole()`. Otherwise they get the view's own.
+    pub goes_whole: bool,
+    /// Whether an `x.is_aligned(..)` asks about it.
+    pub is_tested: bool,
 }
 
 /// What an image argument has beyond a buffer.
@@ -295,7 +311,8 @@ impl Function {
 
     /// The arguments that the signature has after the queue.
     pub fn written_args(&self) -> &[Arg] {
-        &self.args[..self.composites().next().map_or(self.args.len(), |(_, first)| first.leaves.start)]
+        let first_leaf = self.composites().next().map(|(_, first)| first.leaves.start);
+        &self.args[..first_leaf.unwrap_or(self.args.len() - self.offsets.len())]
     }
 
     /// The arrays and structs that are passed by value, with their positions among the arguments.

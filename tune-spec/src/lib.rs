@@ -15,6 +15,7 @@ pub mod limits;
 mod macros;
 pub mod nearest;
 mod nesting;
+mod offset;
 pub mod parse;
 pub mod picker;
 pub mod plan;

@@ -1,6 +1,6 @@
 //! Writes expressions and workloads for messages.
 
-use crate::expr::{Expr, Unary};
+use crate::expr::{Binary, Expr, Unary};
 use crate::function::{Arg, ArgKind, Function, Workload};
 use crate::range::SizeRange;
 use crate::types::Type;
@@ -24,9 +24,10 @@ impl Function {
         }
     }
 
-    /// The scalar arguments, such as `n = 4096, a = 2.0`.
+    /// The scalar arguments, such as `n = 4096, a = 2.0`, and the offsets that are not 0.
     pub fn show_arguments(&self, values: &[Value]) -> String {
-        self.show_scalars(values, &|arg| values[arg].to_string())
+        let scalars = Some(self.show_scalars(values, &|arg| values[arg].to_string())).filter(|text| !text.is_empty());
+        Vec::from_iter(scalars.into_iter().chain(self.show_offsets(values))).join(", ")
     }
 
     /// The arguments that are no buffers, for a message, given the `text` of each number.
@@ -73,7 +74,7 @@ impl Function {
             ArgKind::Buffer(_) if arg.is_absent(value) => Some(format!("{}=None", arg.name)),
             ArgKind::Buffer(_) => Some(format!("{}=\"{}\"", arg.name, workload.file(index)?.replace('"', "'"))),
             ArgKind::Composite(_) => None,
-            _ if tune_core::is_padding(&arg.name) => None,
+            _ if tune_core::is_padding(&arg.name) || self.offset_at(index).is_some() => None,
             _ => Some(format!("{}={}", arg.name, quoted(self.show_scalar(workload, index)))),
         };
         let parts = self.args.iter().zip(&workload.values).enumerate().filter_map(part);
@@ -102,6 +103,11 @@ impl Function {
                 (format!("{}{}", op.name(), show(inner, PREFIX)), PREFIX)
             }
             Expr::Unary(op, inner) => (format!("{}.{}()", show(inner, POSTFIX), op.name()), POSTFIX),
+            Expr::Binary(Binary::IsAligned, first_byte, bytes) => {
+                let offset = self.offsets.iter().find(|offset| first_byte.any(|part| *part == Expr::Arg(offset.arg)));
+                let buffer = offset.map_or("_", |offset| &self.args[offset.buffer].name);
+                (format!("{buffer}.is_aligned({})", show(bytes, 0)), POSTFIX)
+            }
             Expr::Binary(op, left, right) => match op.precedence() {
                 Some(level) => {
                     // `a as u32 < b` would start a list of type arguments, and comparisons do not chain.

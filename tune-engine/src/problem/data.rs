@@ -26,6 +26,10 @@ pub struct BufferLayout {
     pub image: Option<ImageShape>,
     /// Whether it is timed as if it came from memory, even on a CPU, where other buffers stay in the cache.
     pub is_uncached: bool,
+    /// How many elements past an aligned address it begins. What lies between is part of its guard zone.
+    pub offset: usize,
+    /// Whether a call's steps name it by that aligned address, and not by its own.
+    pub goes_whole: bool,
     /// Buffers with the same number here have one length in every call. Those of them whose order does not matter are
     /// compared as rows.
     pub length_group: Option<usize>,
@@ -47,6 +51,8 @@ impl BufferLayout {
             access,
             image: None,
             is_uncached: false,
+            offset: 0,
+            goes_whole: false,
             length_group: None,
         }
     }

@@ -107,6 +107,12 @@ pub trait Problem: Sync {
         Vec::new()
     }
 
+    /// If some of a case's buffers have an [offset](BufferLayout::offset), the case with the same data in which none has.
+    /// That has the same right output, and the reference is run there alone.
+    fn without_offsets(&self, _case: &Case) -> Option<Case> {
+        None
+    }
+
     /// Whether the user has said that a probe is a valid call, and what data goes with it. If not, harm that shows no
     /// difference from the reference is put down to the probe.
     fn vouches_for(&self, _probe: &Case) -> bool {

@@ -1,7 +1,7 @@
 //! Makes a worker's storage. It keeps the patterns and the small blocks that it has made, as hundreds of small cases may
 //! follow each other, and making those anew would cost more than all the rest.
 
-use super::guarded_buffer::{Block, GuardedBuffer, MOST_SMALL_ROOM};
+use super::guarded_buffer::{Block, GuardedBuffer, MOST_SMALL_ROOM, Placement};
 use super::guards::{GuardNumbers, Pattern};
 use super::storage::{Storage, StorageKind};
 use crate::problem::{BufferLayout, Scratch};
@@ -57,10 +57,11 @@ impl Allocator {
         let Some(shape) = layout.image else {
             // A stray row of a large buffer is past its guard zones, and only a fence shows that.
             let is_in_host = layout.is_uncached || is_probe && layout.bytes() > MOST_SMALL_ROOM;
-            return self.buffer(stream, layout.bytes(), key, is_in_host && self.is_cpu);
+            let placement = Placement { lead: layout.offset * layout.element_bytes(), goes_whole: layout.goes_whole };
+            return self.buffer(stream, layout.bytes(), placement, key, is_in_host && self.is_cpu);
         };
         let kind = StorageKind::Image(stream.allocate_image(shape)?, shape);
-        Ok(Storage { kind, number: shape.format.number, bytes: shape.bytes() })
+        Ok(Storage { kind, placement: Placement::default(), number: shape.format.number, bytes: shape.bytes() })
     }
 
     pub fn scratch(
@@ -70,12 +71,13 @@ impl Allocator {
         numbers: GuardNumbers,
         seed: u64,
     ) -> Result<Storage> {
-        self.buffer(stream, scratch.bytes, PatternKey { number: scratch.number, numbers, seed }, false)
+        let key = PatternKey { number: scratch.number, numbers, seed };
+        self.buffer(stream, scratch.bytes, Placement::default(), key, false)
     }
 
     /// Takes back storage whose guard zones are known to be whole.
     pub fn recycle(&mut self, storage: Storage) {
-        if storage.bytes <= MOST_SMALL_ROOM
+        if storage.placement.lead + storage.bytes <= MOST_SMALL_ROOM
             && storage.host().is_none()
             && let StorageKind::Guarded(buffer) = storage.kind
         {
@@ -88,18 +90,28 @@ impl Allocator {
         self.spare.clear();
     }
 
-    fn buffer(&mut self, stream: &dyn Stream, bytes: usize, key: PatternKey, is_in_host: bool) -> Result<Storage> {
-        let storage = |kind| Storage { kind, number: key.number, bytes };
+    fn buffer(
+        &mut self,
+        stream: &dyn Stream,
+        bytes: usize,
+        placement: Placement,
+        key: PatternKey,
+        is_in_host: bool,
+    ) -> Result<Storage> {
+        let storage = |kind| Storage { kind, placement, number: key.number, bytes };
         if !self.makes_guards {
-            return Ok(storage(StorageKind::Unguarded(stream.allocate(bytes.max(1))?)));
+            let memory = stream.allocate(placement.lead + bytes.max(1))?;
+            let part = (placement.start() < placement.lead).then(|| placement.part(&*memory, 0, bytes)).transpose()?;
+            return Ok(storage(StorageKind::Unguarded { part, memory }));
         }
-        let room = if bytes <= MOST_SMALL_ROOM { bytes.next_power_of_two().max(LEAST_ROOM) } else { bytes };
+        let end = placement.lead + bytes;
+        let room = if end <= MOST_SMALL_ROOM { end.next_power_of_two().max(LEAST_ROOM) } else { end };
         let pattern = self.pattern(key);
         let block = match self.spare.iter().rposition(|block| !is_in_host && block.is_of(room, &pattern)) {
             Some(at) => self.spare.remove(at),
-            None => Block::new(stream, bytes, room, pattern, is_in_host)?,
+            None => Block::new(stream, end, room, pattern, is_in_host)?,
         };
-        Ok(storage(StorageKind::Guarded(GuardedBuffer::new(block, bytes)?)))
+        Ok(storage(StorageKind::Guarded(GuardedBuffer::new(stream, block, placement, bytes)?)))
     }
 
     fn pattern(&mut self, key: PatternKey) -> Rc<Pattern> {

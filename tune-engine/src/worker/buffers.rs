@@ -85,8 +85,9 @@ impl ArgumentBuffer {
 
     fn restore(&mut self, stream: &dyn Stream) -> tune_runtime::Result<()> {
         let Some(saved) = &self.saved else { return self.memory.write(stream, self.initial.bytes()) };
+        let to = (self.memory.handle(), self.memory.placement.start());
         // SAFETY: they are separate memories of this stream's, and each holds this many bytes.
-        unsafe { stream.copy((self.memory.handle(), 0), (saved.handle(), 0), self.layout.bytes()) }
+        unsafe { stream.copy(to, (saved.handle(), 0), self.layout.bytes()) }
     }
 
     /// The position of the first number that a run changed.

@@ -1,6 +1,6 @@
 //! The memory on the device for one buffer or image.
 
-use super::guarded_buffer::GuardedBuffer;
+use super::guarded_buffer::{GuardedBuffer, Placement};
 use super::host_block::HostBlock;
 use tune_core::image::ImageShape;
 use tune_core::{Bits, Number};
@@ -10,14 +10,18 @@ use tune_runtime::driver::{Handle, Memory, Stream};
 /// Every method takes the stream that made it.
 pub struct Storage {
     pub kind: StorageKind,
+    pub placement: Placement,
     pub number: Number,
     pub bytes: usize,
 }
 
 pub enum StorageKind {
     Guarded(GuardedBuffer),
-    /// A buffer whose true bounds a sanitizer sees.
-    Unguarded(Box<dyn Memory>),
+    /// A buffer whose true bounds a sanitizer sees. Kernels are given the `part`, if there is one.
+    Unguarded {
+        part: Option<Box<dyn Memory>>,
+        memory: Box<dyn Memory>,
+    },
     Image(Box<dyn Memory>, ImageShape),
 }
 
@@ -25,7 +29,8 @@ impl Storage {
     pub fn handle(&self) -> Handle {
         match &self.kind {
             StorageKind::Guarded(buffer) => buffer.handle(),
-            StorageKind::Unguarded(memory) | StorageKind::Image(memory, _) => memory.handle(),
+            StorageKind::Unguarded { part, memory } => part.as_ref().unwrap_or(memory).handle(),
+            StorageKind::Image(memory, _) => memory.handle(),
         }
     }
 
@@ -40,7 +45,9 @@ impl Storage {
             StorageKind::Guarded(buffer) => buffer.write(stream, contents),
             _ if contents.is_empty() => Ok(()),
             // SAFETY: the memory is this stream's, and holds this many bytes.
-            StorageKind::Unguarded(memory) => unsafe { stream.write(memory.handle(), 0, contents) },
+            StorageKind::Unguarded { memory, .. } => unsafe {
+                stream.write(memory.handle(), self.placement.lead, contents)
+            },
             // SAFETY: the image is this stream's, and has this shape.
             StorageKind::Image(image, shape) => unsafe { stream.write_image(image.handle(), *shape, contents) },
         }
@@ -65,8 +72,10 @@ impl Storage {
                     .map(|byte| byte.div_euclid(self.number.size() as i64)));
             }
             _ if into.is_empty() => {}
-            // SAFETY: the memory is this stream's, and holds this many bytes.
-            StorageKind::Unguarded(memory) => unsafe { stream.read(memory.handle(), 0, into) }?,
+            StorageKind::Unguarded { memory, .. } => {
+                // SAFETY: the memory is this stream's, and holds this many bytes.
+                unsafe { stream.read(memory.handle(), self.placement.lead, into) }?
+            }
             // SAFETY: the image is this stream's, and has this shape.
             StorageKind::Image(image, shape) => unsafe { stream.read_image(image.handle(), *shape, into) }?,
         }

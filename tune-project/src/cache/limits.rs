@@ -7,10 +7,11 @@
 use super::faults::{Culprit, Sighting};
 use super::sizes;
 use crate::instance::Instance;
+use tune_core::arithmetic::{MOST_ALIGNMENT, is_aligned};
 use tune_core::table::{Is, Relation, Test};
 use tune_core::tuning::{Value, pairs};
 use tune_spec::function::{ArgKind, Function};
-use tune_spec::types::Type;
+use tune_spec::types::{Element, Type};
 
 /// The tests as a cache keeps them: `n % GROUP != 0 && relu == true`.
 pub fn text(function: &Function, tests: &[Test]) -> String {
@@ -58,6 +59,10 @@ pub fn is_required(function: &Function, tests: &[Test]) -> bool {
 
 /// The condition, in the attribute's syntax, that a test does not hold.
 fn opposite(function: &Function, test: &Test) -> String {
+    if let Some((offset, buffer)) = function.offset_at(test.arg).filter(|(offset, _)| !offset.goes_whole) {
+        let bytes = alignment(function, buffer.element, test.is);
+        return format!("{}.is_aligned({bytes})", function.args[offset.buffer].name);
+    }
     let name = &function.args[test.arg].name;
     match (test.is, flag_value(test)) {
         (_, Some(true)) if function.args[test.arg].is_optional() => format!("{name}.is_none()"),
@@ -77,6 +82,23 @@ fn opposite(function: &Function, test: &Test) -> String {
         (Is::Leaving { divisor, remainder }, _) => format!("{name} % {divisor} != {remainder}"),
         (Is::NoPowerOfTwo, _) => format!("{name}.is_power_of_two()"),
     }
+}
+
+/// The alignment of a view of such elements at which a test of its offset does not hold. At the greatest, the offset is 0.
+fn alignment(function: &Function, element: Element, is: Is) -> String {
+    let least = |bytes: usize| 1i64 << bytes.trailing_zeros();
+    match (is, element.ty) {
+        (Is::NoMultiple { factor, params }, Type::Number(_)) => {
+            let bytes = factor.saturating_mul(least(element.size(&[])));
+            is_aligned(0, bytes).map(|_| product(function, bytes, params).replace(['(', ')'], ""))
+        }
+        (Is::NoMultiple { factor, params }, generic) if is_aligned(0, factor).is_some() => {
+            let numbers = product(function, factor * least(element.width()), params).replace(['(', ')'], "");
+            Some(format!("{numbers} * size_of::<{}>()", function.show_type(generic)))
+        }
+        _ => None,
+    }
+    .unwrap_or_else(|| MOST_ALIGNMENT.to_string())
 }
 
 /// The value of a `bool` for which a test holds, if it is a test of one.
@@ -227,6 +249,21 @@ mod tests {
             assert!(is_required(instance(wanted).function(), &tests) && !is_required(plain.function(), &tests));
         }
         assert_eq!(read(&plain, Culprit::Size, CALL).unwrap(), [Test::at_least(0, 3), Test::at_least(1, 2)]);
+    }
+
+    #[test]
+    fn a_limit_on_a_view_that_kernels_take_as_it_is_asks_for_an_alignment() {
+        let (plain, call) = (instance("x.is_aligned(4)"), format!("{CALL} x.offset()=1"));
+        for (written, wanted) in [
+            ("x.offset() % 4 != 0", "x.is_aligned(16)"),
+            ("x.offset() % W != 0 && relu == true", "x.is_aligned(4 * W) || !relu"),
+            ("x.offset() >= 1", "x.is_aligned(128)"),
+        ] {
+            let tests = read(&plain, Culprit::Calls(written.into()), &call).expect(written);
+            assert_eq!(text(plain.function(), &tests), written);
+            assert_eq!(requirement(plain.function(), &tests), wanted);
+            assert!(is_required(instance(wanted).function(), &tests) && !is_required(plain.function(), &tests));
+        }
     }
 
     #[test]

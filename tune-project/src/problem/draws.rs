@@ -33,6 +33,9 @@ const SCATTERED: u64 = 16;
 /// The programs that sizes which are `define`s may cost a finalist. Each other `define` may cost one more.
 const MOST_PROGRAMS: usize = 3;
 
+/// Offsets of a view that 16 bits do not hold. The second is aligned for anything.
+const FAR_OFFSETS: [i64; 2] = [(1 << 16) + 1, (1 << 16) + 128];
+
 /// What the workload's data lets calls vary.
 #[derive(Clone, Copy)]
 pub struct Freedom {
@@ -52,6 +55,7 @@ pub fn draw(rules: &Rules, freedom: Freedom, depth: Depth) -> Vec<Case> {
         (0..MIXED).for_each(|seed| drawer.mixed(seed));
         drawer.sweeps();
         drawer.pairs();
+        drawer.far_offsets();
         drawer.scattered();
     }
     drawer.calls
@@ -76,7 +80,7 @@ struct Drawer<'a> {
 
 impl<'a> Drawer<'a> {
     fn new(rules: &'a Rules<'a>, freedom: Freedom) -> Self {
-        let (mut others, size_args) = (varied(rules.function()), rules.function().size_args());
+        let (mut others, size_args) = (varied(rules.instance), rules.function().size_args());
         let sizes =
             others.iter().filter(|arg| size_args.contains(arg)).map(|arg| Size::new(rules, *arg, &others)).collect();
         others.retain(|arg| !size_args.contains(arg));
@@ -227,8 +231,12 @@ impl<'a> Drawer<'a> {
             };
             args[size.arg] = Value::Int(size.round(target));
         }
+        let offset_seed = rng.clone().u64(..);
         for &arg in self.others.iter().filter(|_| rng.u8(..3) == 0) {
-            if !matches!(args[arg], Value::Int(_)) {
+            if self.rules.function().offset_at(arg).is_some() {
+                // A kernel that works up to an aligned element first has a case for each offset and remainder.
+                args[arg] = Value::Int(1 + (offset_seed.rotate_right(4 * arg as u32) & 15) as i64);
+            } else if !matches!(args[arg], Value::Int(_)) {
                 args[arg] =
                     other_values(self.rules, arg).into_iter().find(|it| *it != Value::Float(0.0)).unwrap_or(args[arg]);
             }
@@ -309,6 +317,12 @@ impl<'a> Drawer<'a> {
                     .into_iter()
                     .for_each(|other| self.add_surrounded(&[(first.arg, one), (second.arg, other)]));
             }
+        }
+    }
+
+    fn far_offsets(&mut self) {
+        for offset in &self.rules.function().offsets {
+            FAR_OFFSETS.into_iter().any(|far| self.add(&[(offset.arg, Value::Int(far))]));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Finds the configurations that a launch falls to where no row is valid, so that tuning can verify them.
 
-use super::rules::{total_elements, with};
+use super::rules::{has_possible_offsets, total_elements, with};
 use super::variables::varied;
 use crate::choice::last_resort;
 use crate::instance::Instance;
@@ -75,7 +75,7 @@ fn calls_like(instance: &Instance, device: Properties, workload: &Case) -> Vec<C
         };
         all.into_iter().filter(|value| function.workload_value(arg, *value).is_ok()).collect()
     };
-    let choices = Vec::from_iter(varied(function).into_iter().map(|arg| (arg, values(arg))));
+    let choices = Vec::from_iter(varied(instance).into_iter().map(|arg| (arg, values(arg))));
     let mut all =
         Vec::from_iter(choices.iter().flat_map(|(arg, values)| values.iter().map(|value| with(own, *arg, *value))));
     let alike = |value| function.size_args().into_iter().fold(own.clone(), |args, arg| with(&args, arg, value));
@@ -85,5 +85,6 @@ fn calls_like(instance: &Instance, device: Properties, workload: &Case) -> Vec<C
         choices.iter().fold(own.clone(), |args, (arg, values)| with(&args, *arg, drawn(values).unwrap_or(own[*arg])))
     }));
     all.retain(|args| total_elements(instance, args).is_some_and(|elements| elements <= MOST_BUFFER_BYTES));
+    all.retain(|args| has_possible_offsets(instance, args, instance.backend));
     all.into_iter().map(Case::probe).collect()
 }

@@ -186,7 +186,7 @@ impl<'a> Resizer<'a> {
         if large.iter().any(|size| function.is_compiled_for(size.arg)) {
             return Vec::new();
         }
-        let mut flags = varied(function);
+        let mut flags = varied(self.rules.instance);
         flags.retain(|arg| matches!(self.base[*arg], Value::Bool(_)) && !function.is_compiled_for(*arg));
         let mut settings = Vec::from_iter([vec![]].into_iter().chain(flags.iter().map(|flag| vec![*flag])));
         settings.extend(flags.get(..2).map(Vec::from));

@@ -3,6 +3,8 @@
 use super::call::properties;
 use crate::instance::{Instance, fits_reference};
 use std::collections::BTreeSet;
+use tune_core::Backend;
+use tune_core::arithmetic::MOST_ALIGNMENT;
 use tune_core::call::{self, Step};
 use tune_core::table::{Is, Test};
 use tune_core::tuning::{Config, Value};
@@ -26,6 +28,8 @@ pub struct Rules<'a> {
     pub workload: &'a [Value],
     constants: Vec<i64>,
     device: Properties,
+    /// The device's. A simulator's may be another than the instance's.
+    backend: Backend,
     /// The bytes that a slice must begin at a multiple of, if there are slices and that matters.
     slice_alignment: Option<i64>,
     /// Each with the arguments that it names. Those that name none are left out.
@@ -73,7 +77,8 @@ impl<'a> Rules<'a> {
         let limits =
             limits.iter().map(|tests| (Condition::Outside(tests), tests.iter().flat_map(named).flatten().collect()));
         let conditions = required.chain(limits).filter(|(_, named)| !named.is_empty()).collect();
-        Self { instance, config, workload, constants, device: properties(device), slice_alignment, conditions }
+        let (device, backend) = (properties(device), info.backend);
+        Self { instance, config, workload, constants, device, backend, slice_alignment, conditions }
     }
 
     pub fn function(&self) -> &'a Function {
@@ -124,6 +129,7 @@ impl<'a> Rules<'a> {
         has_lengths
             && function.args.iter().zip(args).all(fits)
             && function.variant(self.config, types, args).is_ok()
+            && has_possible_offsets(self.instance, args, self.backend)
             && (!function.uses_images() || self.has_images_for(args))
             && self.slice_alignment.is_none_or(|alignment| self.aligns_slices(args, alignment))
     }
@@ -196,6 +202,21 @@ impl<'a> Rules<'a> {
 pub fn total_elements(instance: &Instance, args: &[Value]) -> Option<u64> {
     let lengths = instance.function().lengths(args, &instance.types).ok()?;
     Some(lengths.into_iter().fold(0, u64::saturating_add))
+}
+
+/// Whether some views would give a launch on `backend` the offsets in `args`.
+pub fn has_possible_offsets(instance: &Instance, args: &[Value], backend: Backend) -> bool {
+    let function = instance.function();
+    function.offsets.iter().filter_map(|offset| function.offset_at(offset.arg)).all(|(offset, buffer)| {
+        let is_absent = function.args[offset.buffer].is_absent(&args[offset.buffer]);
+        let end = match offset.goes_whole {
+            _ if is_absent || !offset.varies_on(backend) => 1,
+            true => i64::MAX,
+            // Only its alignment shows, so a launch counts from the last element that is aligned for anything.
+            false => (MOST_ALIGNMENT as i64 >> buffer.element.size(&instance.types).trailing_zeros()).max(1),
+        };
+        matches!(args[offset.arg], Value::Int(elements) if (0..end).contains(&elements))
+    })
 }
 
 /// `args` with another value of one.

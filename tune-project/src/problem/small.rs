@@ -2,8 +2,8 @@
 
 use super::call::call;
 use super::resizing::Resizer;
-use super::rules::Rules;
-use super::variables::work_groups;
+use super::rules::{Rules, with};
+use super::variables::{other_values, work_groups};
 use crate::instance::Instance;
 use tune_core::tuning::{Config, Value};
 use tune_engine::Device;
@@ -21,7 +21,8 @@ const MOST_ELEMENTS: u64 = 1 << 16;
 /// 1. every size 1;
 /// 2. odd sizes that just make more work-groups, so that there are a full one and a partial one;
 /// 3. the powers of two below those, since kernels often have a path of their own for whole vectors and tiles;
-/// 4. few work-groups with long loops. If it `is_quick`, that is only for a call whose second case has no more groups.
+/// 4. few work-groups with long loops. If it `is_quick`, that is only for a call whose second case has no more groups;
+/// 5. the third again, with its views as misaligned as the function takes them.
 pub fn sizes(instance: &Instance, config: &Config, base: &[Value], device: &Device, is_quick: bool) -> Vec<Vec<Value>> {
     let rules = Rules::new(instance, config, base, device, &[]);
     let sizes = Resizer::new(&rules);
@@ -39,6 +40,11 @@ pub fn sizes(instance: &Instance, config: &Config, base: &[Value], device: &Devi
         };
         cases.extend((0..5).map(with_loops).find(|args| shrinker.is_small(args)));
     }
+    let misaligned = instance.function().offsets.iter().fold(cases[2].clone(), |args, offset| {
+        let mut moved = other_values(&rules, offset.arg).into_iter().map(|value| with(&args, offset.arg, value));
+        moved.find(|moved| rules.allows(moved)).unwrap_or(args)
+    });
+    cases.extend(Some(misaligned).filter(|args| *args != cases[2]));
     // Where `require` allows nothing small, a large case is better than none.
     if cases.iter().any(|args| shrinker.is_small(args)) {
         cases.retain(|args| shrinker.is_small(args));

@@ -1,10 +1,11 @@
 //! Works out which of a function's arguments drawn calls vary, and over which values.
 
 use super::rules::{Rules, arguments_in, with};
+use crate::instance::Instance;
 use tune_core::call::{Launch, Step};
 use tune_core::tuning::Value;
 use tune_engine::problem::FLOATS;
-use tune_spec::function::{ArgKind, Function};
+use tune_spec::function::ArgKind;
 
 /// A size up to this in the workload is part of what the kernel does, as a radius, a stride or an offset is.
 const MINOR: i64 = 8;
@@ -16,6 +17,9 @@ const LEAST_TILE: i64 = 32;
 const MOST_TILE: i64 = 1 << 21;
 /// The largest tile that is guessed from the parameters, for a size that the geometry does not show.
 const MOST_GUESSED_TILE: i64 = 512;
+
+/// The offsets of a view that are tried first. They begin with the least aligned, whatever `require` asks for.
+const OFFSETS: [i64; 8] = [1, 2, 4, 8, 16, 64, 3, 1025];
 
 /// An integer that some `#[len]` or `define` uses.
 #[derive(Clone, Copy)]
@@ -32,8 +36,9 @@ pub struct Size {
 }
 
 /// The positions of the arguments that are varied. An `unsafe fn` has terms that its signature does not show, so there
-/// only those are that a `#[len]`, a `define` or a `require` names.
-pub fn varied(function: &Function) -> Vec<usize> {
+/// only those are that a `#[len]`, a `define` or a `require` names, and the offsets of its views.
+pub fn varied(instance: &Instance) -> Vec<usize> {
+    let function = instance.function();
     let lengths = function.buffers().map(|(_, buffer)| &buffer.len);
     let mut explained = Vec::from_iter(function.requires.iter().chain(lengths).flat_map(arguments_in));
     explained.extend(function.size_args());
@@ -41,7 +46,9 @@ pub fn varied(function: &Function) -> Vec<usize> {
         ArgKind::Number(_) | ArgKind::Bool => !tune_core::is_padding(&function.args[*arg].name),
         ArgKind::Buffer(_) | ArgKind::Composite(_) => function.args[*arg].is_optional(),
     };
-    (0..function.args.len()).filter(can_vary).filter(|arg| !function.is_unsafe || explained.contains(arg)).collect()
+    let own = (0..function.args_before_offsets()).filter(can_vary);
+    let offsets = function.offsets.iter().filter(|offset| offset.varies_on(instance.backend)).map(|offset| offset.arg);
+    own.filter(|arg| !function.is_unsafe || explained.contains(arg)).chain(offsets).collect()
 }
 
 /// Other values of an argument than the workload's, the most telling first. Its type may not hold them all.
@@ -50,6 +57,7 @@ pub fn other_values(rules: &Rules, arg: usize) -> Vec<Value> {
     let mut all = match tuned {
         Value::Bool(flag) => vec![Value::Bool(!flag)],
         Value::Float(_) => FLOATS.map(Value::Float).into(),
+        Value::Int(_) if rules.function().offset_at(arg).is_some() => OFFSETS.map(Value::Int).into(),
         Value::Int(tuned) => {
             [tuned.saturating_add(1), 1, 0, 2, 3, tuned.saturating_sub(1), -1, -2].map(Value::Int).into()
         }

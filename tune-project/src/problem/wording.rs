@@ -15,6 +15,9 @@ const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
 
 const NAME_A_REFERENCE: &str = "correct the kernel, or name a `reference` to say which output is right";
 
+/// The bytes of a `float4`, which is what a kernel that fails on a misaligned view most likely loads.
+const WIDEST_LOAD: i64 = 16;
+
 pub struct Wording<'a> {
     pub instance: &'a Instance,
     /// The case that probes are compared with, to tell which sizes matter.
@@ -177,6 +180,11 @@ impl Wording<'_> {
         let is_size = |arg: usize| function.size_args().contains(&arg);
         let other = (0..function.args.len()).find_map(|arg| match values(arg)? {
             (own, _) if (0..function.workloads.len()).any(|at| self.instance.arguments(at)[arg] == own) => None,
+            _ if function.offset_at(arg).is_some_and(|(offset, _)| !offset.goes_whole) => {
+                let size = function.offset_at(arg)?.1.element.size(&self.instance.types);
+                let factor = (WIDEST_LOAD >> size.trailing_zeros()).max(2);
+                Some(Test { arg, is: Is::NoMultiple { factor, params: 0 } })
+            }
             (_, tuned) if !is_size(arg) || tuned == Value::Int(0) => {
                 Some(Test { arg, is: Is::Beside(Relation::Unequal, tuned) })
             }

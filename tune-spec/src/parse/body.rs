@@ -236,6 +236,12 @@ impl Body<'_> {
             let cure = "choose in the kernel's argument: `if test { one } else { other }`";
             return Err(error(call, "an optional buffer cannot be swapped", cure));
         }
+        if let Some(whole) = [slot, other].iter().find_map(|slot| self.scope.name_if_whole(*slot))
+            && name == "swap"
+        {
+            let what = format!("`{whole}` cannot be swapped, since `{whole}.offset()` would stay behind");
+            return Err(error(call, what, "choose the buffer and its offset with an `if` in the kernel's arguments"));
+        }
         Ok(if name == "copy" { Statement::Copy { to: slot, from: other } } else { Statement::Swap(slot, other) })
     }
 }

@@ -186,8 +186,11 @@ impl Scope<'_> {
 
     fn method(&self, call: &syn::ExprMethodCall, depth: usize) -> Result<Typed> {
         let name = call.method.to_string();
-        if name == "is_some" || name == "is_none" {
-            return self.presence_test(call);
+        match &*name {
+            "is_some" | "is_none" => return self.presence_test(call),
+            "offset" => return self.offset(call),
+            "is_aligned" => return self.alignment_test(call, |bytes| self.of_kind_at(bytes, Kind::Int, depth)),
+            _ => {}
         }
         match (Unary::from_name(&name), Binary::from_name(&name), call.args.len()) {
             (Some(op), _, 0) => self.unary(op, &call.receiver, depth),

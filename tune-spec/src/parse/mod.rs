@@ -15,6 +15,7 @@ mod inner_attributes;
 mod launch;
 mod lengths;
 mod lists;
+mod offsets;
 mod operand;
 mod optional;
 mod options;
@@ -38,6 +39,7 @@ use attribute::Attribute;
 use package::Package;
 use parser::Parser;
 use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{ItemFn, Result, Visibility};
@@ -106,7 +108,7 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     let sites = vec![(Site::Function, item.sig.ident.span())];
     let mut parser = Parser { function, package, sites, ignored: Vec::new(), assumptions: Vec::new(), errors: None };
 
-    parser.inner_attributes(options, &item);
+    parser.inner_attributes(options.clone(), &item);
     parser.attempt(|_| lengths::check_lengths(&item.sig, &attribute));
     parser.end_phase()?;
     parser.signature(&item.sig, &attribute);
@@ -120,6 +122,7 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     if let Some(item) = attribute.all("visibility").next() {
         parser.attempt(|_| item.visibility().map(|given| visibility = Some(given)));
     }
+    parser.add_offsets([options, item.block.to_token_stream()]);
     let requires = parser.requires(&attribute);
     parser.workloads(&attribute);
     parser.body(&item.block);

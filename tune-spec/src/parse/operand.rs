@@ -1,7 +1,7 @@
 //! The arguments of a `launch!` that are memory: buffers, slices and casts of them, and `local!`.
 
 use super::body::Body;
-use super::syntax::{cast_call, slice_call, type_and_length};
+use super::syntax::{cast_call, slice_call, type_and_length, whole_call};
 use super::{bare, error};
 use crate::expr::{Binary, Expr, Kind};
 use crate::plan::Operand;
@@ -30,7 +30,13 @@ impl Body<'_> {
         if let Some(call) = slice_call(expr) {
             return self.slice(call).map(Some);
         }
+        if let Some(call) = whole_call(expr) {
+            // The slot of such a buffer holds the whole.
+            let (_, slot) = self.scope.receiver_with_offset(call)?;
+            return Ok(Some(BufferOperand { slot, operand: Operand::Buffer(slot), cast: None }));
+        }
         let Some((slot, _)) = self.scope.buffer(expr) else { return Ok(None) };
+        self.refuse_part_of_whole(slot, expr)?;
         let operand =
             if self.scope.image_format(slot).is_some() { Operand::Image(slot) } else { Operand::Buffer(slot) };
         Ok(Some(BufferOperand { slot, operand, cast: None }))
@@ -39,6 +45,16 @@ impl Body<'_> {
     /// Whether one slot's buffer or image could stand for the other's.
     pub(super) fn are_alike(&self, a: usize, b: usize) -> bool {
         self.plan.slots[a] == self.plan.slots[b] && self.scope.image_format(a) == self.scope.image_format(b)
+    }
+
+    /// A view that may begin at any element has no pointer of its own on every back end.
+    fn refuse_part_of_whole(&self, slot: usize, at: &syn::Expr) -> Result<()> {
+        let Some(name) = self.scope.name_if_whole(slot) else { return Ok(()) };
+        Err(error(
+            at,
+            format!("`{name}` may begin at any element, since a kernel takes it as `{name}.whole()`"),
+            format!("pass `{name}.whole()` here too, with `{name}.offset()` plus the start of any slice"),
+        ))
     }
 
     fn cast(&self, call: &ExprMethodCall) -> Result<BufferOperand> {
@@ -55,7 +71,8 @@ impl Body<'_> {
         let inner = inner.ok_or_else(|| error(&call.receiver, "`cast` is for a buffer or a slice of one", cure))?;
         self.scope.refuse_image(inner.slot, &call.receiver)?;
         if call.method == "cast_mut" {
-            self.slot(slice_call(&call.receiver).map_or(&call.receiver, |slice| &slice.receiver), true)?;
+            let inner_call = slice_call(&call.receiver).or(whole_call(&call.receiver));
+            self.slot(inner_call.map_or(&call.receiver, |inner| &inner.receiver), true)?;
         }
         Ok(BufferOperand { cast: Some(self.scope.element_and_shape(ty)?.1), ..inner })
     }
@@ -69,6 +86,7 @@ impl Body<'_> {
         }
         let slot = self.slot(&call.receiver, call.method == "slice_mut")?;
         self.scope.refuse_image(slot, &call.receiver)?;
+        self.refuse_part_of_whole(slot, &call.receiver)?;
         let (Some(syn::Expr::Range(range)), 1) = (call.args.first().map(bare), call.args.len()) else {
             return Err(error(&call.method, "`slice` takes a range of elements", "write `a..b`, `a..` or `..b`"));
         };

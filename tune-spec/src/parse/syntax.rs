@@ -117,6 +117,14 @@ pub(super) fn cast_call(expr: &syn::Expr) -> Option<&ExprMethodCall> {
     }
 }
 
+/// The call, if `expr` is `x.whole()`.
+pub(super) fn whole_call(expr: &syn::Expr) -> Option<&ExprMethodCall> {
+    match unborrowed(expr) {
+        syn::Expr::MethodCall(call) if call.method == "whole" => Some(call),
+        _ => None,
+    }
+}
+
 /// Refuses what can only be a kernel's argument, where something else is expected.
 pub(super) fn refuse_operand(expr: &syn::Expr) -> Result<()> {
     match unborrowed(expr) {
@@ -124,6 +132,11 @@ pub(super) fn refuse_operand(expr: &syn::Expr) -> Result<()> {
             expr,
             "a slice can only be a kernel's argument",
             "write it inside `launch!`; to fill or copy part of a buffer, launch a kernel on the slice",
+        )),
+        _ if whole_call(expr).is_some() => Err(error(
+            expr,
+            "`whole()` can only be a kernel's argument",
+            "write it inside `launch!`, with no slice; `fill!`, `copy!` and `symbols` take the buffer itself",
         )),
         _ if cast_call(expr).is_some() => {
             Err(error(expr, "a cast of a buffer can only be a kernel's argument", "write it inside `launch!`"))

@@ -90,7 +90,7 @@ impl CaseState {
 }
 
 /// What a case's written buffers should hold, and how near a candidate must come. It is empty where a check decides.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RightOutput {
     /// One for each written buffer, sorted if its order does not matter.
     pub buffers: Vec<Arc<Bytes>>,

@@ -131,6 +131,18 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Does `work` on the case like this one in which no buffer has an offset, unless this is that.
+    pub fn without_offsets<T>(
+        &mut self,
+        state: &CaseState,
+        work: impl FnOnce(&mut Self, &CaseState) -> T,
+    ) -> Option<T> {
+        let plain = self.context.state(&self.context.task.problem.without_offsets(&state.case)?);
+        let result = work(self, &plain);
+        self.release(&plain);
+        Some(result)
+    }
+
     /// What changes when its worker compiles, or is replaced.
     pub fn compiled(&self) -> (u32, u32) {
         (self.client.id(), self.client.compilations())

@@ -93,7 +93,7 @@ pub fn with_fair_blame<T>(
     if runner.context.is_trusted(config) {
         return Err(StepError::Disturbed(rejection.detail));
     }
-    match run_reference(runner, state) {
+    match runner.without_offsets(state, run_reference).unwrap_or_else(|| run_reference(runner, state)) {
         Ok(_) => Err(StepError::Rejected(rejection)),
         Err(StepError::Rejected(_) | StepError::Disturbed(_)) => Err(StepError::Disturbed(rejection.detail)),
         Err(fatal) => Err(fatal),

@@ -16,6 +16,13 @@ use tune_core::with_number;
 
 /// Whether the reference's output in a probe, which is `like` a workload, is the one right answer.
 pub fn has_right_answer(runner: &mut Runner, like: &SolvedWorkload, probe: SolvedCase) -> Result<bool, StepError> {
+    let of_plain = runner.without_offsets(probe.state, |runner, state| {
+        let right = right_output(runner, state)?;
+        has_right_answer(runner, like, SolvedCase { state, right: &right })
+    });
+    if let Some(answer) = of_plain {
+        return answer;
+    }
     let (context, call) = (runner.context, &probe.state.case);
     // A workload may well have infinities of its own, as in a mask.
     if has_infinity(probe) && (call.scale.changes_magnitude() || !has_infinity(like.solved())) {

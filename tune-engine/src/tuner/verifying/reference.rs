@@ -46,6 +46,15 @@ pub fn right_output(runner: &mut Runner, state: &CaseState) -> Result<Arc<RightO
 fn solve(runner: &mut Runner, state: &CaseState) -> Result<RightOutput, StepError> {
     let (context, problem) = (runner.context, runner.context.task.problem);
     let contents = runner.with_retry(|runner| runner.prepare(state))?;
+    // The default may mishandle offsets as any other does, so what it gives without them is no run of this case.
+    let of_plain = runner.without_offsets(state, |runner, plain| {
+        let right = right_output(runner, plain);
+        locked(&state.reference_config).clone_from(&locked(&plain.reference_config));
+        Ok(RightOutput { program: None, ..RightOutput::clone(&*right?) })
+    });
+    if let Some(right) = of_plain {
+        return right;
+    }
     let layouts = state.layouts.as_deref().unwrap_or_default();
     if let Some(check) = problem.host_function(HostRole::Check) {
         let before = buffers_before(layouts, contents, |layout| Poison::Usual.contents(layout, false));

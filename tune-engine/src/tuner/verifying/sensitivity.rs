@@ -25,6 +25,13 @@ pub fn measure_slack(runner: &mut Runner, SolvedCase { state, right }: SolvedCas
     if state.slack.get().is_some() {
         return Ok(());
     }
+    let of_plain = runner.without_offsets(state, |runner, plain| {
+        measure_slack(runner, SolvedCase { state: plain, right }).map(|()| plain.slack.get().cloned())
+    });
+    if let Some(slack) = of_plain.transpose()?.flatten() {
+        state.slack.get_or_init(|| slack);
+        return Ok(());
+    }
     let (gate, contents) = (&runner.context.machine.gate, runner.prepare(state)?);
     let layouts = state.layouts.as_deref().unwrap_or_default();
     let written: Vec<&BufferLayout> = layouts.iter().filter(|layout| layout.is_written()).collect();

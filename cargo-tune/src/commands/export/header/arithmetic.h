@@ -21,7 +21,7 @@ typedef struct tune_call {
 enum tune_operator {
     tune_add, tune_sub, tune_mul, tune_div, tune_rem, tune_shl, tune_shr, tune_and, tune_or, tune_xor, tune_min,
     tune_max, tune_pow, tune_div_ceil, tune_next_multiple_of, tune_is_multiple_of, tune_eq, tune_ne, tune_lt, tune_le,
-    tune_gt, tune_ge, tune_neg, tune_abs, tune_ilog2, tune_is_power_of_two, tune_next_power_of_two
+    tune_gt, tune_ge, tune_neg, tune_abs, tune_ilog2, tune_is_power_of_two, tune_next_power_of_two, tune_is_aligned
 };
 
 static inline long long tune_overflow(tune_call *call) {
@@ -80,6 +80,7 @@ static inline long long tune_integer(tune_call *call, enum tune_operator op, lon
         result = a / b + (a % b > 0);
         return op == tune_div_ceil ? result : tune_multiply(call, result, b);
     case tune_is_multiple_of: return b == 0 ? a == 0 : b == -1 || a % b == 0;
+    case tune_is_aligned: return b <= 0 || MOST_ALIGNMENT % b != 0 ? tune_overflow(call) : a % b == 0;
     case tune_eq: return a == b;
     case tune_ne: return a != b;
     case tune_lt: return a < b;

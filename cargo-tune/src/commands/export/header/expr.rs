@@ -112,7 +112,7 @@ impl Translator<'_> {
             Expr::Arg(arg) => self.number(*arg).map_or(Kind::Bool, of_number),
             Expr::Cast(_, ty) => of_number(ty.resolve(self.types)),
             Expr::Widen(_, kind) => *kind,
-            Expr::Binary(Binary::IsMultipleOf, ..) => Kind::Bool,
+            Expr::Binary(Binary::IsMultipleOf | Binary::IsAligned, ..) => Kind::Bool,
             Expr::Unary(op, _) if op.is_test() => Kind::Bool,
             Expr::Binary(op, ..) if op.is_comparison() => Kind::Bool,
             Expr::Unary(_, inner) | Expr::Binary(_, inner, _) | Expr::If(_, inner, _) => self.kind(inner),
@@ -169,6 +169,7 @@ fn operator(op: Binary) -> &'static str {
         Binary::Le => "le",
         Binary::Gt => "gt",
         Binary::Ge => "ge",
+        Binary::IsAligned => "is_aligned",
         Binary::Min | Binary::Max | Binary::Pow | Binary::DivCeil | Binary::NextMultipleOf | Binary::IsMultipleOf => {
             op.name()
         }

@@ -17,6 +17,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use tables::Tables;
 use text::{identifier, joined, plain};
+use tune_core::arithmetic::MOST_ALIGNMENT;
 use tune_core::table::{LOG_TERMS, Test};
 use tune_spec::function::Function;
 
@@ -24,7 +25,8 @@ const INCLUDES: &str = "#include <stddef.h>\n#include <string.h>\n";
 
 pub(super) fn header(all: &[Measured]) -> Result<String> {
     let look_up = include_str!("look_up.h").replace("LOG_TERMS", &joined(LOG_TERMS));
-    let mut text = guarded(&format!("{INCLUDES}\n{}\n{look_up}", include_str!("arithmetic.h"))) + "\n";
+    let arithmetic = include_str!("arithmetic.h").replace("MOST_ALIGNMENT", &MOST_ALIGNMENT.to_string());
+    let mut text = guarded(&format!("{INCLUDES}\n{arithmetic}\n{look_up}")) + "\n";
     let mut names = BTreeSet::new();
     for results in all.chunk_by(|a, b| a.function() == b.function()) {
         let name = plain(&results[0].function().name);
@@ -56,6 +58,16 @@ fn function(name: &str, results: &[Measured]) -> String {
     [tables.rows.definitions(function, name), tables.definitions(), find].concat()
 }
 
+/// The name in C of the argument at this position. That of `x.offset()` is `x_offset`, unless another has that.
+fn parameter_name(function: &Function, arg: usize) -> String {
+    let Some((offset, _)) = function.offset_at(arg) else { return identifier(&function.args[arg].name) };
+    let mut name = identifier(&format!("{}_offset", function.args[offset.buffer].name));
+    while function.args.iter().any(|other| identifier(&other.name) == name) {
+        name.push('_');
+    }
+    name
+}
+
 /// Defines `_find_with` and `_find`, which take the arguments at these positions.
 fn find(function: &Function, name: &str, passed: &[usize], tables: &str) -> String {
     let is_generic = !function.generics.is_empty();
@@ -63,7 +75,7 @@ fn find(function: &Function, name: &str, passed: &[usize], tables: &str) -> Stri
     let mut parameters = Vec::from_iter(texts.map(|text| ("const char *", text.to_owned())));
     let mut arguments = Vec::new();
     for &arg in passed {
-        let (name, is_float) = (identifier(&function.args[arg].name), expr::is_passed_as_float(function, arg));
+        let (name, is_float) = (parameter_name(function, arg), expr::is_passed_as_float(function, arg));
         arguments.push(if is_float { format!("{{0, {name}}}") } else { format!("{{{name}, 0}}") });
         parameters.push((if is_float { "double " } else { "long long " }, name));
     }
