@@ -120,7 +120,9 @@ impl Plans {
         let name = format!("v{}", self.rng.u8(..3));
         match self.rng.u8(if depth > 0 { 0..14 } else { 0..10 }) {
             0 => {
-                let text = format!("let {name} = {};", self.int(2));
+                let (value, other, test) = (self.int(2), self.int(1), self.test(0));
+                let chosen = format!("if {test} {{ ({value}, [0; 2]) }} else {{ (1, [{other}, 2]) }}");
+                let text = self.pick(&[format!("let {name} = {value};"), format!("let ({name}, [_, ..]) = {chosen};")]);
                 self.names.push(name);
                 text
             }
@@ -169,6 +171,9 @@ impl Plans {
         let sampler = self.pick(&["sampler!(clamp)", "sampler!(normalized, mirrored_repeat, linear)"]);
         let extra =
             self.pick(&[format!("local!([f32; 4], {len})"), slice.clone(), "o".into(), "None".into(), sampler.into()]);
-        format!("launch!({kernel}(n, a, x, {buffer}, {extra}, {int} as i64, {float} as {float_type}), {geometry})?;")
+        let pair = format!("[{} as u16, {} as u16]", self.size(), self.size());
+        format!(
+            "launch!({kernel}(n, a, x, {buffer}, {extra}, {pair}, {int} as i64, {float} as {float_type}), {geometry})?;"
+        )
     }
 }

@@ -8,6 +8,7 @@ use tune_core::image::Sampler;
 use tune_spec::expr::Expr;
 use tune_spec::function::Function;
 use tune_spec::plan::{Launch, Operand, Range, Statement};
+use tune_spec::shape::Shape;
 use tune_spec::types::Element;
 
 fn slot(index: usize) -> Ident {
@@ -83,6 +84,26 @@ fn statement(function: &Function, statement: &Statement, in_scope: &mut Vec<usiz
     }
 }
 
+/// The bytes of an array or a struct, which lie on the stack.
+fn built_bytes(function: &Function, shape: &Shape, numbers: &[Expr]) -> TokenStream {
+    let (leaves, numbers) = (shape.leaves(), numbers.iter().map(|number| compile(function, number)));
+    if leaves.iter().all(|leaf| leaf.ty == leaves[0].ty) {
+        return quote!(__tune::bytes_of(&[#(#numbers),*]));
+    }
+    // Only a struct has numbers of several types, and none of them is a type parameter.
+    let (mut size, mut ranges) = (0, Vec::new());
+    for leaf in leaves {
+        let start = size;
+        size += leaf.ty.resolve(&[]).size();
+        ranges.push(quote!(#start..#size));
+    }
+    quote!(&{
+        let mut bytes = [0u8; #size];
+        #(bytes[#ranges].copy_from_slice(__tune::Primitive::bits(#numbers).as_bytes());)*
+        bytes
+    }[..])
+}
+
 fn launch(function: &Function, launch: &Launch) -> TokenStream {
     let Launch { kernel, in_groups, is_cooperative, .. } = launch;
     let compile = |expr| compile(function, expr);
@@ -125,6 +146,10 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
         Operand::Composite(arg) => {
             let field = field(*arg);
             quote!(__tune::Operand::Composite(__tune::bytes_of(::core::slice::from_ref(&self.#field))))
+        }
+        Operand::Built { shape, numbers } => {
+            let bytes = built_bytes(function, shape, numbers);
+            quote!(__tune::Operand::Composite(#bytes))
         }
         Operand::Scalar(value, _) => {
             let value = compile(value);

@@ -344,6 +344,11 @@ impl<'a> Encoder<'a> {
         self.list("operands", &launch.operands, |this, operand| match operand {
             Operand::Buffer(slot) => _ = this.word("buffer").word(slot),
             Operand::Composite(arg) => _ = this.word("composite").word(arg),
+            Operand::Built { shape, numbers } => {
+                this.list("built", numbers.iter().zip(shape.leaves()), |this, (number, leaf)| {
+                    _ = this.ty(leaf.ty).expr(number)
+                });
+            }
             Operand::Scalar(value, ty) => _ = this.ty(*ty).expr(value),
             Operand::Slice { slot, start, end } => _ = this.word("slice").word(slot).expr(start).exprs("end", end),
             Operand::Local { element, len, .. } => _ = this.word("local!").element(*element).expr(len),

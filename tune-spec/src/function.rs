@@ -351,6 +351,7 @@ impl Function {
             Operand::Scalar(_, ty) => ty.resolve(instance) == number,
             Operand::Composite(arg) => matches!(&self.args[*arg].kind, ArgKind::Composite(composite)
                 if composite.shape.fields(instance).iter().any(|field| field.number == number)),
+            Operand::Built { shape, .. } => shape.fields(instance).iter().any(|field| field.number == number),
             _ => false,
         };
         self.plan.launches().iter().flat_map(|launch| &launch.operands).any(has_it)

@@ -175,6 +175,13 @@ impl Interpreter<'_> {
                 plan::Operand::Composite(arg) => {
                     Operand::Composite(self.function.argument_bytes(*arg, env.args, env.instance))
                 }
+                plan::Operand::Built { shape, numbers } => {
+                    let mut bytes = Vec::new();
+                    for (number, leaf) in numbers.iter().zip(shape.leaves()) {
+                        bytes.extend(env.eval(number)?.bits(leaf.ty.resolve(env.instance)).as_bytes());
+                    }
+                    Operand::Composite(bytes)
+                }
                 plan::Operand::Scalar(expr, ty) => Operand::Scalar(env.eval(expr)?.bits(ty.resolve(env.instance))),
                 plan::Operand::Slice { slot, start, end } => {
                     let offset = |count| bytes(count, &self.function.plan.slots[*slot]);

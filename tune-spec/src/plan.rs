@@ -126,6 +126,13 @@ pub enum Operand {
     Scalar(Expr, Type),
     /// The array or struct at this position among the arguments.
     Composite(usize),
+    /// An array or a struct that the body puts together.
+    Built {
+        /// What it is made of.
+        shape: Shape,
+        /// For each of the shape's [leaves](Shape::leaves), an [`Expr::Arg`] or [`Expr::Cast`] of its type.
+        numbers: Vec<Expr>,
+    },
     /// Some of the buffer in a slot.
     Slice {
         /// The slot.
@@ -156,6 +163,7 @@ impl Operand {
     fn exprs(&self) -> Vec<&Expr> {
         match self {
             Self::Scalar(value, _) | Self::Local { len: value, .. } => vec![value],
+            Self::Built { numbers, .. } => numbers.iter().collect(),
             Self::Slice { start, end, .. } => std::iter::once(start).chain(end).collect(),
             Self::Buffer(_) | Self::Composite(_) | Self::Null | Self::Image(_) | Self::Sampler(_) => Vec::new(),
         }

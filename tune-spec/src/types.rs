@@ -19,6 +19,15 @@ impl Type {
             Self::Generic(index) => instance[index],
         }
     }
+
+    /// What a kernel is given for a value of this type: 64 bits for one whose size the host decides.
+    pub fn on_device(self) -> Self {
+        match self {
+            Self::Number(Number::Usize) => Self::Number(Number::U64),
+            Self::Number(Number::Isize) => Self::Number(Number::I64),
+            fixed => fixed,
+        }
+    }
 }
 
 /// What a buffer holds: a number, or an array of them. A struct counts as an array of bytes.

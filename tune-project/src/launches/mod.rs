@@ -93,6 +93,9 @@ impl<'a> LaunchEvidence<'a> {
                 let whole = instance.function().composites().find(|(position, _)| position == arg);
                 Argument::Composite(whole.map_or(0, |(_, whole)| whole.element.size(&instance.types)))
             }
+            Operand::Built { shape, .. } => {
+                Argument::Composite(shape.fields(&instance.types).iter().map(tune_core::Field::bytes).sum())
+            }
             Operand::Scalar(_, ty) => {
                 let number = ty.resolve(&instance.types);
                 Argument::scalar(number.size(), number.is_float())

@@ -1,9 +1,8 @@
 //! The statements of the body.
 
 use super::attribute::separated;
-use super::image::refuse_image_type;
 use super::scope::{Binding, Place, Scope, Typed};
-use super::syntax::{refuse_operand, too_deep, type_and_length, untried};
+use super::syntax::{refuse_operand, too_deep, untried};
 use super::{Parser, bare, error, plain_name};
 use crate::expr::{Binary, Expr, Kind};
 use crate::function::Site;
@@ -56,11 +55,12 @@ fn is_ok(call: &syn::ExprCall) -> bool {
         && matches!(&call.args[0], syn::Expr::Tuple(unit) if unit.elems.is_empty())
 }
 
-fn binder(pat: &Pat) -> Result<String> {
+/// The one name that a pattern binds.
+pub(super) fn binder(pat: &Pat) -> Result<String> {
     match pat {
         Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Ok(name.ident.unraw().to_string()),
         Pat::Wild(_) => Ok("_".to_owned()),
-        _ => Err(error(pat, "unsupported pattern", "bind one name; for a type, use `as`")),
+        _ => Err(error(pat, "unsupported pattern", "write a name here")),
     }
 }
 
@@ -69,7 +69,7 @@ impl Body<'_> {
         let (outer, mut statements) = (self.scope.bindings.len(), Vec::new());
         for written in &block.stmts {
             let result = match written {
-                Stmt::Local(local) => self.binding(local).map(|statement| statements.push(statement)),
+                Stmt::Local(local) => self.binding(local, &mut statements),
                 Stmt::Expr(expr, _) => self.statement(expr, &mut statements),
                 Stmt::Macro(call) => self.invocation(&call.mac).map(|statement| statements.push(statement)),
                 Stmt::Item(item) => Err(unsupported(item)),
@@ -119,7 +119,8 @@ impl Body<'_> {
             }
             syn::Expr::ForLoop(each) => {
                 let range = self.range(&each.expr)?;
-                let local = self.declare(binder(&each.pat)?, Kind::Int, None);
+                let (name, local) = (binder(&each.pat)?, self.new_local());
+                self.scope.bindings.push((name, Binding::Value(Typed::new(Expr::Local(local), Kind::Int))));
                 let body = self.block(&each.body);
                 self.scope.bindings.pop();
                 out.push(Statement::For { local, range, body });
@@ -134,32 +135,9 @@ impl Body<'_> {
         Ok(())
     }
 
-    fn declare(&mut self, name: String, kind: Kind, ty: Option<crate::types::Type>) -> usize {
-        let local = self.plan.locals;
+    pub fn new_local(&mut self) -> usize {
         self.plan.locals += 1;
-        self.scope.bindings.push((name, Binding::Value(Typed { expr: Expr::Local(local), kind, ty })));
-        local
-    }
-
-    fn binding(&mut self, local: &syn::Local) -> Result<Statement> {
-        let name = binder(&local.pat)?;
-        let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
-            return Err(error(local, "a `let` needs its value at once", "write `let name = ..;`"));
-        };
-        if let syn::Expr::Macro(call) = untried(expr)
-            && call.mac.path.is_ident("scratch")
-        {
-            let (ty, len) = type_and_length(&call.mac)?;
-            refuse_image_type(&ty)?;
-            let (slot, len) = (self.plan.slots.len(), self.scope.of_kind(&len, Kind::Int)?);
-            let (element, shape) = self.scope.element_and_shape(&ty)?;
-            self.plan.slots.push(element);
-            self.plan.shapes.push(shape);
-            self.scope.bindings.push((name, Binding::Buffer { slot, writable: true }));
-            return Ok(Statement::Scratch { slot, len });
-        }
-        let value = self.scope.typed(expr, 0)?;
-        Ok(Statement::Let { local: self.declare(name, value.kind, value.ty), value: value.expr })
+        self.plan.locals - 1
     }
 
     fn range(&self, written: &syn::Expr) -> Result<Range> {

@@ -1,6 +1,6 @@
 //! Arrays and structs: their parts in expressions, and their literals in `workload(..)` and `#[fill]`.
 
-use super::scope::{Scope, Typed};
+use super::scope::{Compound, Place, Scope, Typed};
 use super::{bare, error, listed, plain_name};
 use crate::function::ArgKind;
 use crate::shape::{Member, Shape};
@@ -15,7 +15,11 @@ pub(super) fn member_name(member: &syn::Member) -> String {
 }
 
 /// What a struct's literal gives each member. After `..` any may be left out, and padding always may.
-fn given<'a>(written: &'a syn::Expr, name: &str, members: &[Member]) -> Option<Result<Vec<Option<&'a syn::Expr>>>> {
+pub(super) fn given<'a>(
+    written: &'a syn::Expr,
+    name: &str,
+    members: &[Member],
+) -> Option<Result<Vec<Option<&'a syn::Expr>>>> {
     let (path, values, has_rest): (_, Vec<(String, &syn::Expr)>, _) = match bare(written) {
         syn::Expr::Struct(literal) => {
             if let Some(rest) = &literal.rest {
@@ -80,8 +84,14 @@ pub(super) fn fills<'a>(written: Option<&'a syn::Expr>, shape: &Shape) -> Result
 
 impl Scope<'_> {
     /// `step.count` or `wind[0]`.
-    pub fn part(&self, written: &syn::Expr) -> Result<Typed> {
-        self.name(&self.part_name(written)?, written)
+    pub fn part(&self, written: &syn::Expr, depth: usize) -> Result<Typed> {
+        if self.place != Place::Body {
+            return self.name(&self.part_name(written)?, written);
+        }
+        match self.compound(written, depth)? {
+            Compound::Number(typed) => Ok(typed),
+            _ => Err(error(written, "this is not a single number", "name a field or an element of it")),
+        }
     }
 
     fn part_name(&self, written: &syn::Expr) -> Result<String> {

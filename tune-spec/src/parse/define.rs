@@ -1,6 +1,7 @@
 //! `define`, `hide` and `replace`.
 
 use super::attribute::{Attribute, Item};
+use super::expr::only_value;
 use super::scope::{Place, Scope};
 use super::syntax::too_deep;
 use super::{Parser, bare, error, listed, plain_name, string};
@@ -75,7 +76,7 @@ impl Scope<'_> {
     /// Whether `written` is text, or an `if` whose first branch is.
     fn is_text(&self, written: &syn::Expr) -> bool {
         match bare(written) {
-            syn::Expr::If(choice) => only_value(&choice.then_branch).is_some_and(|first| self.is_text(first)),
+            syn::Expr::If(choice) => only_value(&choice.then_branch).is_ok_and(|first| self.is_text(first)),
             other => self.string_or_type(other).is_some(),
         }
     }
@@ -89,11 +90,11 @@ impl Scope<'_> {
         match bare(written) {
             syn::Expr::If(choice) => {
                 let test = self.of_kind(&choice.cond, Kind::Bool)?;
-                let yes = self.text(only_value(&choice.then_branch).ok_or_else(not_text)?, choices, depth + 1)?;
+                let yes = self.text(only_value(&choice.then_branch).map_err(|_| not_text())?, choices, depth + 1)?;
                 let no = self.text(&choice.else_branch.as_ref().ok_or_else(not_text)?.1, choices, depth + 1)?;
                 Ok(Expr::If(Box::new(test), Box::new(yes), Box::new(no)))
             }
-            syn::Expr::Block(block) => self.text(only_value(&block.block).ok_or_else(not_text)?, choices, depth),
+            syn::Expr::Block(block) => self.text(only_value(&block.block).map_err(|_| not_text())?, choices, depth),
             other => {
                 let text = self.string_or_type(other).ok_or_else(not_text)?;
                 if !stays_in_its_line(&text) {
@@ -105,13 +106,6 @@ impl Scope<'_> {
                 Ok(Expr::Literal(Value::Int(position as i64)))
             }
         }
-    }
-}
-
-fn only_value(block: &syn::Block) -> Option<&syn::Expr> {
-    match &block.stmts[..] {
-        [syn::Stmt::Expr(value, None)] => Some(value),
-        _ => None,
     }
 }
 

@@ -11,7 +11,7 @@ use syn::{BinOp, Error, Lit, Result, UnOp};
 use tune_core::Number;
 use tune_core::tuning::Value;
 
-fn described(kind: Kind) -> &'static str {
+pub(super) fn described(kind: Kind) -> &'static str {
     match kind {
         Kind::Int => "an integer",
         Kind::Bool => "a `bool`",
@@ -28,7 +28,7 @@ fn unsupported(expr: &syn::Expr) -> Error {
 }
 
 /// Lets an integer literal stand beside a float, as in `beta == 0`.
-fn agree(typed: Typed, kind: Kind) -> Typed {
+pub(super) fn agree(typed: Typed, kind: Kind) -> Typed {
     match (&typed.expr, kind) {
         (Expr::Literal(Value::Int(value)), Kind::Float) => Typed::new(Expr::Literal(Value::Float(*value as f64)), kind),
         _ => typed,
@@ -40,7 +40,7 @@ impl Scope<'_> {
         self.of_kind_at(expr, kind, 0)
     }
 
-    fn of_kind_at(&self, expr: &syn::Expr, kind: Kind, depth: usize) -> Result<Expr> {
+    pub fn of_kind_at(&self, expr: &syn::Expr, kind: Kind, depth: usize) -> Result<Expr> {
         let typed = self.typed(expr, depth)?;
         if typed.kind == kind {
             return Ok(typed.expr);
@@ -69,7 +69,7 @@ impl Scope<'_> {
                 ),
             },
             syn::Expr::Field(field) if plain_name(&field.base).as_deref() == Some("device") => self.property(field),
-            syn::Expr::Field(_) | syn::Expr::Index(_) => self.part(expr),
+            syn::Expr::Field(_) | syn::Expr::Index(_) => self.part(expr, depth - 1),
             syn::Expr::Unary(unary) => match (&unary.op, bare(&unary.expr)) {
                 (UnOp::Neg(_), syn::Expr::Lit(literal)) => self.literal(&literal.lit, true),
                 (UnOp::Neg(_), inner) => self.unary(Unary::Neg, inner, depth),
@@ -272,16 +272,26 @@ impl Scope<'_> {
             syn::Expr::Block(otherwise) => self.block(&otherwise.block, depth)?,
             next => self.typed(next, depth)?,
         };
-        let (yes, no) = same_kind(yes, no, otherwise)?;
-        let (kind, ty) = (yes.kind, yes.ty.filter(|_| yes.ty == no.ty));
-        Ok(Typed { expr: Expr::If(Box::new(test), Box::new(yes.expr), Box::new(no.expr)), kind, ty })
+        chosen(test, yes, no, otherwise)
     }
 
     fn block(&self, block: &syn::Block, depth: usize) -> Result<Typed> {
-        match &block.stmts[..] {
-            [syn::Stmt::Expr(value, None)] => self.typed(value, depth),
-            _ => Err(error(block, "a block that gives a value holds one expression", "move the rest before it")),
-        }
+        self.typed(only_value(block)?, depth)
+    }
+}
+
+/// `if test { yes } else { no }`. An error points at `otherwise`.
+pub(super) fn chosen(test: Expr, yes: Typed, no: Typed, otherwise: &syn::Expr) -> Result<Typed> {
+    let (yes, no) = same_kind(yes, no, otherwise)?;
+    let (kind, ty) = (yes.kind, yes.ty.filter(|_| yes.ty == no.ty));
+    Ok(Typed { expr: Expr::If(Box::new(test), Box::new(yes.expr), Box::new(no.expr)), kind, ty })
+}
+
+/// The expression that a block gives.
+pub(super) fn only_value(block: &syn::Block) -> Result<&syn::Expr> {
+    match &block.stmts[..] {
+        [syn::Stmt::Expr(value, None)] => Ok(value),
+        _ => Err(error(block, "a block that gives a value holds one expression", "move the rest before it")),
     }
 }
 

@@ -2,13 +2,14 @@
 
 use super::attribute::{Item, check_names};
 use super::body::Body;
+use super::compound::mismatch;
 use super::operand::BufferOperand;
+use super::scope::{Compound, Typed};
 use super::template::Written;
 use super::{bare, error, one_or_many, plain_name};
 use crate::expr::{Expr, Kind};
 use crate::limits;
 use crate::plan::{Launch, Operand, Statement};
-use crate::types::Type;
 use proc_macro2::{Delimiter, TokenTree};
 use syn::{Lit, Macro, Result};
 use tune_core::Capabilities;
@@ -135,15 +136,23 @@ impl Body<'_> {
     }
 
     fn sizes(&self, item: &Item) -> Result<Vec<Expr>> {
-        let sizes = one_or_many(item.value()?);
-        if !(1..=3).contains(&sizes.len()) {
-            return Err(error(
-                item.value()?,
-                "a launch has one to three dimensions",
-                "write `x`, `[x, y]` or `[x, y, z]`",
-            ));
+        let (written, mut sizes) = (item.value()?, Vec::new());
+        for one in one_or_many(written) {
+            let size = |part| match part {
+                Compound::Number(Typed { expr, kind: Kind::Int, .. }) => Ok(expr),
+                other => Err(mismatch(one, "an integer", &other)),
+            };
+            match self.scope.compound(one, 0)? {
+                Compound::Array(parts) | Compound::Tuple(parts) if std::ptr::eq(one, bare(written)) => {
+                    sizes = parts.into_iter().map(size).collect::<Result<_>>()?;
+                }
+                _ => sizes.push(self.scope.of_kind(one, Kind::Int)?),
+            }
         }
-        sizes.into_iter().map(|size| self.scope.of_kind(size, Kind::Int)).collect()
+        if !(1..=3).contains(&sizes.len()) {
+            return Err(error(written, "a launch has one to three dimensions", "write `x`, `[x, y]` or `[x, y, z]`"));
+        }
+        Ok(sizes)
     }
 
     /// A kernel's argument that is no buffer or image.
@@ -157,26 +166,6 @@ impl Body<'_> {
         if plain_name(expr).as_deref() == Some("None") {
             return Ok(Operand::Null);
         }
-        if let Some(arg) = self.scope.composite(expr) {
-            return Ok(Operand::Composite(arg));
-        }
-        if matches!(bare(expr), syn::Expr::Array(_) | syn::Expr::Struct(_)) {
-            return Err(error(
-                expr,
-                "an array or a struct cannot be put together here",
-                "make it an argument of the function",
-            ));
-        }
-        let typed = self.scope.typed(expr, 0)?;
-        match typed.ty {
-            Some(Type::Number(number)) if !number.is_portable() => {
-                Err(error(expr, format!("a kernel cannot take a `{}`", number.name()), "cast it: `.. as u32`"))
-            }
-            Some(ty) => Ok(Operand::Scalar(typed.narrow(ty), ty)),
-            None => {
-                let example = if typed.kind == Kind::Float { "f32" } else { "u32" };
-                Err(error(expr, "a computed kernel argument needs a type", format!("cast it: `(..) as {example}`")))
-            }
-        }
+        self.scope.value_operand(expr)
     }
 }

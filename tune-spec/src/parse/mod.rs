@@ -2,9 +2,11 @@
 
 mod assumption;
 mod attribute;
+mod binding;
 mod body;
 mod compare;
 mod composite;
+mod compound;
 mod constants;
 mod define;
 mod expr;

@@ -5,6 +5,7 @@ use super::{bare, error, listed, plain_name};
 use crate::eval::Env;
 use crate::expr::{Expr, Kind};
 use crate::function::{ArgKind, Define, DefineKind, Function};
+use crate::shape::Member;
 use crate::types::Type;
 use syn::Result;
 use tune_core::tuning::{ParamKind, Value};
@@ -47,11 +48,25 @@ impl Typed {
     }
 }
 
+/// A value in the body, as an expression for each of its numbers.
+#[derive(Clone)]
+pub(super) enum Compound {
+    Number(Typed),
+    Tuple(Vec<Compound>),
+    Array(Vec<Compound>),
+    Struct { name: String, members: Vec<Member>, parts: Vec<Compound> },
+}
+
 /// What a name in the body stands for.
 #[derive(Clone)]
 pub(super) enum Binding {
     Value(Typed),
-    Buffer { slot: usize, writable: bool },
+    /// A tuple, an array or a struct.
+    Compound(Compound),
+    Buffer {
+        slot: usize,
+        writable: bool,
+    },
 }
 
 pub(super) struct Scope<'a> {
@@ -85,14 +100,18 @@ impl Scope<'_> {
         }
     }
 
-    /// Wraps an [`Expr::Arg`] or [`Expr::Cast`] of type `ty` for arithmetic. A type parameter that may be a float
-    /// counts as one.
-    pub fn widen(&self, expr: Expr, ty: Type) -> Typed {
+    /// What arithmetic makes of a number of this type. A type parameter that may be a float counts as one.
+    pub fn kind_of(&self, ty: Type) -> Kind {
         let is_float = match ty {
             Type::Number(number) => number.is_float(),
             Type::Generic(index) => self.function.generics[index].types.iter().any(|number| number.is_float()),
         };
-        let kind = if is_float { Kind::Float } else { Kind::Int };
+        if is_float { Kind::Float } else { Kind::Int }
+    }
+
+    /// Wraps an [`Expr::Arg`] or [`Expr::Cast`] of type `ty` for arithmetic.
+    pub fn widen(&self, expr: Expr, ty: Type) -> Typed {
+        let kind = self.kind_of(ty);
         Typed { expr: Expr::Widen(Box::new(expr), kind), kind, ty: Some(ty) }
     }
 
@@ -101,6 +120,9 @@ impl Scope<'_> {
         let is_buffer = || error(at, format!("`{name}` is a buffer, not a number"), "use a scalar argument");
         match self.binding(name) {
             Some(Binding::Value(typed)) => return Ok(typed.clone()),
+            Some(Binding::Compound(_)) => {
+                return Err(error(at, format!("`{name}` is not a single number"), "name a field or an element of it"));
+            }
             Some(Binding::Buffer { .. }) => return Err(is_buffer()),
             None => {}
         }
@@ -140,7 +162,7 @@ impl Scope<'_> {
                     .filter(|arg| sees_args && matches!(arg.kind, ArgKind::Number(_) | ArgKind::Bool));
                 let mut visible: Vec<&str> = scalars.map(|arg| arg.name.as_str()).collect();
                 visible.extend((0..constants).filter(|_| sees_constants).map(|index| function.constant_name(index)));
-                let values = self.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Value(_)));
+                let values = self.bindings.iter().filter(|(_, binding)| !matches!(binding, Binding::Buffer { .. }));
                 visible.extend(values.map(|(name, _)| name.as_str()));
                 let what = match arg.or(constant) {
                     Some(_) => format!("`{name}` cannot be used here"),
@@ -186,7 +208,7 @@ impl Scope<'_> {
         }
         match self.binding(&plain_name(expr)?)? {
             Binding::Buffer { slot, writable } => Some((*slot, *writable)),
-            Binding::Value(_) => None,
+            Binding::Value(_) | Binding::Compound(_) => None,
         }
     }
 }

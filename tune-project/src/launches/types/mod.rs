@@ -179,6 +179,7 @@ fn passed<'a>(instance: &'a Instance, launch: &Launch, count: usize) -> Option<B
     let one = |(position, (operand, cast)): (usize, (&Operand, &Option<Shape>))| {
         let (name, shape, how) = match operand {
             Operand::Scalar(value, ty) => (function.show(value), Shape::Number(*ty), How::Value),
+            Operand::Built { shape, .. } => (shape.show(&mut || "_".into()), shape.clone(), How::Value),
             Operand::Composite(arg) => match &function.args[*arg].kind {
                 ArgKind::Composite(whole) => (function.args[*arg].name.clone(), whole.shape.clone(), How::Value),
                 _ => return None,
