@@ -49,7 +49,7 @@ pub unsafe fn capture(queue: &Queue, call: &dyn CompiledCall, crate_root: &str, 
     let function = &call.table().function;
     let is_sound = |(_, argument): &(&str, Argument)| match argument {
         Argument::Buffer { index, view, .. } => {
-            view.context == queue.stream().context() && bytes(call, *index).is_some_and(|bytes| bytes <= view.bytes)
+            queue.takes(view.owner) && bytes(call, *index).is_some_and(|bytes| bytes <= view.bytes)
         }
         Argument::Scalar(_) | Argument::Output { .. } => true,
     };
@@ -74,13 +74,15 @@ pub unsafe fn capture(queue: &Queue, call: &dyn CompiledCall, crate_root: &str, 
                 let (path, mut data) = (folder.join(format!("{name}.npy")), vec![0; bytes(call, *index).unwrap_or(0)]);
                 if !data.is_empty() {
                     // SAFETY: the buffer is borrowed, and was found to be this queue's and this long.
-                    let read = || unsafe {
+                    let read = unsafe {
                         match call.shape(*index) {
-                            Some(Shape::Image(shape)) => queue.stream().read_image(view.handle, shape, &mut data),
-                            _ => queue.stream().read(view.handle, 0, &mut data),
+                            Some(Shape::Image(shape)) => queue.copy_and_wait(view.used(false), || {
+                                queue.stream().read_image(view.whole.handle, shape, &mut data)
+                            }),
+                            _ => queue.read_view(View { bytes: data.len(), ..*view }, &mut data),
                         }
                     };
-                    queue.in_order(&[view.used(false)], read).map_err(io::Error::other)?;
+                    read.map_err(io::Error::other)?;
                 }
                 save(&path, number, &data)?;
                 let root = std::path::absolute(crate_root)?;

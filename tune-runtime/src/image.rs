@@ -1,7 +1,7 @@
 //! Images on a device, and the traits through which launch functions take them.
 
 use crate::backend::Memory;
-use crate::buffer::{KernelAccess, View};
+use crate::buffer::View;
 use crate::{Error, ErrorKind, Pixel, Queue, Result};
 use std::fmt;
 use std::marker::PhantomData;
@@ -68,8 +68,7 @@ impl UntypedImage {
             return Err(Error::new(ErrorKind::Argument, format_args!("an image of {shape} would be empty")));
         }
         let memory = queue.stream().allocate_image(shape)?;
-        let (context, handle, bytes) = (queue.stream().context(), memory.handle(), shape.bytes());
-        let view = View { context, handle, bytes, allocation: handle.0, offset: 0, access: KernelAccess::Any };
+        let view = View::of(queue.family_id(), memory.whole(shape.bytes()));
         Ok(Self { _memory: memory, _queue: queue.clone(), view, shape })
     }
 
@@ -78,8 +77,8 @@ impl UntypedImage {
         let image = Self::allocate(queue, shape)?;
         let zeros = vec![0; shape.bytes()];
         // SAFETY: the image was just made on this stream, with this shape.
-        let write = || unsafe { queue.stream().write_image(image.view.handle, shape, &zeros) };
-        queue.in_order(&[image.view.used(true)], write).map(|()| image)
+        let write = || unsafe { queue.stream().write_image(image.view.whole.handle, shape, &zeros) };
+        queue.copy_and_wait(image.view.used(true), write).map(|()| image)
     }
 }
 

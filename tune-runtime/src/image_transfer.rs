@@ -35,24 +35,24 @@ impl Queue {
         let shape = self.shape_of::<P>(&view)?;
         check_length(shape, pixels)?;
         // SAFETY: the context and the size were checked.
-        let read = || unsafe { self.stream().read_image(view.memory.handle, shape, bytes_of_mut(pixels)) };
-        self.in_order(&[view.memory.used(false)], read)
+        let read = || unsafe { self.stream().read_image(view.memory.whole.handle, shape, bytes_of_mut(pixels)) };
+        self.copy_and_wait(view.memory.used(false), read)
     }
 
-    /// Copies `pixels` over the whole image.
+    /// Waits for the work before it, and copies `pixels` over the whole image.
     pub fn write_image<P: Pixel>(&self, image: &mut (impl OutputImage<P> + ?Sized), pixels: &[P::Data]) -> Result<()> {
         let view = (*image).image_view();
         let shape = self.shape_of::<P>(&view)?;
         check_length(shape, pixels)?;
         // SAFETY: the context and the size were checked.
-        let write = || unsafe { self.stream().write_image(view.memory.handle, shape, bytes_of(pixels)) };
-        self.in_order(&[view.memory.used(true)], write)
+        let write = || unsafe { self.stream().write_image(view.memory.whole.handle, shape, bytes_of(pixels)) };
+        self.copy_and_wait(view.memory.used(true), write)
     }
 
     /// The image's shape, if it is ours and is made of `P`.
     fn shape_of<P: Pixel>(&self, view: &ImageView) -> Result<ImageShape> {
-        if view.memory.context != self.stream().context() {
-            let message = "the image belongs to another queue\nhelp: clone a queue to share it";
+        if !self.takes(view.memory.owner) {
+            let message = "the image belongs to another queue\nhelp: share a queue by `clone` or `sibling`";
             return Err(Error::new(ErrorKind::Argument, message));
         }
         view.shape.filter(|shape| shape.format == P::FORMAT).ok_or_else(|| {

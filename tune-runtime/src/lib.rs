@@ -29,6 +29,7 @@ mod calibration;
 #[cfg(feature = "capture")]
 mod capture;
 mod device;
+mod download;
 pub mod driver;
 mod element;
 mod error;
@@ -42,6 +43,7 @@ mod transfer;
 
 pub use buffer::{Buffer, Input, Output, Slice, SliceMut};
 pub use device::Device;
+pub use download::Download;
 pub use element::{Element, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Image, InputImage, OutputImage};

@@ -5,6 +5,9 @@ mod allocations;
 mod empty_call;
 mod images;
 mod operands;
+mod raw;
+mod siblings;
+mod slices;
 mod twins;
 mod variants;
 
@@ -92,18 +95,6 @@ fn hold(queue: &ocl::Queue) -> ocl::Result<ocl::Event> {
     let gate = ocl::Event::user(&queue.context())?;
     drop(queue.enqueue_marker(Some(&gate))?);
     Ok(gate)
-}
-
-/// Runs `work` while `queue` is held up for a moment, so that whatever does not wait for the queue overtakes it.
-fn while_delayed<T>(queue: &ocl::Queue, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let gate = hold(queue).unwrap();
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            gate.set_complete().unwrap();
-        });
-        work()
-    })
 }
 
 #[track_caller]
@@ -198,14 +189,6 @@ fn two_handles_to_one_buffer_cannot_alias_an_output() -> Outcome {
 }
 
 #[test]
-fn a_slice_outside_its_buffer_or_off_the_alignment_is_refused() -> Result<()> {
-    let buffer = Queue::open()?.zeros::<f32>(1024)?;
-    refused(buffer.slice(..1025).map(drop), ErrorKind::Argument, "not inside a buffer of 1024");
-    refused(buffer.slice(1..).map(drop), ErrorKind::Argument, "needs a multiple of");
-    Ok(())
-}
-
-#[test]
 fn scratch_in_a_loop_is_reused_and_reserved_before_the_first_step() -> Result<()> {
     let queue = Queue::open()?;
     let (x, mut y) = (queue.upload(&[1, 2])?, queue.upload(&[5, 5])?);
@@ -219,39 +202,6 @@ fn scratch_in_a_loop_is_reused_and_reserved_before_the_first_step() -> Result<()
     }
     assert_eq!(queue.download(&y)?, [1007, 2009]);
     Ok(())
-}
-
-#[test]
-fn uses_of_a_buffer_on_two_queues_are_ordered() -> Outcome {
-    let [own, other] = ocl_queues()?;
-    let (first, second) = (Queue::from_ocl(&own)?, Queue::from_ocl(&other)?);
-    let (mut x, mut y) = (second.upload(&[1; 2048])?, second.upload(&[5; 2048])?);
-    let mut shared = ocl::Buffer::builder().context(&own.context()).len(2048).copy_host_slice(&[7; 2048]).build()?;
-    add(&first, 1024, 0, 0, &x, &mut first.zeros(1024)?)?;
-
-    let read_after_write = while_delayed(&own, || {
-        add(&first, 1024, 0, 0, &x, &mut y.slice_mut(1024..)?)?;
-        second.download(&y)
-    });
-    assert_eq!(read_after_write?, [[5; 1024], [6; 1024]].concat());
-    let write_after_read = while_delayed(&own, || {
-        add(&first, 1024, 0, 0, &x, &mut y)?;
-        second.write(&mut x, &[2; 2048])?;
-        second.download(&y)
-    });
-    assert_eq!(write_after_read?, [6; 2048]);
-    let launch_after_launch = while_delayed(&own, || {
-        add(&first, 1024, 0, 0, &x, &mut shared)?;
-        add(&second, 1024, 0, 0, &shared, &mut y)?;
-        second.download(&y.slice(..1024)?)
-    });
-    assert_eq!(launch_after_launch?, [15; 1024]);
-
-    // Reading the same input is no reason to wait. If it were, this would never end.
-    let gate = hold(&own)?;
-    add(&first, 1024, 0, 0, &x, &mut y)?;
-    assert_eq!(second.download(&x)?, [2; 2048]);
-    Ok(gate.set_complete()?)
 }
 
 #[test]

@@ -93,6 +93,36 @@ impl Stream for Recorder {
     fn context(&self) -> usize {
         1
     }
+    fn id(&self) -> usize {
+        1
+    }
+    fn share(&self) -> usize {
+        unreachable!("nothing else enqueues")
+    }
+    fn sibling(&self) -> Result<Box<dyn Stream>> {
+        unreachable!("there is one queue")
+    }
+    fn record_event(&self) -> Result<Event> {
+        unreachable!("there is one queue")
+    }
+    unsafe fn wait_for(&self, _: &Event) -> Result<()> {
+        unreachable!("there is one queue")
+    }
+    unsafe fn adopt(&self, _: Handle, _: usize) -> Result<(Box<dyn Memory>, Whole)> {
+        unreachable!("all memory is allocated here")
+    }
+    unsafe fn part(&self, _: &Whole, _: std::ops::Range<usize>) -> Result<Part> {
+        unreachable!("a call is given whole buffers")
+    }
+    fn host_memory(&self, _: usize) -> Result<Arc<dyn HostMemory>> {
+        unreachable!("a plan moves nothing to or from the host")
+    }
+    unsafe fn start_write(&self, _: Handle, _: usize, _: *const [u8]) -> Result<()> {
+        unreachable!("a plan moves nothing from the host")
+    }
+    unsafe fn start_read(&self, _: Handle, _: usize, _: *mut [u8]) -> Result<()> {
+        unreachable!("a plan moves nothing to the host")
+    }
     fn allocate(&self, _: usize) -> Result<Box<dyn Memory>> {
         let mut log = self.0.lock().unwrap();
         assert_eq!(log.text, "", "memory is allocated after the first step");

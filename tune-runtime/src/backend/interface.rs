@@ -1,7 +1,10 @@
 //! What a back end provides. Everything above these traits is the same for all of them.
 
+use super::event::Event;
 use crate::{Error, ErrorKind, Result};
 use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 use tune_core::image::ImageShape;
 use tune_core::signature::{Parameter, Signature};
@@ -86,16 +89,112 @@ pub trait Memory: Send + Sync {
     /// A range of bytes inside it, not empty, that begins at a multiple of [`Info::alignment`].
     /// The part is not used after `self` is dropped, and has no parts of its own.
     fn part(&self, offset: usize, bytes: usize) -> Result<Box<dyn Memory>>;
+    /// Where it is, if it was allocated with this size.
+    fn whole(&self, bytes: usize) -> Whole {
+        Whole { handle: self.handle(), bytes, allocation: self.handle().0, offset: 0, access: KernelAccess::Any }
+    }
+}
+
+/// A buffer as the driver knows it, which views are parts of.
+#[derive(Clone, Copy, Debug)]
+pub struct Whole {
+    /// Its handle.
+    pub handle: Handle,
+    /// Its size.
+    pub bytes: usize,
+    /// Two buffers can overlap only if they have the same value. It is 0 where handles are addresses.
+    pub allocation: usize,
+    /// Where it begins in that allocation.
+    pub offset: usize,
+    /// What kernels may do with it.
+    pub access: KernelAccess,
+}
+
+/// What the flags of a buffer let kernels do.
+#[derive(Clone, Copy, Debug)]
+pub enum KernelAccess {
+    /// Read and write.
+    Any,
+    /// `CL_MEM_READ_ONLY`.
+    ReadOnly,
+    /// `CL_MEM_WRITE_ONLY`.
+    WriteOnly,
+}
+
+/// Some bytes of a buffer, with a handle of their own that is live while this and the buffer are.
+pub struct Part {
+    handle: Handle,
+    release: Option<unsafe fn(Handle)>,
+}
+
+impl Part {
+    /// One that needs no release, such as an address.
+    #[inline]
+    pub fn borrowed(handle: Handle) -> Self {
+        Self { handle, release: None }
+    }
+
+    /// # Safety
+    /// `release` may be called once with the handle, on any thread.
+    pub unsafe fn owned(handle: Handle, release: unsafe fn(Handle)) -> Self {
+        Self { handle, release: Some(release) }
+    }
+
+    /// The handle.
+    #[inline]
+    pub fn handle(&self) -> Handle {
+        self.handle
+    }
+}
+
+impl Drop for Part {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(release) = self.release {
+            // SAFETY: `owned` was promised this.
+            unsafe { release(self.handle) }
+        }
+    }
+}
+
+/// Memory of the host's that a stream can copy to and from while the host goes on.
+pub trait HostMemory: Send + Sync {
+    /// Its first byte.
+    fn first(&self) -> *mut u8;
 }
 
 /// An in-order queue of work on a device.
 ///
-/// In every unsafe method, each handle must be live, belong to this stream's [`context`](Stream::context) and hold the
+/// In every unsafe method, each handle must be live, be of this stream or a [sibling](Stream::sibling), and hold the
 /// bytes named, of which there is at least one.
 #[allow(clippy::missing_safety_doc)]
 pub trait Stream: Any + Send + Sync {
-    /// Streams with the same value can use each other's memory.
+    /// Streams with the same value can use the same buffers of the back end's own crate.
     fn context(&self) -> usize;
+    /// Two of one context that have the same value are one stream.
+    fn id(&self) -> usize;
+    /// The driver's handle, on which others may enqueue from now on.
+    fn share(&self) -> usize;
+    /// A new stream that can use this one's memory, wait for its events, and be waited for.
+    fn sibling(&self) -> Result<Box<dyn Stream>>;
+    /// Whether what is enqueued now would be captured into a CUDA graph, and not run.
+    fn is_in_graph(&self) -> Result<bool> {
+        Ok(false)
+    }
+    /// Whether the application has promised that its graphs will not outlive what they use.
+    fn allows_graphs(&self) -> bool {
+        false
+    }
+    /// Memory that someone else made, with a `handle` that is null only for no `bytes`. It is an error if the driver
+    /// says that this stream cannot use it. Dropping the result does not free it.
+    unsafe fn adopt(&self, handle: Handle, bytes: usize) -> Result<(Box<dyn Memory>, Whole)>;
+    /// A handle for some bytes of a buffer. Where slices need it, they are none or begin at a multiple of
+    /// [`Info::alignment`].
+    unsafe fn part(&self, whole: &Whole, bytes: Range<usize>) -> Result<Part>;
+    /// Allocates a copy of at least one byte, if the back end can do so with no work on the stream.
+    fn allocate_copy(&self, _from: &[u8]) -> Option<Result<Box<dyn Memory>>> {
+        None
+    }
     /// Allocates at least one byte, uninitialised.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
     /// Makes a buffer whose bytes are the host's at `first`. A CPU uses them in place. They must stay allocated until the
@@ -107,6 +206,16 @@ pub trait Stream: Any + Send + Sync {
     unsafe fn write(&self, to: Handle, offset: usize, from: &[u8]) -> Result<()>;
     /// Copies to the host and waits.
     unsafe fn read(&self, from: Handle, offset: usize, to: &mut [u8]) -> Result<()>;
+    /// Allocates memory for the next two methods.
+    fn host_memory(&self, bytes: usize) -> Result<Arc<dyn HostMemory>>;
+    /// Enqueues a copy from such memory, which must stay as it is until the copy is done.
+    unsafe fn start_write(&self, to: Handle, offset: usize, from: *const [u8]) -> Result<()>;
+    /// Enqueues a copy to such memory, which must not be touched until the copy is done.
+    unsafe fn start_read(&self, from: Handle, offset: usize, to: *mut [u8]) -> Result<()>;
+    /// An event after the work so far, which is sent to the device.
+    fn record_event(&self) -> Result<Event>;
+    /// Makes later work wait for the event of a stream that can use the same memory.
+    unsafe fn wait_for(&self, event: &Event) -> Result<()>;
     /// Repeats `value` over the first `bytes`, a multiple of its size.
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()>;
     /// Copies between ranges that do not overlap, each given by a handle and an offset.
@@ -133,33 +242,34 @@ pub trait Stream: Any + Send + Sync {
     }
     /// Waits for all enqueued work.
     fn finish(&self) -> Result<()>;
+    /// The same in a drop, which may come on a thread that the stream does not belong to.
+    fn finish_from_any_thread(&self) -> Result<()> {
+        self.finish()
+    }
+    /// Whether [`time`](Stream::time) can work.
+    fn has_clock(&self) -> bool {
+        true
+    }
     /// Calls `enqueue`, waits, and gives the device's time from the start of the first command to the end of the last.
     fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration>;
+}
+
+impl dyn Stream {
+    /// Fails if the stream is being captured, when it cannot do `what`. Asking the driver would end the capture.
+    pub(crate) fn refuse_in_graph(&self, what: &str) -> Result<()> {
+        if !self.is_in_graph()? {
+            return Ok(());
+        }
+        let message =
+            format!("a queue cannot {what} while it is captured into a CUDA graph\nhelp: do that before or after");
+        Err(Error::new(ErrorKind::Argument, message))
+    }
 }
 
 /// The error of a device that has no images.
 pub fn no_images() -> Error {
     let cure = "open an OpenCL device that has them, or give the kernel its pixels in a buffer; CUDA has none";
     Error::new(ErrorKind::NoDevice, format_args!("this device has no images\nhelp: {cure}"))
-}
-
-/// Orders a stream's work with that of the other streams that can use the same memory.
-pub trait Order: Send + Sync {
-    /// Makes the stream wait for other streams' work that conflicts with `uses`.
-    fn before(&self, uses: &[Use]) -> Result<()>;
-    /// Records that work which makes these `uses` has been enqueued.
-    fn after(&self, uses: &[Use]);
-    /// Calls `wait`, which waits for the stream, and records that its work so far is complete.
-    fn finish(&self, wait: &dyn Fn() -> Result<()>) -> Result<()>;
-}
-
-/// What a call does with one buffer.
-#[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "opencl"), allow(dead_code))]
-pub struct Use {
-    /// Identifies the memory. A buffer and all its parts have one value.
-    pub allocation: usize,
-    pub writes: bool,
 }
 
 /// Compiled kernels, tied to the stream that compiled them.

@@ -4,14 +4,17 @@
 #[cfg(feature = "cuda-dynamic")]
 mod cuda;
 mod entry;
+mod event;
 mod interface;
 #[cfg(feature = "opencl-dynamic")]
 mod opencl;
 
+#[allow(unused_imports, reason = "only back ends implement `Events`")]
+pub use event::{Event, Events};
 #[allow(unused_imports, reason = "a build that lacks a back end does not use them all")]
 pub use interface::{
-    Adapter, Dispatch, Handle, Info, LOCAL_ALIGNMENT, Limits, Memory, Operand, Order, Program, Slot, Stream, Use,
-    no_images,
+    Adapter, Dispatch, Handle, HostMemory, Info, KernelAccess, LOCAL_ALIGNMENT, Limits, Memory, Operand, Part, Program,
+    Slot, Stream, Whole, no_images,
 };
 
 use crate::{Device, Result};

@@ -1,22 +1,33 @@
 //! Checks the buffers of a call against its signature, and makes the slots that its plan uses.
 
 use super::call::{CompiledCall, Length, Shape};
-use crate::backend::{Info, Slot};
-use crate::buffer::{KernelAccess, View};
+use crate::backend::{KernelAccess, Part, Slot};
+use crate::buffer::View;
+use crate::device::DeviceExt;
 use crate::image::ImageView;
-use crate::{Error, ErrorKind, Result};
+use crate::queue::Use;
+use crate::{Error, ErrorKind, Queue, Result};
 use std::fmt;
 
-/// Fills `slots` from `views`. Each must be of `context`, long enough, aligned, open to what the kernels do with it, and
-/// apart from those that are written.
+/// Fills `slots` from `views`, with the `parts` that stand for those which are not whole buffers. Each view must be the
+/// queue's, long enough, aligned, open to what the kernels do with it, and apart from those that are written.
+///
+/// # Safety
+/// The views are live.
 #[inline]
-pub fn bind(device: &Info, context: usize, call: &impl CompiledCall, views: &[View], slots: &mut [Slot]) -> Result<()> {
+pub unsafe fn bind(
+    queue: &Queue,
+    call: &impl CompiledCall,
+    views: &[View],
+    slots: &mut [Slot],
+    parts: &mut [Option<Part>],
+) -> Result<()> {
     let args = call.table().function.buffers;
     for (index, (view, arg)) in views.iter().zip(args).enumerate() {
         let refuse = |what: fmt::Arguments| Err(bad_buffer(call, index, what));
         let bytes = declared_bytes(call, index)?;
-        if view.context != context {
-            return refuse(format_args!("belongs to another queue\nhelp: clone a queue to share it"));
+        if !queue.takes(view.owner) {
+            return refuse(format_args!("belongs to another queue\nhelp: share a queue by `clone` or `sibling`"));
         }
         if view.bytes < bytes {
             let Length { elements, element_size } =
@@ -25,11 +36,12 @@ pub fn bind(device: &Info, context: usize, call: &impl CompiledCall, views: &[Vi
             return refuse(format_args!("has {has} elements, and `#[len({})]` needs {elements}", arg.len));
         }
         // Kernels load whole vectors, and a misaligned load ends a CUDA context for good.
-        if bytes > 0 && view.offset > 0 && !view.offset.is_multiple_of(device.alignment) {
-            let (past, alignment) = (view.offset % device.alignment, device.alignment);
+        let alignment = queue.device().info().alignment;
+        if bytes > 0 && view.offset() > 0 && !view.offset().is_multiple_of(alignment) {
+            let past = view.offset() % alignment;
             return refuse(format_args!("begins {past} bytes past a multiple of {alignment}, which this device needs"));
         }
-        match (view.access, arg.writable) {
+        match (view.whole.access, arg.writable) {
             (KernelAccess::ReadOnly, true) => {
                 return refuse(format_args!("is written, and is read-only\nhelp: make it without `CL_MEM_READ_ONLY`"));
             }
@@ -38,13 +50,38 @@ pub fn bind(device: &Info, context: usize, call: &impl CompiledCall, views: &[Vi
             }
             _ => {}
         }
-        let conflicts = |&other: &usize| view.overlaps(&views[other]) && (arg.writable || args[other].writable);
+        let conflicts = |&other: &usize| view.used(arg.writable).conflicts(&views[other].used(args[other].writable));
         if let Some(other) = (0..index).find(conflicts) {
             return refuse(format_args!("overlaps `{}`, and one of them is written", args[other].name));
         }
-        slots[index] = Slot { handle: view.handle, bytes };
+        slots[index] = Slot { handle: view.whole.handle, bytes };
+        if !view.is_whole() && needs_part(queue, views, index) {
+            // No part can begin where such a view may, and the kernels use none of it.
+            let range = if bytes == 0 { 0..0 } else { view.range() };
+            // SAFETY: the view is live, is the queue's, and is aligned.
+            let part = parts[index].insert(unsafe { queue.stream().part(&view.whole, range) }?);
+            slots[index].handle = part.handle();
+        }
     }
     Ok(())
+}
+
+/// The front of a buffer can go by the buffer's own handle. But that is a use of all of it, which OpenCL forbids beside a
+/// part of it, and which would hold up a sibling's work on the rest.
+fn needs_part(queue: &Queue, views: &[View], index: usize) -> bool {
+    let view = &views[index];
+    let shares_allocation = |other: usize| other != index && views[other].whole.allocation == view.whole.allocation;
+    view.start > 0 || queue.has_siblings() || (0..views.len()).any(shares_allocation)
+}
+
+/// Fills `uses` with the bytes that a call with these bound views counts as using.
+pub fn list_uses(call: &impl CompiledCall, views: &[View], parts: &[Option<Part>], uses: &mut [Use]) {
+    for (index, arg) in call.table().function.buffers.iter().enumerate() {
+        uses[index] = match parts[index] {
+            Some(_) => views[index].used(arg.writable),
+            None => views[index].used_whole(arg.writable),
+        };
+    }
 }
 
 /// The memory of an image, if that has exactly the declared format and size. A larger one would not do: kernels ask for

@@ -19,6 +19,8 @@ pub struct Request<'a> {
     pub stream: &'a dyn Stream,
     pub call: &'a dyn CompiledCall,
     pub buffers: &'a [Slot],
+    /// Whether the call goes into a CUDA graph, when nothing may be compiled or loaded.
+    pub is_in_graph: bool,
 }
 
 impl CallValues for Request<'_> {
@@ -47,6 +49,8 @@ pub struct Candidates {
     /// The variant of the candidate being checked.
     variant: Vec<i64>,
     shelf: Shelf,
+    /// Set when a candidate passes its checks for a call in a graph, but has no program yet.
+    pub lacks_program: bool,
 }
 
 #[derive(Default)]
@@ -113,7 +117,7 @@ impl IndexMut<usize> for Candidates {
 impl Candidates {
     pub fn new(function: &'static Function, target: &'static Target) -> Self {
         let (list, by_values, variant, shelf) = Default::default();
-        let mut candidates = Self { function, target, list, by_values, variant, shelf };
+        let mut candidates = Self { function, target, list, by_values, variant, shelf, lacks_program: false };
         for values in target.choices.configs {
             candidates.add(values);
         }
@@ -180,6 +184,10 @@ impl Candidates {
             Some(Err(_)) => self.check_constants(request, constants, None).and(Err(Reason::Compile(index))),
             None => {
                 self.check_constants(request, constants, None)?;
+                if request.is_in_graph {
+                    self.lacks_program = true;
+                    return Ok(());
+                }
                 let compiled = self.load_or_compile(request, index, constants);
                 if let Some(other_variant) = self.list[index].compiled.replace(compiled) {
                     self.shelf.put(index, other_variant);
@@ -236,7 +244,7 @@ impl Candidates {
             };
             request.stream.compile(&source, target.options, kernels).map_err(cause)
         };
-        Compiled { program: program.map_or_else(compile, Ok), variant, origin }
+        Compiled { program: program.map_or_else(compile, Ok), variant, origin, is_in_graph: false }
     }
 
     pub fn describe(&self, reason: &Reason) -> String {

@@ -1,19 +1,20 @@
 //! What generated functions call: checks the buffers, has a configuration chosen, and runs the plan.
 
-use super::bind::{bind, unbound_slots};
+use super::bind::{bind, list_uses, unbound_slots};
 use super::call::{CompiledCall, Shape};
-use super::candidates::{Reason, Request};
+use super::candidates::{Candidates, Reason, Request};
 use super::choose::{Chooser, LastLaunch};
 use super::explain::Explanation;
 use super::pass::{Pass, Reserved, Stop};
 use super::report::{self, Log};
 use super::state::State;
 use super::variants::Compiled;
-use crate::backend::{Slot, Use};
+use crate::backend::{Part, Slot};
 use crate::buffer::{Source, View};
 use crate::device::DeviceExt;
 use crate::image::UntypedImage;
-use crate::{Error, Queue, Result};
+use crate::queue::Use;
+use crate::{Error, ErrorKind, Queue, Result};
 use tune_core::Bits;
 
 /// Launches with the given parameters, or else with those that the table has for the call, whose `scalars` these are.
@@ -28,41 +29,57 @@ pub unsafe fn launch<const N: usize>(
     scalars: &[Bits],
     views: [View; N],
 ) -> Result<()> {
-    let args = call.table().function.buffers;
-    let uses: [Use; N] = std::array::from_fn(|index| views[index].used(args[index].writable));
+    let (slots, parts) = (&mut [Slot::default(); N], &mut [const { None }; N]);
     // SAFETY: the caller's promise is passed on.
-    unsafe { launch_views(queue, call, params, Some(scalars), &views, &uses, &mut [Slot::default(); N]) }
+    unsafe { launch_views(queue, call, params, Some(scalars), &views, slots, parts, || [Use::default(); N]) }
 }
 
-#[inline]
-unsafe fn launch_views(
+/// `slots`, `parts` and what `room_for_uses` makes each have room for one of each view.
+#[inline(always)]
+#[allow(clippy::too_many_arguments)]
+unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
     queue: &Queue,
     call: &impl CompiledCall,
     params: Option<&[i64]>,
     scalars: Option<&[Bits]>,
     views: &[View],
-    uses: &[Use],
     slots: &mut [Slot],
+    parts: &mut [Option<Part>],
+    room_for_uses: impl FnOnce() -> U,
 ) -> Result<()> {
     let (device, stream) = (queue.device(), queue.stream());
-    bind(device.info(), stream.context(), call, views, slots)?;
+    // SAFETY: the views are borrowed.
+    unsafe { bind(queue, call, views, slots, parts) }?;
     let State { choosers, scratch, log } = &mut *queue.state();
+    let is_in_graph = stream.is_in_graph()?;
+    if is_in_graph && !stream.allows_graphs() {
+        let why = "cannot be captured into a CUDA graph on this queue, since the graph could outlive its buffers\n\
+                   help: make the queue with `Queue::from_raw_cuda`";
+        return Err(Error::new(ErrorKind::Argument, format_args!("`{}` {why}", call.table().function.name)));
+    }
     let chooser = choosers.get(device, call)?;
     let index = match (params, &chooser.last) {
         (None, LastLaunch { candidate: Some(index), scalars: known, .. }) if scalars == Some(known) => *index,
-        _ => choose_anew(chooser, log, &Request { device, stream, call, buffers: slots }, params, scalars)?,
+        _ => {
+            choose_anew(chooser, log, &Request { device, stream, call, buffers: slots, is_in_graph }, params, scalars)?
+        }
     };
     let (candidates, needs) = (&mut chooser.candidates, &chooser.last.needs);
     let name = candidates.function.name;
     let failed = |error: Error| Error::new(error.kind(), format_args!("in `{name}`, {error}"));
-    scratch.reserve(stream, needs).map_err(failed)?;
-    queue.in_order(uses, || {
+    if !is_in_graph {
+        scratch.reserve(stream, needs).map_err(failed)?;
+    } else if !scratch.reserve_for_graph(needs) {
+        return Err(not_warmed_up(name, "allocate its `scratch!`"));
+    }
+    let enqueue = || {
         let candidate = &mut candidates[index];
-        let (Some(constants), Some(Compiled { program: Ok(program), .. })) =
+        let (Some(constants), Some(Compiled { program: Ok(program), is_in_graph: is_kept, .. })) =
             (&candidate.constants, &mut candidate.compiled)
         else {
             unreachable!("a candidate that passed its checks is compiled")
         };
+        *is_kept |= is_in_graph;
         // SAFETY: the candidate passed a dry run for this call, its scratch memory is reserved, `bind` checked the slots,
         // and the caller vouches for the rest.
         let mut pass = unsafe { Pass::live_with(device.info(), stream, &mut **program, Reserved { needs, scratch }) };
@@ -70,7 +87,31 @@ unsafe fn launch_views(
             Stop::Failed(error) => failed(error),
             Stop::Refused(refusal) => candidates.refuse("with these arguments", device, &[Reason::Kernel(refusal)]),
         })
-    })
+    };
+    let uses = || {
+        let mut uses = room_for_uses();
+        list_uses(call, views, parts, uses.as_mut());
+        uses
+    };
+    queue.launch_in_order(uses, is_in_graph, enqueue)
+}
+
+#[cold]
+fn not_warmed_up(function: &str, what: &str) -> Error {
+    let cure = "before the capture, call its `warm_up` with the same arguments, or make the same call once";
+    Error::new(
+        ErrorKind::Argument,
+        format_args!("`{function}` cannot {what} while a CUDA graph is captured\nhelp: {cure}"),
+    )
+}
+
+/// Fails if the candidate that was just checked for a call in a graph has yet to be compiled.
+#[inline]
+fn check_compiled(candidates: &mut Candidates) -> Result<()> {
+    match std::mem::take(&mut candidates.lacks_program) {
+        true => Err(not_warmed_up(candidates.function.name, "load its kernel")),
+        false => Ok(()),
+    }
 }
 
 /// Checks the given parameters or chooses a candidate, and finds what scratch memory it needs. A choice is remembered
@@ -83,32 +124,52 @@ fn choose_anew(
     scalars: Option<&[Bits]>,
 ) -> Result<usize> {
     let index = match params {
-        Some(values) => chooser.given(request, values)?,
+        Some(values) => {
+            let index = chooser.given(request, values)?;
+            check_compiled(&mut chooser.candidates).map(|()| index)?
+        }
         None => {
             let choice = chooser.choose(request)?;
+            check_compiled(&mut chooser.candidates)?;
             log.print_once(chooser, request, &choice)?;
             choice.candidate
         }
     };
-    let Chooser { candidates, last, .. } = chooser;
-    last.candidate = (params.is_none() && scalars.is_some()).then_some(index);
-    scalars.unwrap_or_default().clone_into(&mut last.scalars);
+    chooser.last.candidate = (params.is_none() && scalars.is_some()).then_some(index);
+    scalars.unwrap_or_default().clone_into(&mut chooser.last.scalars);
+    size_scratch(chooser, request, index);
+    Ok(index)
+}
+
+/// Finds what scratch memory a candidate that has passed its checks needs.
+#[inline]
+fn size_scratch(Chooser { candidates, last, .. }: &mut Chooser, request: &Request, index: usize) {
     if candidates.function.has_scratch {
         let constants = candidates[index].constants.as_deref().unwrap_or_default();
         let sized =
             request.call.run(constants, request.buffers, &mut Pass::sizing(request.device.info(), &mut last.needs));
         sized.expect("a sizing pass checks less than the dry one did");
     }
-    Ok(index)
 }
 
 /// Makes the choice that a launch would, compiling as it would.
 pub fn explain<P>(queue: &Queue, call: &dyn CompiledCall, params: fn(&[i64]) -> P) -> Result<Explanation<P>> {
-    let (device, slots) = (queue.device(), unbound_slots(call)?);
-    let mut state = queue.state();
+    explain_with(queue, &mut queue.state(), call, params)
+}
+
+/// It also leaves the choice's needs in its chooser.
+fn explain_with<P>(
+    queue: &Queue,
+    state: &mut State,
+    call: &dyn CompiledCall,
+    params: fn(&[i64]) -> P,
+) -> Result<Explanation<P>> {
+    let (device, stream, slots) = (queue.device(), queue.stream(), unbound_slots(call)?);
     let chooser = state.choosers.get(device, call)?;
-    let request = Request { device, stream: queue.stream(), call, buffers: &slots };
+    let request = Request { device, stream, call, buffers: &slots, is_in_graph: stream.is_in_graph()? };
     let (reasoned, refusal) = chooser.choose_to_explain(&request)?;
+    check_compiled(&mut chooser.candidates)?;
+    size_scratch(chooser, &request, reasoned.choice.candidate);
     Ok(Explanation { refusal, ..report::explanation(&chooser.candidates, &request, &reasoned, params) })
 }
 
@@ -117,7 +178,12 @@ pub fn explain<P>(queue: &Queue, call: &dyn CompiledCall, params: fn(&[i64]) -> 
 /// # Safety
 /// Unless the function is an `unsafe fn`, every `launch!` in the call's plan is sound.
 pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
-    explain(queue, call, |_| ())?;
+    {
+        let state = &mut *queue.state();
+        queue.stream().refuse_in_graph("warm up")?;
+        explain_with(queue, state, call, |_| ())?;
+        state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), call)?.last.needs)?;
+    }
     // An `unsafe fn` may demand things of its buffers' contents that zeros do not meet.
     if !queue.device().info().compiles_at_launch || call.table().function.is_unsafe {
         return Ok(());
@@ -141,7 +207,10 @@ pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
             None => return Ok(()),
         }
     }
+    let mut parts = Vec::from_iter(views.iter().map(|_| None));
     // SAFETY: the buffers are ours alone, and a safe function is sound whatever they hold.
-    unsafe { launch_views(queue, call, None, None, &views, &[], &mut slots) }?;
+    unsafe {
+        launch_views(queue, call, None, None, &views, &mut slots, &mut parts, || vec![Use::default(); views.len()])
+    }?;
     queue.finish()
 }

@@ -56,52 +56,67 @@ impl Needs {
 
 /// The buffers that all calls on a queue share. They only grow.
 #[derive(Default)]
-pub struct Scratch(Vec<Option<ScratchBuffer>>);
+pub struct Scratch {
+    buffers: Vec<Option<ScratchBuffer>>,
+    /// Those that were outgrown, and that a graph may still use.
+    retired: Vec<ScratchBuffer>,
+}
 
 struct ScratchBuffer {
     memory: Box<dyn Memory>,
     bytes: usize,
+    /// Whether a CUDA graph has captured its address.
+    is_in_graph: bool,
 }
 
 impl Scratch {
     /// Makes sure that there is memory for `needs`. What is new is zeroed; the rest holds what earlier calls left.
     #[inline]
     pub fn reserve(&mut self, stream: &dyn Stream, needs: &Needs) -> Result<()> {
-        match needs.0.iter().enumerate().all(|(position, need)| self.holds(position, need)) {
-            true => Ok(()),
-            false => self.grow(stream, needs),
-        }
+        if self.holds_all(needs) { Ok(()) } else { self.grow(stream, needs) }
+    }
+
+    /// Keeps the memory for `needs` for as long as the queue lives. Returns false if there is not enough.
+    pub fn reserve_for_graph(&mut self, needs: &Needs) -> bool {
+        let is_enough = self.holds_all(needs);
+        self.buffers.iter_mut().take(needs.0.len()).flatten().for_each(|buffer| buffer.is_in_graph |= is_enough);
+        is_enough
+    }
+
+    #[inline]
+    fn holds_all(&self, needs: &Needs) -> bool {
+        needs.0.iter().enumerate().all(|(position, need)| self.holds(position, need))
     }
 
     /// The memory that was reserved for the need at `position`.
     #[inline]
     pub fn handle(&self, position: usize) -> Option<Handle> {
-        Some(self.0.get(position)?.as_ref()?.memory.handle())
+        Some(self.buffers.get(position)?.as_ref()?.memory.handle())
     }
 
     #[inline]
     fn holds(&self, position: usize, need: &Need) -> bool {
-        matches!(self.0.get(position), Some(Some(kept)) if kept.bytes >= need.bytes)
+        matches!(self.buffers.get(position), Some(Some(kept)) if kept.bytes >= need.bytes)
     }
 
     /// Keeps none of the new memory unless all of it could be had.
     #[cold]
     fn grow(&mut self, stream: &dyn Stream, needs: &Needs) -> Result<()> {
-        self.0.resize_with(self.0.len().max(needs.0.len()), || None);
+        self.buffers.resize_with(self.buffers.len().max(needs.0.len()), || None);
         let mut added = Vec::new();
         for (position, need) in needs.0.iter().enumerate() {
             if !self.holds(position, need) {
                 // The smaller buffer goes first, so that the device need not have room for both.
-                self.0[position] = None;
+                self.retired.extend(self.buffers[position].take().filter(|smaller| smaller.is_in_graph));
                 // The driver refuses a size that is too large to round up.
                 let bytes = need.bytes.max(1).checked_next_multiple_of(ZEROS.len()).unwrap_or(usize::MAX);
-                added.push((position, ScratchBuffer { memory: stream.allocate(bytes)?, bytes }));
+                added.push((position, ScratchBuffer { memory: stream.allocate(bytes)?, bytes, is_in_graph: false }));
             }
         }
         for (position, buffer) in added {
             // SAFETY: the memory was just made on this stream, with this many bytes.
             unsafe { stream.fill(buffer.memory.handle(), buffer.bytes, Bits::new(&ZEROS)) }?;
-            self.0[position] = Some(buffer);
+            self.buffers[position] = Some(buffer);
         }
         Ok(())
     }

@@ -14,6 +14,8 @@ pub struct Compiled {
     pub variant: Vec<i64>,
     pub program: Result<Box<dyn Program>>,
     pub origin: Origin,
+    /// Whether a CUDA graph has captured a launch of it. It then lives as long as its queue.
+    pub is_in_graph: bool,
 }
 
 /// The programs that made way for another variant, each with its candidate's position. The last used is first.
@@ -31,8 +33,12 @@ impl Shelf {
 
     /// Keeps a program, and if there is no room drops the one that was used longest ago.
     pub fn put(&mut self, candidate: usize, compiled: Compiled) {
-        self.0.truncate(MOST_SHELVED - 1);
         self.0.push_front((candidate, compiled));
+        let mut shelved = 0;
+        self.0.retain(|(_, kept)| {
+            shelved += usize::from(!kept.is_in_graph);
+            kept.is_in_graph || shelved <= MOST_SHELVED
+        });
     }
 }
 
@@ -42,6 +48,7 @@ fn the_program_that_was_used_longest_ago_is_dropped() {
         variant: vec![value as i64],
         program: Err(crate::Error::new(crate::ErrorKind::Compile, "")),
         origin: Origin::default(),
+        is_in_graph: false,
     };
     let (mut shelf, mut current) = (Shelf::default(), compiled(100));
     (0..MOST_SHELVED).for_each(|value| shelf.put(7, compiled(value)));

@@ -37,3 +37,19 @@ fn memory_is_copied_filled_and_freed_from_any_thread() {
         });
     }
 }
+
+#[test]
+fn copies_do_not_wait_and_a_download_keeps_its_memory() {
+    in_process("", &[], || {
+        let queue = Queue::on(&Device::find("cuda").unwrap()).unwrap();
+        let mut buffer = queue.zeros::<u8>(8 << 20).unwrap();
+        logged();
+        queue.write(&mut buffer, &[1; 32]).unwrap();
+        let first = queue.download_later(&buffer.slice(..2).unwrap()).unwrap();
+        assert!(logged().iter().all(|line| !line.starts_with("finish")) && !first.is_ready());
+        // A download's memory is not used again, however much is copied meanwhile.
+        (2..12).for_each(|value| queue.write(&mut buffer, &vec![value; 8 << 20]).unwrap());
+        let last = queue.download(&buffer.slice((8 << 20) - 1..).unwrap()).unwrap();
+        assert_eq!((first.wait().unwrap(), last), (vec![1, 1], vec![11]));
+    });
+}

@@ -28,7 +28,10 @@ macro_rules! on_each_back_end {
 mod cuda;
 mod differences;
 mod functions;
+#[cfg(all(feature = "cuda", target_os = "linux"))]
+mod graphs;
 mod portable;
+mod queues;
 
 use tune_runtime::{Device, Queue, Result};
 

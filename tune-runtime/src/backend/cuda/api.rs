@@ -19,10 +19,14 @@ pub type RawFunction = *mut c_void;
 
 pub const SUCCESS: Status = 0;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const EVENT_DISABLE_TIMING: c_uint = 2;
+pub const CAPTURE_STATUS_NONE: c_uint = 0;
 pub const COMPUTE_MODE_DEFAULT: usize = 0;
 
 /// `CUDA_ERROR_OUT_OF_MEMORY`.
 pub const OUT_OF_MEMORY: Status = 2;
+/// `CUDA_ERROR_NOT_READY`.
+pub const NOT_READY: Status = 600;
 
 /// After each of these, `cuda.h` says that the context is lost or that the process must be relaunched.
 pub const STICKY_ERRORS: [Status; 13] = [
@@ -72,6 +76,15 @@ pub enum FunctionAttribute {
     MaxDynamicSharedSizeBytes = 8,
 }
 
+/// `CUpointer_attribute`. The value of each of these has 64 bits.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum PointerAttribute {
+    DevicePointer = 3,
+    RangeStartAddress = 11,
+    RangeSize = 12,
+}
+
 pub type DriverGetVersion = unsafe extern "system" fn(*mut c_int) -> Status;
 
 macro_rules! functions {
@@ -107,20 +120,29 @@ functions! {
     cuDevicePrimaryCtxRelease_v2(RawDevice);
     cuCtxGetCurrent(*mut RawContext);
     cuCtxSetCurrent(RawContext);
+    cuCtxGetDevice(*mut RawDevice);
     cuCtxSynchronize();
 
     cuStreamCreate(*mut RawStream, c_uint);
     cuStreamDestroy_v2(RawStream);
+    cuStreamGetCtx(RawStream, *mut RawContext);
+    cuStreamIsCapturing(RawStream, *mut c_uint);
+    cuStreamWaitEvent(RawStream, RawEvent, c_uint);
     cuStreamSynchronize(RawStream);
     cuLaunchHostFunc(RawStream, unsafe extern "system" fn(*mut c_void), *mut c_void);
 
     cuEventCreate(*mut RawEvent, c_uint);
     cuEventDestroy_v2(RawEvent);
     cuEventRecord(RawEvent, RawStream);
+    cuEventQuery(RawEvent);
+    cuEventSynchronize(RawEvent);
     cuEventElapsedTime(*mut f32, RawEvent, RawEvent);
 
     cuMemAlloc_v2(*mut Address, usize);
     cuMemFree_v2(Address);
+    cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
+    cuMemFreeHost(*mut c_void);
+    cuPointerGetAttribute(*mut c_void, PointerAttribute, Address);
     cuMemAllocAsync(*mut Address, usize, RawStream);
     cuMemFreeAsync(Address, RawStream);
     cuMemcpyHtoDAsync_v2(Address, *const c_void, usize, RawStream);

@@ -3,12 +3,13 @@
 //! The driver's calls act on the thread's current context. That is the host program's to choose, since it is also its
 //! current device, so ours is current only within [`Commands::in_context`] and [`Commands::on_stream`].
 
-use super::api::{Address, RawContext, RawDevice, RawStream, STREAM_NON_BLOCKING};
+use super::api::{Address, CAPTURE_STATUS_NONE, RawContext, RawDevice, RawStream, STREAM_NON_BLOCKING};
 use super::device::CuDevice;
-use super::driver::{Driver, call};
+use super::driver::{Driver, call, with_current};
 use crate::{Error, ErrorKind, Result};
 use std::cell::RefCell;
 use std::ptr::null_mut;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`. Null means the first too.
@@ -21,6 +22,8 @@ pub struct Commands {
     context: RawContext,
     stream: RawStream,
     identity: usize,
+    /// Whether launches may be captured into the application's graphs.
+    pub allows_graphs: bool,
     /// Keeps the context and the stream alive: an [`OwnStream`], or the application's object.
     owner: Option<Box<dyn Send + Sync>>,
 }
@@ -37,22 +40,53 @@ impl Commands {
         let (driver, mut context) = (device.driver, null_mut());
         // SAFETY: the device came from `cuDeviceGet`.
         unsafe { call!(driver, cuDevicePrimaryCtxRetain(&mut context, device.raw)) }?;
-        let mut own = OwnStream { driver, device: device.raw, stream: null_mut() };
-        // SAFETY: the context is retained, and stays so until `own` is dropped.
+        // SAFETY: the context is retained, and stays so until its owner is dropped.
+        unsafe { Self::on_new_stream(context, Box::new(PrimaryContext(driver, device.raw)), device) }
+    }
+
+    /// A new stream in the same context. It keeps this one alive, so that no other takes its [`identity`].
+    pub fn sibling(self: &Arc<Self>) -> Result<Self> {
+        // SAFETY: these commands keep their context alive.
+        unsafe { Self::on_new_stream(self.context, Box::new(Arc::clone(self)), self.device.clone()) }
+    }
+
+    /// # Safety
+    /// The context is the device's, and lives as long as `context_owner`.
+    unsafe fn on_new_stream(
+        context: RawContext,
+        context_owner: Box<dyn Send + Sync>,
+        device: CuDevice,
+    ) -> Result<Self> {
+        let (driver, mut stream) = (device.driver, null_mut());
+        // SAFETY: the context is live, and the stream is made in it.
         unsafe {
-            with_current(driver, context, || call!(driver, cuStreamCreate(&mut own.stream, STREAM_NON_BLOCKING)))?;
-            Ok(Self::new(device, context, own.stream, Box::new(own)))
+            with_current(driver, context, || call!(driver, cuStreamCreate(&mut stream, STREAM_NON_BLOCKING)))?;
+            Ok(Self::new(device, context, stream, Box::new((OwnStream(driver, stream), context_owner))))
         }
     }
 
     /// # Safety
     /// The stream is the context's, the context is the device's, and both live as long as `owner`.
     pub unsafe fn new(device: CuDevice, context: RawContext, stream: RawStream, owner: Box<dyn Send + Sync>) -> Self {
-        Self { driver: device.driver, device, context, stream, identity: identity(context, stream), owner: Some(owner) }
+        let (driver, identity) = (device.driver, identity(context, stream));
+        Self { driver, device, context, stream, identity, allows_graphs: false, owner: Some(owner) }
     }
 
     pub fn identity(&self) -> usize {
         self.identity
+    }
+
+    pub fn raw_stream(&self) -> usize {
+        self.stream as usize
+    }
+
+    /// Whether the stream is being captured, or a capture has failed and not been ended.
+    #[inline]
+    pub fn is_in_graph(&self) -> Result<bool> {
+        let mut status = CAPTURE_STATUS_NONE;
+        // SAFETY: the stream is live, and the pointer is to a live integer.
+        self.on_stream(|stream| unsafe { call!(self.driver, cuStreamIsCapturing(stream, &mut status)) })?;
+        Ok(status != CAPTURE_STATUS_NONE)
     }
 
     /// False on a thread where the stream's handle means another stream.
@@ -111,35 +145,8 @@ impl Drop for Commands {
     }
 }
 
-/// Makes a context the thread's current one for `calls`, and then the one that was before, or none.
-///
-/// # Safety
-/// The context is live.
-#[inline]
-unsafe fn with_current<T>(driver: &Driver, context: RawContext, calls: impl FnOnce() -> Result<T>) -> Result<T> {
-    struct Restore<'a>(&'a Driver, RawContext);
-
-    impl Drop for Restore<'_> {
-        fn drop(&mut self) {
-            // SAFETY: the thread had this context, so its program keeps it alive.
-            let _ = unsafe { call!(self.0, cuCtxSetCurrent(self.1)) };
-        }
-    }
-
-    let mut previous = null_mut();
-    // SAFETY: the pointer is to a live handle.
-    unsafe { call!(driver, cuCtxGetCurrent(&mut previous)) }?;
-    if previous == context {
-        return calls();
-    }
-    // SAFETY: the caller vouches for the context.
-    unsafe { call!(driver, cuCtxSetCurrent(context)) }?;
-    let _restore = Restore(driver, previous);
-    calls()
-}
-
 /// Tells streams apart. Memory is allocated and freed in one stream's order, so only that stream can use it without
-/// further care. The default streams have the same handles in every context, and the per-thread one on every thread.
+/// further care, such as a queue takes of its siblings. The default streams have the same handles in every context, and the per-thread one on every thread.
 pub fn identity(context: RawContext, stream: RawStream) -> usize {
     /// The next identity to give out. They count down from the highest address, which no handle has.
     static NEXT: AtomicUsize = AtomicUsize::new(usize::MAX);
@@ -164,12 +171,8 @@ pub fn identity(context: RawContext, stream: RawStream) -> usize {
     }
 }
 
-/// A stream that we made, null until then, and our reference to the primary context.
-struct OwnStream {
-    driver: &'static Driver,
-    device: RawDevice,
-    stream: RawStream,
-}
+/// A stream that we made.
+struct OwnStream(&'static Driver, RawStream);
 
 // SAFETY: as for `Commands`.
 unsafe impl Send for OwnStream {}
@@ -178,12 +181,17 @@ unsafe impl Sync for OwnStream {}
 
 impl Drop for OwnStream {
     fn drop(&mut self) {
-        // SAFETY: both are ours, and are not used again. The driver frees a stream once its work is done.
-        unsafe {
-            if !self.stream.is_null() {
-                let _ = call!(self.driver, cuStreamDestroy_v2(self.stream));
-            }
-            let _ = call!(self.driver, cuDevicePrimaryCtxRelease_v2(self.device));
-        }
+        // SAFETY: the stream is ours, and is not used again. The driver frees it once its work is done.
+        let _ = unsafe { call!(self.0, cuStreamDestroy_v2(self.1)) };
+    }
+}
+
+/// Our reference to a device's primary context.
+struct PrimaryContext(&'static Driver, RawDevice);
+
+impl Drop for PrimaryContext {
+    fn drop(&mut self) {
+        // SAFETY: the reference is ours, and is not used again.
+        let _ = unsafe { call!(self.0, cuDevicePrimaryCtxRelease_v2(self.1)) };
     }
 }

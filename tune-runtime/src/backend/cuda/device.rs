@@ -27,10 +27,14 @@ pub struct CuDevice {
 
 impl CuDevice {
     pub fn get(ordinal: usize) -> Result<Self> {
-        use DeviceAttribute::*;
         let (driver, mut raw) = (Driver::get()?, 0);
         // SAFETY: the pointer is to a live integer.
         unsafe { call!(driver, cuDeviceGet(&mut raw, ordinal as i32)) }?;
+        Self::from_raw(driver, raw)
+    }
+
+    pub fn from_raw(driver: &'static Driver, raw: RawDevice) -> Result<Self> {
+        use DeviceAttribute::*;
         let number = |attribute| number(driver, raw, attribute);
         let sides = |[x, y, z]: [_; 3]| Ok::<_, Error>([number(x)?, number(y)?, number(z)?]);
         let major = number(ComputeCapabilityMajor)?;

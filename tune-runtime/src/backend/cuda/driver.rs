@@ -1,11 +1,12 @@
 //! Loads the driver, calls it and words its errors.
 
-use super::api::{Api, DriverGetVersion, OUT_OF_MEMORY, STICKY_ERRORS, Status};
+use super::api::{Api, DriverGetVersion, OUT_OF_MEMORY, RawContext, STICKY_ERRORS, Status};
 use crate::{Error, ErrorKind, Result};
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
+use std::ptr::null_mut;
 
 const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
@@ -71,6 +72,33 @@ impl Driver {
         Error::new(ErrorKind::Driver, format_args!("{function} failed with {name}: {meaning}{help}"))
             .out_of_memory(status == OUT_OF_MEMORY)
     }
+}
+
+/// Makes a context the thread's current one for `calls`, and then the one that was before, or none.
+///
+/// # Safety
+/// The context is live.
+#[inline]
+pub unsafe fn with_current<T>(driver: &Driver, context: RawContext, calls: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Restore<'a>(&'a Driver, RawContext);
+
+    impl Drop for Restore<'_> {
+        fn drop(&mut self) {
+            // SAFETY: the thread had this context, so its program keeps it alive.
+            let _ = unsafe { call!(self.0, cuCtxSetCurrent(self.1)) };
+        }
+    }
+
+    let mut previous = null_mut();
+    // SAFETY: the pointer is to a live handle.
+    unsafe { call!(driver, cuCtxGetCurrent(&mut previous)) }?;
+    if previous == context {
+        return calls();
+    }
+    // SAFETY: the caller vouches for the context.
+    unsafe { call!(driver, cuCtxSetCurrent(context)) }?;
+    let _restore = Restore(driver, previous);
+    calls()
 }
 
 /// What `cuGetErrorName` or `cuGetErrorString` says of `status`.

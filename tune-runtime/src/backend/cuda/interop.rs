@@ -2,9 +2,10 @@
 
 use super::commands::{Commands, identity};
 use super::device::CuDevice;
+use super::memory::whole_at;
 use super::stream::CuStream;
 use crate::backend::Handle;
-use crate::buffer::{KernelAccess, Sink, Source, View};
+use crate::buffer::{Sink, Source, View};
 use crate::{Element, Input, Output, Queue, Result};
 use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
 use std::sync::Arc;
@@ -14,13 +15,14 @@ impl Queue {
     /// then be passed to launch functions as they are. cudarc's ordering between streams also covers these launches.
     ///
     /// Keep the result: it holds the compiled kernels. One on the per-thread stream belongs to the thread that made it,
-    /// and to use it on another is an error.
+    /// and to use it on another is an error. So is a launch while the stream is captured into a graph: cudarc could replay
+    /// it after its buffers are gone, so that needs [`from_raw_cuda`](Self::from_raw_cuda).
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         let device = CuDevice::get(stream.context().ordinal())?;
         let (context, owner) = (stream.context().cu_ctx().cast(), Box::new(Arc::clone(stream)));
         // SAFETY: cudarc's stream owns its handle, and holds its context.
         let commands = unsafe { Commands::new(device.clone(), context, stream.cu_stream().cast(), owner) };
-        Ok(Self::from_stream(device.describe(), Box::new(CuStream::new(commands)), None))
+        Self::from_stream(device.describe(), Box::new(CuStream::new(commands)))
     }
 }
 
@@ -28,10 +30,8 @@ impl Queue {
 /// with it makes theirs wait for all that is on this one so far.
 fn view<T>(buffer: &impl DevicePtr<T>) -> View {
     let address = buffer.device_ptr(buffer.stream()).0 as usize;
-    // All of a context's memory is one address space.
-    let (allocation, offset) = (0, address);
     let context = identity(buffer.stream().context().cu_ctx().cast(), buffer.stream().cu_stream().cast());
-    View { context, handle: Handle(address), bytes: buffer.num_bytes(), allocation, offset, access: KernelAccess::Any }
+    View::of(context, whole_at(Handle(address), buffer.num_bytes()))
 }
 
 macro_rules! inputs {

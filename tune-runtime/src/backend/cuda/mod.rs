@@ -8,11 +8,13 @@ mod api;
 mod commands;
 mod device;
 mod driver;
+mod event;
 mod geometry;
 #[cfg(feature = "cuda")]
 mod interop;
 mod memory;
 mod program;
+mod raw;
 mod stream;
 mod timing;
 

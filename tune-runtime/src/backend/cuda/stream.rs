@@ -1,13 +1,14 @@
 //! A CUDA stream: what a queue asks of the back end.
 
-use super::api::Address;
+use super::api::{Address, EVENT_DISABLE_TIMING, RawEvent};
 use super::commands::Commands;
 use super::driver::call;
-use super::memory::{CuMemory, address};
+use super::memory::{CuMemory, Pinned, address};
 use super::program::CuProgram;
-use super::timing;
-use crate::backend::{Handle, Memory, Program, Stream};
+use super::{event, timing};
+use crate::backend::{Event, Handle, HostMemory, Memory, Part, Program, Stream, Whole};
 use crate::{Error, ErrorKind, Result};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 use tune_core::Bits;
@@ -26,27 +27,79 @@ impl Stream for CuStream {
         self.0.identity()
     }
 
+    fn id(&self) -> usize {
+        self.0.identity()
+    }
+
+    fn share(&self) -> usize {
+        self.0.raw_stream()
+    }
+
+    fn sibling(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(Self::new(self.0.sibling()?)))
+    }
+
+    fn is_in_graph(&self) -> Result<bool> {
+        self.0.is_in_graph()
+    }
+
+    fn allows_graphs(&self) -> bool {
+        self.0.allows_graphs
+    }
+
+    unsafe fn adopt(&self, handle: Handle, bytes: usize) -> Result<(Box<dyn Memory>, Whole)> {
+        let (memory, bytes) = CuMemory::adopt(&self.0, handle, bytes)?;
+        let whole = memory.whole(bytes);
+        Ok((Box::new(memory), whole))
+    }
+
+    unsafe fn part(&self, whole: &Whole, bytes: Range<usize>) -> Result<Part> {
+        Ok(Part::borrowed(Handle(whole.handle.0 + bytes.start)))
+    }
+
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
         Ok(Box::new(CuMemory::allocate(&self.0, bytes)?))
     }
 
     unsafe fn write(&self, to: Handle, offset: usize, from: &[u8]) -> Result<()> {
-        let (driver, to) = (self.0.driver, address(to, offset));
         // SAFETY: the caller vouches for the handle. `from` may be page-locked, and is then read only when the stream
         // gets to it, so we wait.
-        self.0.on_stream(|stream| unsafe {
-            call!(driver, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream))
-        })?;
+        unsafe { self.start_write(to, offset, from) }?;
         self.finish()
     }
 
     unsafe fn read(&self, from: Handle, offset: usize, to: &mut [u8]) -> Result<()> {
-        let (driver, from) = (self.0.driver, address(from, offset));
         // SAFETY: the caller vouches for the handle, and we wait while `to` is written.
-        self.0.on_stream(|stream| unsafe {
-            call!(driver, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream))
-        })?;
+        unsafe { self.start_read(from, offset, to) }?;
         self.finish()
+    }
+
+    fn host_memory(&self, bytes: usize) -> Result<Arc<dyn HostMemory>> {
+        Ok(Arc::new(Pinned::allocate(&self.0, bytes)?))
+    }
+
+    unsafe fn start_write(&self, to: Handle, offset: usize, from: *const [u8]) -> Result<()> {
+        let (driver, to) = (self.0.driver, address(to, offset));
+        // SAFETY: the caller vouches for the handle and the host's bytes.
+        self.0.on_stream(|stream| unsafe { call!(driver, cuMemcpyHtoDAsync_v2(to, from.cast(), from.len(), stream)) })
+    }
+
+    unsafe fn start_read(&self, from: Handle, offset: usize, to: *mut [u8]) -> Result<()> {
+        let (driver, from) = (self.0.driver, address(from, offset));
+        // SAFETY: the caller vouches for the handle and the host's bytes.
+        self.0.on_stream(|stream| unsafe { call!(driver, cuMemcpyDtoHAsync_v2(to.cast(), from, to.len(), stream)) })
+    }
+
+    fn record_event(&self) -> Result<Event> {
+        let event = event::create(&self.0, EVENT_DISABLE_TIMING)?;
+        // SAFETY: it was just made.
+        unsafe { event::record(&self.0, &event) }.map(|()| event)
+    }
+
+    unsafe fn wait_for(&self, event: &Event) -> Result<()> {
+        let (driver, event) = (self.0.driver, event.raw() as RawEvent);
+        // SAFETY: the stream is live, and the caller vouches for the event.
+        self.0.on_stream(|stream| unsafe { call!(driver, cuStreamWaitEvent(stream, event, 0)) })
     }
 
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
@@ -100,6 +153,10 @@ impl Stream for CuStream {
 
     fn finish(&self) -> Result<()> {
         self.0.finish()
+    }
+
+    fn finish_from_any_thread(&self) -> Result<()> {
+        self.0.finish_from_any_thread()
     }
 
     fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {

@@ -6,8 +6,10 @@
 use super::api::RawEvent;
 use super::commands::Commands;
 use super::driver::call;
+use super::event;
 use crate::Result;
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
@@ -15,18 +17,20 @@ use std::time::Duration;
 /// stack. The hold then ends after this long, and the time includes the host's.
 const LONGEST_HOLD: Duration = Duration::from_millis(20);
 
-pub fn time(commands: &Commands, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-    let (start, end) = (Event::new(commands)?, Event::new(commands)?);
+pub fn time(commands: &Arc<Commands>, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+    let (start, end) = (event::create(commands, 0)?, event::create(commands, 0)?);
     let hold = hold(commands)?;
-    start.record()?;
-    let enqueued = enqueue().and_then(|()| end.record());
+    // SAFETY: both events were just made.
+    let record = |event| unsafe { event::record(commands, event) };
+    record(&start)?;
+    let enqueued = enqueue().and_then(|()| record(&end));
     drop(hold);
     commands.finish()?;
     enqueued?;
-    let mut milliseconds = 0.0;
+    let (mut milliseconds, start, end) = (0.0, start.raw() as RawEvent, end.raw() as RawEvent);
     commands.in_context(|| {
         // SAFETY: both events are live, and the stream has passed them.
-        unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start.raw, end.raw)) }
+        unsafe { call!(commands.driver, cuEventElapsedTime(&mut milliseconds, start, end)) }
     })?;
     Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
 }
@@ -44,30 +48,4 @@ fn hold(commands: &Commands) -> Result<Sender<()>> {
         call!(commands.driver, cuLaunchHostFunc(stream, wait, Box::into_raw(Box::new(receiver)).cast()))
     })?;
     Ok(sender)
-}
-
-struct Event<'a> {
-    commands: &'a Commands,
-    raw: RawEvent,
-}
-
-impl<'a> Event<'a> {
-    fn new(commands: &'a Commands) -> Result<Self> {
-        let mut raw = std::ptr::null_mut();
-        // SAFETY: the context is current. With no flags, an event takes a time stamp.
-        commands.in_context(|| unsafe { call!(commands.driver, cuEventCreate(&mut raw, 0)) })?;
-        Ok(Self { commands, raw })
-    }
-
-    fn record(&self) -> Result<()> {
-        // SAFETY: the event and the stream are live, and of one context.
-        self.commands.on_stream(|stream| unsafe { call!(self.commands.driver, cuEventRecord(self.raw, stream)) })
-    }
-}
-
-impl Drop for Event<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the event is not used again. The driver frees it once the stream has passed it.
-        let _ = self.commands.in_context(|| unsafe { call!(self.commands.driver, cuEventDestroy_v2(self.raw)) });
-    }
 }

@@ -2,11 +2,10 @@
 
 use super::owned::{CommandQueue, Context, DeviceId, Event};
 use super::result::{self, Enqueue};
-use super::slices::Slices;
 use super::sys::*;
 use crate::{Error, ErrorKind, Result};
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 /// How a queue comes by the time stamps of its commands.
@@ -17,7 +16,6 @@ pub enum Profiling {
     /// Profiling slows some drivers, so a second queue that has it takes this one's place while timing goes on.
     WhileTiming,
     /// The queue has no profiling, and others enqueue on it too, so nothing can take its place.
-    #[cfg(feature = "opencl")]
     Off,
 }
 
@@ -25,14 +23,12 @@ pub struct Commands {
     queue: CommandQueue,
     pub context: Context,
     pub device: DeviceId,
-    pub slices: Arc<Slices>,
-    profiling: Profiling,
     /// Read for each command, so that none is under way while the queues change places.
     timing: RwLock<Timing>,
 }
 
-#[derive(Default)]
 struct Timing {
+    profiling: Profiling,
     /// The queue with profiling that stands in while timing goes on. It is made when first needed.
     profiled: Option<CommandQueue>,
     /// Set while timing goes on.
@@ -61,13 +57,51 @@ fn untimed() -> Error {
 
 impl Commands {
     pub fn new(context: Context, queue: CommandQueue, device: DeviceId, profiling: Profiling) -> Self {
-        Self { queue, context, device, slices: Arc::default(), profiling, timing: RwLock::default() }
+        Self { queue, context, device, timing: RwLock::new(Timing { profiling, profiled: None, span: None }) }
+    }
+
+    /// A new queue in `context`. Without profiling, [`time`](Self::time) costs a wait.
+    pub fn open(context: Context, device: DeviceId, has_profiling: bool) -> Result<Self> {
+        let flags = if has_profiling { CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        // SAFETY: the context is live, and the call gives a new reference.
+        let queue = unsafe { CommandQueue::from_raw(result::create_queue(context.raw(), device.raw(), flags)?) };
+        Ok(Self::new(context, queue, device, if has_profiling { Profiling::On } else { Profiling::WhileTiming }))
+    }
+
+    pub fn id(&self) -> usize {
+        self.queue.raw() as usize
+    }
+
+    /// The queue's handle. No other takes its place from now on, since its new user's commands would not follow.
+    pub fn share(&self) -> usize {
+        let mut timing = self.timing.write().unwrap_or_else(PoisonError::into_inner);
+        if timing.profiling == Profiling::WhileTiming {
+            timing.profiling = Profiling::Off;
+            // SAFETY: the queue is live. If its work has failed, the next wait says so too.
+            let _ = timing.profiled.as_ref().map(|profiled| unsafe { result::finish(profiled.raw()) });
+        }
+        self.id()
+    }
+
+    pub fn has_clock(&self) -> bool {
+        self.timing.read().unwrap_or_else(PoisonError::into_inner).profiling != Profiling::Off
+    }
+
+    /// Calls `order`, which only orders commands and so is not timed, with the queue that takes them now.
+    pub fn with_queue<T>(&self, order: impl FnOnce(cl_command_queue) -> T) -> T {
+        let timing = self.timing.read().unwrap_or_else(PoisonError::into_inner);
+        order(self.current(&timing))
     }
 
     /// The queue that takes commands now.
     #[inline]
     fn current(&self, timing: &Timing) -> cl_command_queue {
-        timing.profiled.as_ref().filter(|_| timing.span.is_some()).unwrap_or(&self.queue).raw()
+        timing
+            .profiled
+            .as_ref()
+            .filter(|_| timing.span.is_some() && timing.profiling == Profiling::WhileTiming)
+            .unwrap_or(&self.queue)
+            .raw()
     }
 
     /// Enqueues one command, and keeps its event if timing is going on.
@@ -92,9 +126,8 @@ impl Commands {
 
     fn begin_timing(&self) -> Result<Timed<'_>> {
         let mut timing = self.timing.write().unwrap_or_else(PoisonError::into_inner);
-        match self.profiling {
+        match timing.profiling {
             Profiling::On => {}
-            #[cfg(feature = "opencl")]
             Profiling::Off => return Err(untimed()),
             Profiling::WhileTiming => {
                 // SAFETY: the queue is live.

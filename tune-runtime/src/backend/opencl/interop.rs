@@ -1,16 +1,12 @@
 //! An application's own `ocl` queues, buffers and images.
 
-use super::commands::{Commands, Profiling};
 use super::images::format_codes;
-use super::order::ClOrder;
-use super::owned::{CommandQueue, Context, DeviceId};
-use super::result::{Query, check};
-use super::stream::ClStream;
-use crate::backend::Handle;
-use crate::buffer::{KernelAccess, Sink, Source, View};
-use crate::device::DeviceExt;
+use super::result::{self, Query};
+use super::slices::locate;
+use crate::backend::Whole;
+use crate::buffer::{Sink, Source, View};
 use crate::image::{ImageSink, ImageSource, ImageView};
-use crate::{Device, Element, Error, ErrorKind, Input, InputImage, Output, OutputImage, Pixel, Queue, Result};
+use crate::{Element, Input, InputImage, Output, OutputImage, Pixel, Queue, Result};
 use ocl::ffi::*;
 use tune_core::image::{ImageShape, PixelFormat};
 
@@ -18,64 +14,20 @@ impl Queue {
     /// Launches on a queue that the application made with `ocl`. Its context's `ocl::Buffer`s can then be passed to
     /// launch functions as they are. The queue must be in order, and its `ocl::Context` must not have been dropped yet.
     ///
-    /// A buffer may go from one such queue to another of its context: each call waits for the calls that it depends on.
+    /// Queues of one context are [siblings](Self::sibling).
     ///
     /// Keep the result: it holds the compiled kernels.
     pub fn from_ocl(queue: &ocl::Queue) -> Result<Self> {
-        let raw = queue.as_ptr();
-        // SAFETY: the queue is live, and a query passes room for as many bytes as it names.
-        let query =
-            |name| Query::new(move |room, out, size| unsafe { clGetCommandQueueInfo(raw, name, room, out, size) });
-        let found = (
-            query(CL_QUEUE_CONTEXT).value::<cl_context>(),
-            query(CL_QUEUE_DEVICE).value::<cl_device_id>(),
-            query(CL_QUEUE_PROPERTIES).value::<cl_command_queue_properties>(),
-        );
-        let (Some(context), Some(device), Some(flags)) = found else {
-            return Err(Error::new(ErrorKind::Driver, "clGetCommandQueueInfo failed"));
-        };
-        if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            return Err(Error::new(
-                ErrorKind::Argument,
-                "the queue is out of order\nhelp: launch functions need one that is in order",
-            ));
-        }
-        let order = Box::new(ClOrder::new(queue, context as usize)?);
-        // SAFETY: the context is live, and retaining it gives a reference of our own.
-        let context =
-            unsafe { check("clRetainContext", clRetainContext(context)).map(|()| Context::from_raw(context)) }?;
-        // SAFETY: as for the context.
-        let queue =
-            unsafe { check("clRetainCommandQueue", clRetainCommandQueue(raw)).map(|()| CommandQueue::from_raw(raw)) }?;
-        // SAFETY: the id came from the loader.
-        let id = unsafe { DeviceId::from_raw(device) };
-        let profiling = if flags & CL_QUEUE_PROFILING_ENABLE != 0 { Profiling::On } else { Profiling::Off };
-        let stream = ClStream::new(Commands::new(context, queue, id, profiling));
-        Ok(Self::from_stream(Device::new(id.info(), Box::new(id)), Box::new(stream), Some(order)))
+        // SAFETY: the queue is live.
+        unsafe { Self::from_raw_opencl(queue.as_ptr() as usize) }
     }
 }
 
 /// What the driver says of a buffer or an image.
 fn view_of(memory: &ocl::core::Mem) -> View {
     let raw = memory.as_ptr();
-    // SAFETY: the object is live, and a query passes room for as many bytes as it names.
-    let query = |name| Query::new(move |room, out, size| unsafe { clGetMemObjectInfo(raw, name, room, out, size) });
-    let ask = |name| query(name).value::<usize>().unwrap_or(0);
-    let parent = ask(CL_MEM_ASSOCIATED_MEMOBJECT);
-    let flags = query(CL_MEM_FLAGS).value::<cl_mem_flags>().unwrap_or(0);
-    let access = match flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) {
-        CL_MEM_READ_ONLY => KernelAccess::ReadOnly,
-        CL_MEM_WRITE_ONLY => KernelAccess::WriteOnly,
-        _ => KernelAccess::Any,
-    };
-    View {
-        context: ask(CL_MEM_CONTEXT),
-        handle: Handle(raw as usize),
-        bytes: ask(CL_MEM_SIZE),
-        allocation: if parent == 0 { raw as usize } else { parent },
-        offset: if parent == 0 { 0 } else { ask(CL_MEM_OFFSET) },
-        access,
-    }
+    // SAFETY: the object is live.
+    unsafe { View::of(result::memory_info(raw, CL_MEM_CONTEXT).value().unwrap_or(0), locate(raw)) }
 }
 
 // SAFETY: the driver itself gives the context, the size, the flags and the parent, and the borrow keeps the buffer alive.
@@ -105,14 +57,15 @@ unsafe impl<T: ocl::OclPrm> ImageSource for ocl::Image<T> {
         let raw = self.as_core().as_ptr();
         // SAFETY: the image is live, and a query passes room for as many bytes as it names.
         let query = |name| Query::new(move |room, out, size| unsafe { clGetImageInfo(raw, name, room, out, size) });
-        // SAFETY: as above.
-        let kind = Query::new(|room, out, size| unsafe { clGetMemObjectInfo(raw, CL_MEM_TYPE, room, out, size) });
+        // SAFETY: the image is live.
+        let kind = unsafe { result::memory_info(raw, CL_MEM_TYPE) };
         let is_2d = kind.value::<cl_uint>() == Some(CL_MEM_OBJECT_IMAGE2D);
         let format = query(CL_IMAGE_FORMAT).value().and_then(pixel_format).filter(|_| is_2d);
         let [width, height] = [CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT].map(|name| query(name).value::<usize>().unwrap_or(0));
         let (shape, memory) = (format.map(|format| ImageShape { format, width, height }), view_of(self.as_core()));
         // A driver may pad an image or keep it in a form of its own, so its size says little.
-        ImageView { memory: View { bytes: memory.bytes.max(shape.map_or(0, ImageShape::bytes)), ..memory }, shape }
+        let whole = Whole { bytes: memory.bytes.max(shape.map_or(0, ImageShape::bytes)), ..memory.whole };
+        ImageView { memory: View::of(memory.owner, whole), shape }
     }
 }
 

@@ -5,10 +5,10 @@
 //! | raw bindings, and the library that has them | `sys`, `loader` |
 //! | thin calls that return `Result` | `result` |
 //! | objects that release themselves | `owned`, `slices`, `commands` |
-//! | the back end's traits | `info`, `images`, `program`, `stream`, `device` |
-//! | an application's `ocl` objects | `order`, `interop` |
+//! | the back end's traits | `info`, `transfers`, `images`, `program`, `stream`, `device` |
+//! | an application's own objects | `raw`, `interop` |
 //!
-//! Only the last two use `ocl`'s own layers. They sleep and then panic where there is no platform, and set arguments many
+//! Only the last uses `ocl`'s own layers. They sleep and then panic where there is no platform, and set arguments many
 //! times more slowly.
 
 mod commands;
@@ -21,15 +21,15 @@ mod info;
 mod interop;
 #[cfg_attr(feature = "opencl", path = "linked.rs")]
 mod loader;
-#[cfg(feature = "opencl")]
-mod order;
 mod owned;
 mod parameters;
 mod program;
+mod raw;
 mod result;
 mod slices;
 mod stream;
 mod sys;
+mod transfers;
 
 use super::entry::Entry;
 pub(super) use loader::load;

@@ -1,10 +1,12 @@
 //! References to OpenCL objects, each released when it is dropped.
 
 use super::loader::api;
+use super::result::check;
 use super::sys::*;
+use crate::Result;
 
 macro_rules! owned {
-    ($($name:ident($raw:ty) = $release:ident;)*) => {$(
+    ($($name:ident($raw:ty) = $release:ident $(, $retain:ident)?;)*) => {$(
         pub struct $name($raw);
 
         // SAFETY: OpenCL objects may be used from any thread, and every call but `clSetKernelArg` is thread-safe. That
@@ -19,6 +21,17 @@ macro_rules! owned {
             pub unsafe fn from_raw(raw: $raw) -> Self {
                 Self(raw)
             }
+
+            $(
+                /// A new reference to an object of this kind.
+                ///
+                /// # Safety
+                /// `raw` is live.
+                pub unsafe fn retain(raw: $raw) -> Result<Self> {
+                    // SAFETY: the object is live.
+                    check(stringify!($retain), unsafe { (api().$retain)(raw) }).map(|()| Self(raw))
+                }
+            )?
 
             /// The handle, which is live while `self` is.
             #[inline]
@@ -37,9 +50,9 @@ macro_rules! owned {
 }
 
 owned! {
-    Context(cl_context) = clReleaseContext;
-    CommandQueue(cl_command_queue) = clReleaseCommandQueue;
-    Buffer(cl_mem) = clReleaseMemObject;
+    Context(cl_context) = clReleaseContext, clRetainContext;
+    CommandQueue(cl_command_queue) = clReleaseCommandQueue, clRetainCommandQueue;
+    Buffer(cl_mem) = clReleaseMemObject, clRetainMemObject;
     Program(cl_program) = clReleaseProgram;
     Kernel(cl_kernel) = clReleaseKernel;
     Sampler(cl_sampler) = clReleaseSampler;

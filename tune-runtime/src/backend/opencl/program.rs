@@ -4,8 +4,8 @@ use super::commands::Commands;
 use super::images::Samplers;
 use super::result::Enqueue;
 use super::sys::*;
-use super::{owned, parameters, result};
-use crate::backend::{Dispatch, Limits, Operand, Program};
+use super::{owned, parameters, result, slices};
+use crate::backend::{Dispatch, Limits, Operand, Part, Program};
 use crate::{Error, ErrorKind, Result};
 use std::ffi::CString;
 use std::ptr::null;
@@ -14,8 +14,8 @@ use tune_core::Bits;
 
 pub struct ClProgram {
     kernels: Vec<Option<Kernel>>,
-    /// The sub-buffers that only the launch being made needs.
-    spent: Vec<owned::Buffer>,
+    /// The sub-buffers of the launch being made.
+    parts: Vec<Part>,
     samplers: Samplers,
     program: owned::Program,
     commands: Arc<Commands>,
@@ -61,7 +61,7 @@ impl ClProgram {
         }
         let mut built = Self {
             kernels: Vec::new(),
-            spent: Vec::new(),
+            parts: Vec::new(),
             samplers: Samplers::default(),
             program,
             commands: Arc::clone(commands),
@@ -140,10 +140,15 @@ impl Program for ClProgram {
                 }
                 Operand::Slice { whole, start, end } => {
                     *held = None;
-                    let bytes = *start as usize..*end as usize;
-                    // SAFETY: the caller vouches for the buffer, and for the dry run.
-                    let part = unsafe { self.commands.slices.get(whole.handle, bytes, &mut self.spent) }?;
-                    set(index, size_of::<cl_mem>(), (&raw const part).cast())?;
+                    let mut handle = whole.handle;
+                    if start < end {
+                        let bytes = *start as usize..*end as usize;
+                        // SAFETY: the caller vouches for the buffer, and for the dry run.
+                        let part = unsafe { slices::sub_buffer(&slices::locate(handle.0 as cl_mem), bytes) }?;
+                        handle = part.handle();
+                        self.parts.push(part);
+                    }
+                    set(index, size_of::<cl_mem>(), (&raw const handle).cast())?;
                 }
                 Operand::Sampler(sampler) => {
                     *held = None;
@@ -160,7 +165,7 @@ impl Program for ClProgram {
         // SAFETY: every argument is set, and the caller vouches for the geometry and for what the kernel touches.
         let launch = |queue: Enqueue| unsafe { queue.launch(kernel, dispatch.dimensions, &dispatch.global, local) };
         let outcome = self.commands.enqueue(launch);
-        self.spent.clear();
+        self.parts.clear();
         outcome
     }
 }

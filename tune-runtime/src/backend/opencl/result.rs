@@ -92,6 +92,8 @@ macro_rules! queries {
 queries! {
     platform_info = clGetPlatformInfo(platform: cl_platform_id);
     device_info = clGetDeviceInfo(device: cl_device_id);
+    queue_info = clGetCommandQueueInfo(queue: cl_command_queue);
+    event_info = clGetEventInfo(event: cl_event);
     memory_info = clGetMemObjectInfo(memory: cl_mem);
     program_info = clGetProgramInfo(program: cl_program);
     build_info = clGetProgramBuildInfo(program: cl_program, device: cl_device_id);
@@ -138,11 +140,35 @@ pub unsafe fn finish(queue: cl_command_queue) -> Result<()> {
     unsafe { call!(clFinish(queue)) }
 }
 
-/// Its bytes are the host's at `host`, or the driver's own if that is null.
-pub unsafe fn create_buffer(context: cl_context, bytes: usize, host: *mut u8) -> Result<cl_mem> {
-    let flags = if host.is_null() { CL_MEM_READ_WRITE } else { CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR };
+/// An event after all that the queue has, which is sent to the device: only then may another queue wait for it.
+pub unsafe fn create_marker(queue: cl_command_queue) -> Result<cl_event> {
+    let mut event = null_mut();
+    // SAFETY: the queue is live, and no events are named.
+    unsafe {
+        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), &mut event))?;
+        call!(clFlush(queue)).inspect_err(|_| _ = (api().clReleaseEvent)(event)).map(|()| event)
+    }
+}
+
+pub unsafe fn enqueue_wait(queue: cl_command_queue, event: cl_event) -> Result<()> {
+    // SAFETY: the handles are live, and one event is named and passed.
+    unsafe { call!(clEnqueueBarrierWithWaitList(queue, 1, &event, null_mut())) }
+}
+
+pub unsafe fn wait_for_event(event: cl_event) -> Result<()> {
+    // SAFETY: one live event is named and passed.
+    unsafe { call!(clWaitForEvents(1, &event)) }
+}
+
+/// `host` is null, or has the bytes that `host_flags` say what to do with.
+pub unsafe fn create_buffer(
+    context: cl_context,
+    bytes: usize,
+    host_flags: cl_bitfield,
+    host: *mut u8,
+) -> Result<cl_mem> {
     // SAFETY: the context is live, and the caller vouches for any host memory.
-    unsafe { create!(clCreateBuffer(context, flags, bytes, host.cast())) }
+    unsafe { create!(clCreateBuffer(context, CL_MEM_READ_WRITE | host_flags, bytes, host.cast())) }
 }
 
 pub unsafe fn create_sub_buffer(buffer: cl_mem, offset: usize, bytes: usize) -> Result<cl_mem> {
@@ -232,16 +258,24 @@ pub struct Enqueue {
 }
 
 impl Enqueue {
-    pub unsafe fn write(self, to: cl_mem, offset: usize, from: &[u8]) -> Result<()> {
-        let (bytes, from) = (from.len(), from.as_ptr().cast());
-        // SAFETY: the handles are live, and the call blocks while it reads the slice.
-        unsafe { call!(clEnqueueWriteBuffer(self.queue, to, CL_TRUE, offset, bytes, from, 0, null(), self.event)) }
+    /// `from` stays as it is until the copy is done, which it is on return if the call `waits`.
+    pub unsafe fn write(self, to: cl_mem, offset: usize, from: *const [u8], waits: bool) -> Result<()> {
+        let (bytes, from) = (from.len(), from.cast());
+        // SAFETY: the handles are live, and the caller vouches for the host's bytes.
+        unsafe { call!(clEnqueueWriteBuffer(self.queue, to, waits.into(), offset, bytes, from, 0, null(), self.event)) }
     }
 
-    pub unsafe fn read(self, from: cl_mem, offset: usize, to: &mut [u8]) -> Result<()> {
-        let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
-        // SAFETY: the handles are live, and the call blocks while it writes the slice.
-        unsafe { call!(clEnqueueReadBuffer(self.queue, from, CL_TRUE, offset, bytes, to, 0, null(), self.event)) }
+    /// `to` is left alone until the copy is done, which it is on return if the call `waits`.
+    pub unsafe fn read(self, from: cl_mem, offset: usize, to: *mut [u8], waits: bool) -> Result<()> {
+        let (bytes, to) = (to.len(), to.cast());
+        // SAFETY: the handles are live, and the caller vouches for the host's bytes.
+        unsafe { call!(clEnqueueReadBuffer(self.queue, from, waits.into(), offset, bytes, to, 0, null(), self.event)) }
+    }
+
+    /// Sends the queue's commands to the device.
+    pub unsafe fn flush(self) -> Result<()> {
+        // SAFETY: the queue is live.
+        unsafe { call!(clFlush(self.queue)) }
     }
 
     /// `from` has the bytes of `width` by `height` of the image's pixels.

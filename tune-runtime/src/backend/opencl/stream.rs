@@ -1,13 +1,15 @@
 //! OpenCL's stream and memory.
 
-use super::commands::{Commands, Profiling};
-use super::owned::{Buffer, CommandQueue, Context, DeviceId};
+use super::commands::Commands;
+use super::owned::{Buffer, Context, DeviceId};
 use super::program::ClProgram;
-use super::slices::Slices;
+use super::slices::{self, Watched};
 use super::sys::*;
+use super::transfers::Heap;
 use super::{images, result};
-use crate::backend::{Handle, Memory, Program, Stream};
-use crate::{Error, Result};
+use crate::backend::{Event, Handle, HostMemory, Memory, Part, Program, Stream, Whole};
+use crate::{Error, ErrorKind, Result};
+use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,13 +24,19 @@ pub struct ClStream(Arc<Commands>);
 
 impl ClStream {
     pub fn open(device: DeviceId, timed: bool) -> Result<Self> {
-        let flags = if timed { CL_QUEUE_PROFILING_ENABLE } else { 0 };
         // SAFETY: the device and its platform are valid, and the call gives a new reference.
         let context = unsafe { Context::from_raw(result::create_context(device.platform(), device.raw())?) };
-        // SAFETY: the context is live, and the call gives a new reference.
-        let queue = unsafe { CommandQueue::from_raw(result::create_queue(context.raw(), device.raw(), flags)?) };
-        let profiling = if timed { Profiling::On } else { Profiling::WhileTiming };
-        Ok(Self::new(Commands::new(context, queue, device, profiling)))
+        Commands::open(context, device, timed).map(Self::new)
+    }
+
+    /// # Safety
+    /// As for [`result::create_buffer`].
+    unsafe fn create_buffer(&self, bytes: usize, host_flags: cl_bitfield, host: *mut u8) -> Result<Box<dyn Memory>> {
+        let explain = |cause: Error| Error::new(cause.kind(), format_args!("cannot allocate {bytes} bytes: {cause}"));
+        // SAFETY: the context is live, and the caller vouches for the host's memory.
+        let made = unsafe { result::create_buffer(self.0.context.raw(), bytes, host_flags, host) }.map_err(explain)?;
+        // SAFETY: the call gave a new reference.
+        Ok(Box::new(Watched::new(unsafe { Buffer::from_raw(made) }, made as usize)))
     }
 
     pub fn new(commands: Commands) -> Self {
@@ -60,29 +68,90 @@ impl Stream for ClStream {
         self.0.context.raw() as usize
     }
 
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        // SAFETY: no host memory is named.
-        unsafe { self.buffer_in_host_memory(null_mut(), bytes) }
+    fn id(&self) -> usize {
+        self.0.id()
     }
 
-    /// With a null pointer, the driver allocates the bytes.
+    fn share(&self) -> usize {
+        self.0.share()
+    }
+
+    fn sibling(&self) -> Result<Box<dyn Stream>> {
+        // SAFETY: the context is live.
+        let context = unsafe { Context::retain(self.0.context.raw()) }?;
+        Ok(Box::new(Self::new(Commands::open(context, self.0.device, false)?)))
+    }
+
+    unsafe fn adopt(&self, handle: Handle, _bytes: usize) -> Result<(Box<dyn Memory>, Whole)> {
+        if handle == Handle::default() {
+            return Ok((Box::new(Null), Null.whole(0)));
+        }
+        let refuse = |why| Err(Error::new(ErrorKind::Argument, why));
+        // SAFETY: the caller vouches for the handle.
+        let query = |name| unsafe { result::memory_info(mem(handle), name) };
+        if query(CL_MEM_TYPE).value() != Some(CL_MEM_OBJECT_BUFFER) {
+            return refuse("the driver does not know the handle as the `cl_mem` of a buffer");
+        }
+        if query(CL_MEM_CONTEXT).value() != Some(self.0.context.raw()) {
+            return refuse("the `cl_mem` belongs to another context than the queue");
+        }
+        // SAFETY: the buffer is live.
+        let (buffer, whole) = unsafe { (Buffer::retain(mem(handle))?, slices::locate(mem(handle))) };
+        Ok((Box::new(Watched::new(buffer, whole.allocation)), whole))
+    }
+
+    unsafe fn part(&self, whole: &Whole, bytes: Range<usize>) -> Result<Part> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { slices::sub_buffer(whole, bytes) }
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        // SAFETY: no host memory is named.
+        unsafe { self.create_buffer(bytes, 0, null_mut()) }
+    }
+
+    fn allocate_copy(&self, from: &[u8]) -> Option<Result<Box<dyn Memory>>> {
+        // SAFETY: the driver only reads the bytes, and does so before it returns.
+        Some(unsafe { self.create_buffer(from.len(), CL_MEM_COPY_HOST_PTR, from.as_ptr().cast_mut()) })
+    }
+
     unsafe fn buffer_in_host_memory(&self, first: *mut u8, bytes: usize) -> Result<Box<dyn Memory>> {
-        let explain = |cause: Error| Error::new(cause.kind(), format_args!("cannot allocate {bytes} bytes: {cause}"));
-        // SAFETY: the context is live, the caller vouches for the host's memory, and the call gives a new reference.
-        let buffer =
-            unsafe { Buffer::from_raw(result::create_buffer(self.0.context.raw(), bytes, first).map_err(explain)?) };
-        self.0.slices.watch(&buffer);
-        Ok(Box::new(Allocation { buffer, slices: Arc::clone(&self.0.slices) }))
+        // SAFETY: the caller vouches for the host's memory.
+        unsafe { self.create_buffer(bytes, CL_MEM_USE_HOST_PTR, first) }
     }
 
     unsafe fn write(&self, to: Handle, offset: usize, from: &[u8]) -> Result<()> {
-        // SAFETY: the caller vouches for the handle.
-        self.0.enqueue(|queue| unsafe { queue.write(mem(to), offset, from) })
+        // SAFETY: the caller vouches for the handle, and the call waits.
+        self.0.enqueue(|queue| unsafe { queue.write(mem(to), offset, from, true) })
     }
 
     unsafe fn read(&self, from: Handle, offset: usize, to: &mut [u8]) -> Result<()> {
-        // SAFETY: the caller vouches for the handle.
-        self.0.enqueue(|queue| unsafe { queue.read(mem(from), offset, to) })
+        // SAFETY: the caller vouches for the handle, and the call waits.
+        self.0.enqueue(|queue| unsafe { queue.read(mem(from), offset, to, true) })
+    }
+
+    fn host_memory(&self, bytes: usize) -> Result<Arc<dyn HostMemory>> {
+        Ok(Arc::new(Heap::new(bytes)))
+    }
+
+    unsafe fn start_write(&self, to: Handle, offset: usize, from: *const [u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the handle and the host's bytes.
+        self.0.enqueue(|queue| unsafe { queue.write(mem(to), offset, from, false).and_then(|()| queue.flush()) })
+    }
+
+    unsafe fn start_read(&self, from: Handle, offset: usize, to: *mut [u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the handle and the host's bytes.
+        self.0.enqueue(|queue| unsafe { queue.read(mem(from), offset, to, false) })
+    }
+
+    fn record_event(&self) -> Result<Event> {
+        // SAFETY: the queue is live, and the call gives a new reference.
+        self.0.with_queue(|queue| unsafe { Ok(Event::new(result::create_marker(queue)? as usize, self.0.clone())) })
+    }
+
+    unsafe fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: the queue is live, and the caller vouches that the event is of its context.
+        self.0.with_queue(|queue| unsafe { result::enqueue_wait(queue, event.raw() as cl_event) })
     }
 
     unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
@@ -123,41 +192,25 @@ impl Stream for ClStream {
         self.0.finish()
     }
 
+    fn has_clock(&self) -> bool {
+        self.0.has_clock()
+    }
+
     fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
         self.0.time(enqueue)
     }
 }
 
-/// A buffer whose slices are kept until it is dropped.
-struct Allocation {
-    buffer: Buffer,
-    slices: Arc<Slices>,
-}
+/// The memory of an application's buffer that has no elements and no `cl_mem`.
+struct Null;
 
-impl Memory for Allocation {
+impl Memory for Null {
     fn handle(&self) -> Handle {
-        self.buffer.handle()
+        Handle::default()
     }
 
-    fn part(&self, offset: usize, bytes: usize) -> Result<Box<dyn Memory>> {
-        self.buffer.part(offset, bytes)
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        self.slices.forget(&self.buffer);
-    }
-}
-
-impl Memory for Buffer {
-    fn handle(&self) -> Handle {
-        Handle(self.raw() as usize)
-    }
-
-    fn part(&self, offset: usize, bytes: usize) -> Result<Box<dyn Memory>> {
-        // SAFETY: the buffer is live, and the call gives a new reference.
-        Ok(Box::new(unsafe { Self::from_raw(result::create_sub_buffer(self.raw(), offset, bytes)?) }))
+    fn part(&self, _offset: usize, _bytes: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(Self))
     }
 }
 

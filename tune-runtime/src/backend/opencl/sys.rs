@@ -108,9 +108,16 @@ constants! {
     CL_DEVICE_BOARD_NAME_AMD: cl_uint = 0x4038;
     CL_DEVICE_IP_VERSION_INTEL: cl_uint = 0x4250;
     CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
+    CL_QUEUE_CONTEXT: cl_uint = 0x1090;
+    CL_QUEUE_DEVICE: cl_uint = 0x1091;
+    CL_QUEUE_PROPERTIES: cl_uint = 0x1093;
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_bitfield = 1 << 0;
     CL_QUEUE_PROFILING_ENABLE: cl_bitfield = 1 << 1;
     CL_MEM_READ_WRITE: cl_bitfield = 1 << 0;
+    CL_MEM_WRITE_ONLY: cl_bitfield = 1 << 1;
+    CL_MEM_READ_ONLY: cl_bitfield = 1 << 2;
     CL_MEM_USE_HOST_PTR: cl_bitfield = 1 << 3;
+    CL_MEM_COPY_HOST_PTR: cl_bitfield = 1 << 5;
     CL_R: cl_uint = 0x10B0;
     CL_RG: cl_uint = 0x10B2;
     CL_RGBA: cl_uint = 0x10B5;
@@ -127,7 +134,12 @@ constants! {
     CL_UNSIGNED_INT32: cl_uint = 0x10DC;
     CL_HALF_FLOAT: cl_uint = 0x10DD;
     CL_FLOAT: cl_uint = 0x10DE;
+    CL_MEM_OBJECT_BUFFER: cl_uint = 0x10F0;
     CL_MEM_OBJECT_IMAGE2D: cl_uint = 0x10F1;
+    CL_MEM_TYPE: cl_uint = 0x1100;
+    CL_MEM_FLAGS: cl_uint = 0x1101;
+    CL_MEM_SIZE: cl_uint = 0x1102;
+    CL_MEM_CONTEXT: cl_uint = 0x1106;
     CL_MEM_ASSOCIATED_MEMOBJECT: cl_uint = 0x1107;
     CL_MEM_OFFSET: cl_uint = 0x1108;
     CL_ADDRESS_NONE: cl_uint = 0x1130;
@@ -153,6 +165,8 @@ constants! {
     CL_KERNEL_WORK_GROUP_SIZE: cl_uint = 0x11B0;
     CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_uint = 0x11B1;
     CL_KERNEL_LOCAL_MEM_SIZE: cl_uint = 0x11B2;
+    CL_EVENT_COMMAND_EXECUTION_STATUS: cl_uint = 0x11D3;
+    CL_COMPLETE: cl_int = 0;
     CL_PROFILING_COMMAND_START: cl_uint = 0x1282;
     CL_PROFILING_COMMAND_END: cl_uint = 0x1283;
 }
@@ -166,6 +180,7 @@ pub const STATUS_NAMES: &[(&str, cl_int)] = &[
     ("CL_OUT_OF_HOST_MEMORY", -6),
     ("CL_IMAGE_FORMAT_NOT_SUPPORTED", -10),
     ("CL_BUILD_PROGRAM_FAILURE", -11),
+    ("CL_MISALIGNED_SUB_BUFFER_OFFSET", -13),
     ("CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST", -14),
     ("CL_INVALID_VALUE", -30),
     ("CL_INVALID_COMMAND_QUEUE", -36),
@@ -235,14 +250,19 @@ functions! {
     fn clCreateContext(
         *const cl_context_properties, cl_uint, *const cl_device_id, ContextCallback, *mut c_void, *mut cl_int
     ) -> cl_context;
+    fn clRetainContext(cl_context) -> cl_int;
     fn clReleaseContext(cl_context) -> cl_int;
     fn clCreateCommandQueue(cl_context, cl_device_id, cl_bitfield, *mut cl_int) -> cl_command_queue;
+    fn clGetCommandQueueInfo(cl_command_queue, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    fn clRetainCommandQueue(cl_command_queue) -> cl_int;
     fn clReleaseCommandQueue(cl_command_queue) -> cl_int;
+    fn clFlush(cl_command_queue) -> cl_int;
     fn clFinish(cl_command_queue) -> cl_int;
 
     fn clCreateBuffer(cl_context, cl_bitfield, usize, *mut c_void, *mut cl_int) -> cl_mem;
     fn clCreateSubBuffer(cl_mem, cl_bitfield, cl_uint, *const c_void, *mut cl_int) -> cl_mem;
     fn clGetMemObjectInfo(cl_mem, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    fn clRetainMemObject(cl_mem) -> cl_int;
     fn clReleaseMemObject(cl_mem) -> cl_int;
 
     fn clCreateImage(
@@ -292,6 +312,10 @@ functions! {
         *mut cl_event
     ) -> cl_int;
 
+    fn clEnqueueMarkerWithWaitList(cl_command_queue, cl_uint, *const cl_event, *mut cl_event) -> cl_int;
+    fn clEnqueueBarrierWithWaitList(cl_command_queue, cl_uint, *const cl_event, *mut cl_event) -> cl_int;
+    fn clWaitForEvents(cl_uint, *const cl_event) -> cl_int;
+    fn clGetEventInfo(cl_event, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     fn clGetEventProfilingInfo(cl_event, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     fn clReleaseEvent(cl_event) -> cl_int;
 }

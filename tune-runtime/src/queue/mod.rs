@@ -1,0 +1,244 @@
+//! The queue: a stream on a device, the state that its launches share, and its place in a family of queues.
+
+mod family;
+mod history;
+mod staging;
+
+pub(crate) use history::Use;
+pub(crate) use staging::{BLOCK_BYTES, Piece, Staging};
+
+use crate::backend::{Memory, Stream};
+use crate::calibration::Calibration;
+use crate::device::DeviceExt;
+use crate::launch::state::State;
+use crate::{Device, Error, ErrorKind, Result};
+use family::{Family, Member, lock};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::time::Duration;
+use tune_core::variables::Variable;
+
+/// An in-order, asynchronous queue of work on one device.
+///
+/// Clones share the queue, its buffers and its compiled kernels, and any thread may launch on one. The steps of one
+/// call are enqueued together, never among another's.
+#[derive(Clone)]
+pub struct Queue(Arc<Inner>);
+
+struct Inner {
+    member: Arc<Member>,
+    family: Arc<Family>,
+    /// The stream's `context`.
+    context: usize,
+    device: Device,
+    staging: Mutex<Staging>,
+    /// The memory of dropped buffers that is not freed yet, since the stream was being captured.
+    unreleased: Mutex<Vec<(Box<dyn Memory>, Use)>>,
+    /// Held while work is timed. It is known once that has first been done.
+    calibration: Mutex<Option<Calibration>>,
+}
+
+impl Queue {
+    /// Opens the device that `TUNE_DEVICE` [names](Device::find), or else the best one.
+    pub fn open() -> Result<Self> {
+        Self::on(&Device::find(&Variable::Device.value().unwrap_or_default().to_string_lossy())?)
+    }
+
+    /// Opens a new queue on `device`.
+    pub fn on(device: &Device) -> Result<Self> {
+        let stream = device.adapter().open(false)?;
+        Self::in_family(Family::of(stream.context(), true), device.clone(), stream)
+    }
+
+    /// A second queue on the same device, which takes this one's buffers, as this one takes its. The two work at the
+    /// same time, but a call waits, on the device, for earlier calls on the other that share a byte with it which either
+    /// writes. The sibling begins after what this queue has now, and has its own compiled kernels and `scratch!` memory.
+    ///
+    /// ```no_run
+    /// # fn square(_: &tune_runtime::Queue, _: &mut tune_runtime::SliceMut<f32>) -> tune_runtime::Result<()> { Ok(()) }
+    /// # let (queue, next) = (tune_runtime::Queue::open()?, [0.0; 1024]);
+    /// let (copies, mut buffer) = (queue.sibling()?, queue.zeros::<f32>(2048)?);
+    /// let (mut front, mut back) = buffer.split_at_mut(1024)?;
+    /// square(&queue, &mut front)?;
+    /// copies.write(&mut back, &next)?; // While `front` is squared.
+    /// square(&queue, &mut back)?; // After the copy.
+    /// # Ok::<(), tune_runtime::Error>(())
+    /// ```
+    pub fn sibling(&self) -> Result<Self> {
+        self.stream().refuse_in_graph("make a second queue")?;
+        Self::in_family(Arc::clone(&self.0.family), self.device().clone(), self.stream().sibling()?)
+    }
+
+    /// Its `cl_command_queue` or `CUstream`, which is live while the queue is. What you enqueue there is in order with
+    /// this queue's work, and not with that of its siblings.
+    pub fn as_raw(&self) -> usize {
+        self.stream().share()
+    }
+
+    /// The device.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Waits for all work that has been enqueued on this queue.
+    pub fn finish(&self) -> Result<()> {
+        self.stream().refuse_in_graph("wait")?;
+        self.0.release_all();
+        self.0.family.finish(&self.0.member).map(|()| self.trim_staging())
+    }
+
+    /// Calls `enqueue`, waits for what it puts on this queue, and gives the device's time for that: from the start of
+    /// the first command to the end of the last. Earlier work does not count.
+    ///
+    /// ```no_run
+    /// # fn saxpy(_: &tune_runtime::Queue) -> tune_runtime::Result<()> { Ok(()) }
+    /// # let queue = tune_runtime::Queue::open()?;
+    /// saxpy(&queue)?; // The first launch also compiles.
+    /// println!("{:?}", queue.time(|| saxpy(&queue))?);
+    /// # Ok::<(), tune_runtime::Error>(())
+    /// ```
+    ///
+    /// The first call takes some milliseconds to check the device's clock. The host's stands in for one that is wrong,
+    /// and for that of an OpenCL queue without profiling whose handle you have. It is an error to time a queue that is being timed.
+    pub fn time(&self, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
+        self.stream().refuse_in_graph("time work")?;
+        let mut known = match self.0.calibration.try_lock() {
+            Ok(known) => known,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::new(ErrorKind::Argument, "this queue is being timed already"));
+            }
+        };
+        let calibration = match self.stream().has_clock() {
+            true => {
+                let calibration = known.map_or_else(|| Calibration::of(self.stream()), Ok)?;
+                *known.insert(calibration)
+            }
+            false => Calibration::Host,
+        };
+        let mut enqueue = Some(enqueue);
+        calibration.time(self.stream(), &mut || enqueue.take().map_or(Ok(()), |enqueue| enqueue()))
+    }
+
+    /// A queue on the application's stream. It is a sibling of any others with the same `Stream::context`.
+    #[allow(dead_code, reason = "only back ends call it")]
+    pub(crate) fn from_stream(device: Device, stream: Box<dyn Stream>) -> Result<Self> {
+        Self::in_family(Family::of(stream.context(), false), device, stream)
+    }
+
+    fn in_family(family: Arc<Family>, device: Device, stream: Box<dyn Stream>) -> Result<Self> {
+        let (context, member) = (stream.context(), Arc::new(Member::new(stream)));
+        family.join(&member)?;
+        let (staging, unreleased, calibration) = Default::default();
+        Ok(Self(Arc::new(Inner { member, family, context, device, staging, unreleased, calibration })))
+    }
+
+    /// The `View::owner` of the buffers that this queue makes.
+    #[inline]
+    pub(crate) fn family_id(&self) -> usize {
+        Arc::as_ptr(&self.0.family).addr()
+    }
+
+    /// Whether it takes a view with this owner.
+    #[inline]
+    pub(crate) fn takes(&self, owner: usize) -> bool {
+        owner == self.family_id() || owner == self.0.context
+    }
+
+    #[inline]
+    pub(crate) fn has_siblings(&self) -> bool {
+        self.0.family.has_several()
+    }
+
+    #[inline]
+    pub(crate) fn stream(&self) -> &dyn Stream {
+        &*self.0.member.stream
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.member.state)
+    }
+
+    pub(crate) fn staging(&self) -> MutexGuard<'_, Staging> {
+        lock(&self.0.staging)
+    }
+
+    pub(crate) fn trim_staging(&self) {
+        // Another thread's copy may be waiting for room.
+        if let Ok(mut staging) = self.0.staging.try_lock() {
+            staging.trim();
+        }
+    }
+
+    /// Calls `enqueue`, which launches with the [state](Self::state) held, in order with the siblings' work on its buffers.
+    #[inline]
+    pub(crate) fn launch_in_order<U: AsRef<[Use]>>(
+        &self,
+        uses: impl FnOnce() -> U,
+        is_in_graph: bool,
+        mut enqueue: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        match self.has_siblings() {
+            false => enqueue(),
+            true => self.0.family.in_order(&self.0.member, uses().as_ref(), is_in_graph, &mut enqueue),
+        }
+    }
+
+    /// Calls `enqueue`, which starts a copy or a fill, in order with the siblings' work on its buffer.
+    pub(crate) fn copy_in_order(&self, used: Use, mut enqueue: impl FnMut() -> Result<()>) -> Result<()> {
+        let _copying = self.0.member.copying();
+        self.launch_in_order(|| [used], false, &mut enqueue)
+    }
+
+    /// The same for a copy that waits until it is done.
+    pub(crate) fn copy_and_wait(&self, used: Use, copy: impl FnMut() -> Result<()>) -> Result<()> {
+        self.stream().refuse_in_graph("copy to or from the host")?;
+        // The family's other queues stand still during `copy`, so the waiting is done first.
+        if self.has_siblings() {
+            self.copy_in_order(used, || Ok(()))?;
+            self.stream().record_event()?.wait()?;
+        }
+        self.copy_in_order(used, copy)
+    }
+
+    /// Drops a buffer's memory, which counts as this use of it.
+    pub(crate) fn release(&self, memory: Box<dyn Memory>, used: Use) {
+        lock(&self.0.unreleased).push((memory, used));
+        self.0.release_all();
+    }
+}
+
+impl Inner {
+    /// Memory may be freed in its stream's order, so that stream first waits for the siblings' work on it.
+    fn release_all(&self) {
+        if self.member.stream.is_in_graph().unwrap_or(false) {
+            return;
+        }
+        let (memory, uses): (Vec<_>, Vec<_>) = std::mem::take(&mut *lock(&self.unreleased)).into_iter().unzip();
+        if self.family.has_several() && !uses.is_empty() {
+            let _copying = self.member.copying();
+            // This fails if the context is lost, or if the stream is another thread's. Freeing then waits for the context.
+            let _ = self.family.in_order(&self.member, &uses, false, &mut || Ok(()));
+        }
+        drop(memory);
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.release_all();
+        if self.member.stream.finish_from_any_thread().is_err() {
+            // The device may yet copy to or from it.
+            std::mem::forget(std::mem::take(&mut *lock(&self.staging)));
+        }
+        self.family.leave(&self.member);
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Queue").field(self.device()).finish()
+    }
+}
