@@ -46,7 +46,8 @@ pub fn run(mode: Mode, seconds: Option<f64>) -> Result<(), Error> {
         }
     }
 
-    let Embedded { binaries, bad_launches } = embed::binaries(&functions, may_open_device, &out)?;
+    let kept_in = (mode != Mode::Defaults).then_some(root.as_path());
+    let Embedded { binaries, bad_launches } = embed::binaries(&functions, kept_in, may_open_device, &out)?;
     bad_launches.into_iter().rev().for_each(|bad| record_mistake(bad, &mut functions));
     let shared = Shared::default();
     let tables = cargo::in_parallel(&functions, |FunctionResults { tunable, results }| {

@@ -5,6 +5,7 @@ use crate::{diagnostics, generated, shell};
 use anyhow::{Result, bail};
 use std::cell::OnceCell;
 use std::path::Path;
+use tune_project::binaries::KeptFile;
 use tune_project::cache::Cache;
 use tune_project::package::{Package, Tunable};
 use tune_project::settings::Environment;
@@ -71,6 +72,11 @@ impl Project {
         }
         orphans.sort_by(|a, b| a.folder.cmp(&b.folder));
         Ok(orphans)
+    }
+
+    /// Whether a file of binaries in `package` is of a function that no longer exists; never if only some were asked for.
+    pub(crate) fn is_orphan(&self, package: &Package, file: &KeptFile) -> bool {
+        self.names.is_empty() && !package.functions.iter().any(|tunable| file.is_of(tunable))
     }
 
     /// The functions' caches, and then the orphans.

@@ -4,6 +4,7 @@
 //! `tune-build` and `cargo-tune` are the two front ends on this crate, and pin its exact version. Programs do not
 //! depend on it, and its items may change in any release.
 
+pub mod binaries;
 pub mod cache;
 pub mod choice;
 mod definitions;

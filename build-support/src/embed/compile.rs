@@ -46,6 +46,13 @@ pub struct Binary<'a> {
     pub sealed: Arc<[u8]>,
 }
 
+impl Binary<'_> {
+    /// Whether it is this variant of a configuration, for the same devices.
+    pub fn is_for(&self, instance: &Instance, config: &Config, variant: &[i64], fit: &str) -> bool {
+        std::ptr::eq(self.instance, instance) && self.config == *config && self.variant == variant && self.fit == fit
+    }
+}
+
 /// A launch of an instance that its compiled kernels show cannot work.
 pub struct BadLaunch<'a> {
     pub instance: &'a Instance,

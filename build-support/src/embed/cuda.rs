@@ -10,7 +10,7 @@ use tune_core::Scope;
 use tune_core::tuning::Config;
 use tune_nvrtc::{Code, Compiler, Image};
 use tune_project::cache::record::Device;
-use tune_project::choice::rank::Group;
+use tune_project::choice::variants;
 use tune_project::instance::Instance;
 use tune_project::launches::{self, CompiledConfig};
 use tune_project::mistake::Mistake;
@@ -134,12 +134,12 @@ fn compilations<'a>(
             tuned.configs.extend(configs.clone());
         }
     }
-    let mut compilations = Vec::new();
+    let (mut compilations, groups) = (Vec::new(), Vec::from_iter(groups));
     let mut add = |configs: BTreeSet<Config>, purpose: String, kind: &str, architecture: u32, method: Method| {
         let cuda = method.compiler.installation().major();
-        let programs = configs
-            .iter()
-            .flat_map(|config| variants(instance, groups, config).into_iter().map(move |one| (config, one)));
+        let programs = configs.iter().flat_map(|config| {
+            variants::of_workloads(instance, &groups, config).into_iter().map(move |one| (config, one))
+        });
         compilations.extend(programs.map(|(config, variant)| Compilation {
             instance,
             config: config.clone(),
@@ -158,20 +158,6 @@ fn compilations<'a>(
     }
     add(elsewhere, "CUDA".into(), "Ptx", 0, portable_ptx(any));
     compilations
-}
-
-/// The variants of `config` for the workloads that it allows. A program may have no NVRTC, and the nearest workload to a
-/// call need not have the call's values, so these are not only the workloads that it is a row of.
-fn variants(instance: &Instance, groups: &[Group], config: &Config) -> BTreeSet<Vec<i64>> {
-    let (function, types) = (instance.function(), &instance.types[..]);
-    if !function.has_variants() {
-        return BTreeSet::from([Vec::new()]);
-    }
-    let calls = function.workloads.iter().map(|workload| function.arguments(workload, types));
-    let in_regions = groups.iter().flat_map(|group| &group.cases).flat_map(|case| case.first_choices(instance));
-    let calls = calls.chain(in_regions.filter(|(first, _)| first == config).map(|(_, args)| args));
-    let allowed = calls.filter(|args| function.allows_on_some_device(config, types, args));
-    allowed.filter_map(|args| function.variant(config, types, &args).ok()).collect()
 }
 
 /// PTX for the oldest generation that will do. A kernel may need a later one's instructions, so each is tried in turn.

@@ -3,6 +3,7 @@
 mod compile;
 mod cuda;
 mod folder;
+mod kept;
 #[cfg(feature = "tuner")]
 mod opencl;
 #[cfg(feature = "tuner")]
@@ -14,6 +15,7 @@ use crate::cargo;
 use crate::error::Error;
 use compile::Target;
 use folder::BinaryFolder;
+use kept::KeptBinaries;
 use std::path::Path;
 use tune_core::{Backend, Precompiler};
 use tune_project::cache::FunctionResults;
@@ -30,14 +32,22 @@ pub fn is_left_out(backend: Backend) -> bool {
 }
 
 /// The binaries for all tables, best first, and the launches that they show to be mistakes.
-/// Those that a driver compiles need a device, and so are made only if `may_open_device`.
+/// A driver's are those that the package keeps, if `kept_in` is its root. More need a device, and so are made only if
+/// `may_open_device`.
 pub fn binaries<'a>(
     functions: &[FunctionResults<'a>],
-    #[cfg_attr(not(feature = "tuner"), expect(unused_variables))] may_open_device: bool,
+    kept_in: Option<&Path>,
+    may_open_device: bool,
     out: &Path,
 ) -> Result<Embedded<'a>, Error> {
     let folder = BinaryFolder::new(out);
-    let mut embedded = Embedded::default();
+    let read = |root| KeptBinaries::read(root, functions, |device| runtime_has(device.backend) != Some(false), &folder);
+    let kept = kept_in.map(read).transpose()?.unwrap_or_default();
+    // A build with a device compiles the winners itself, and would otherwise warn after every edit.
+    if !may_open_device {
+        kept.warn_of_lacking();
+    }
+    let mut embedded = Embedded { binaries: kept.binaries, bad_launches: Vec::new() };
     let mut backends = Backend::ALL.to_vec();
     backends.sort_by_key(|backend| backend.capabilities().preference);
     for backend in backends {
@@ -47,7 +57,7 @@ pub fn binaries<'a>(
             }
             #[cfg(feature = "tuner")]
             Some(Precompiler::Driver) if may_open_device && runtime_has(backend) != Some(false) => {
-                embedded.append(opencl::binaries(backend, &targets(functions, backend), &folder)?);
+                embedded.append(opencl::binaries(backend, &targets(functions, backend), &embedded.binaries, &folder)?);
             }
             _ => {}
         }

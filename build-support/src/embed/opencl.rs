@@ -1,35 +1,31 @@
-//! This machine's driver's binary of each winner. `TUNE_HOME` keeps them for other builds.
+//! This machine's driver's binary of each winner, unless the package keeps that. `TUNE_HOME` has them for other builds.
 
-use super::compile::{BadLaunch, Compilation, Embedded, Target, compile_all};
+use super::compile::{BadLaunch, Binary, Compilation, Embedded, Target, compile_all};
 use super::folder::{BinaryFolder, Failure, read_sealed, seal};
+use super::kept::fit;
 use super::signatures::KeptSignatures;
 use crate::cargo::{self, ENVIRONMENT};
 use crate::error::Error;
 use std::collections::{BTreeMap, BTreeSet};
 use tune_core::Backend;
-use tune_core::tuning::Config;
-use tune_engine::device::{self, DeviceExt};
+use tune_engine::device;
 use tune_engine::journal::SIZE_LIMIT;
 use tune_engine::problem::Case;
 use tune_engine::tuner::{BinaryError, BinaryMaker, PlannedLaunch};
+use tune_project::binaries::Program;
 use tune_project::cache::record::Device;
 use tune_project::instance::Instance;
 use tune_project::launches;
-use tune_project::problem::FunctionProblem;
+use tune_project::problem::{FunctionProblem, can_run};
 use tune_project::tuning::task::{Settings, record};
 
-/// The most workers that compile side by side. They are few, since each holds a workload's buffers.
-const MOST_WORKERS: usize = 4;
-
-/// A variant of a configuration.
-type Program = (Config, Vec<i64>);
-
-/// The calls that one is first for: one for each workload or region.
+/// The calls that a program is first for: one for each workload or region.
 type Calls = Vec<Case>;
 
 pub fn binaries<'a>(
     backend: Backend,
     targets: &[Target<'a, '_>],
+    in_package: &[Binary],
     folder: &BinaryFolder,
 ) -> Result<Embedded<'a>, Error> {
     let is_reference = |instance: &Instance| {
@@ -46,12 +42,7 @@ pub fn binaries<'a>(
         return Ok(Embedded::default());
     };
     let mut compilations = Vec::new();
-    let can_run = |instance: &Instance| {
-        (device.info().has_f64 || !instance.uses_f64())
-            && (device.info().has_f16 || !instance.computes_f16())
-            && (device.adapter().has_images() || !instance.function().uses_images())
-    };
-    for target in targets.iter().filter(|target| can_run(target.instance)) {
+    for target in targets.iter().filter(|target| can_run(target.instance, device)) {
         let instance = target.instance;
         let mut winners = winners(target, &record(device));
         if uses_default(instance) && !instance.function().has_variants() {
@@ -68,7 +59,7 @@ pub fn binaries<'a>(
                 instance,
                 config: config.clone(),
                 variant: variant.clone(),
-                fit: format!("Device {{ name: {:?}, driver: {:?} }}", device.name(), device.driver()),
+                fit: fit(&record(device)),
                 purpose: device.to_string(),
                 version: launches.iter().map(version).collect(),
                 method: launches,
@@ -78,7 +69,8 @@ pub fn binaries<'a>(
     let Settings { home, worker, timeout, .. } = &crate::workers::settings()?;
     let kept_signatures = &KeptSignatures { device, home, folder };
     let compiled: Vec<_> = compilations.iter().map(|one| (one.instance, one.config.clone())).collect();
-    let binaries = compile_all(compilations, folder, MOST_WORKERS, || {
+    compilations.retain(|it| !in_package.iter().any(|kept| kept.is_for(it.instance, &it.config, &it.variant, &it.fit)));
+    let binaries = compile_all(compilations, folder, BinaryMaker::MOST_AT_ONCE, || {
         let mut maker = BinaryMaker::new(device, worker, *timeout);
         move |compilation: &Compilation<Vec<PlannedLaunch>>| {
             let kept = home.binary(&compilation.key());

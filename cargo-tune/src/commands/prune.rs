@@ -1,19 +1,26 @@
 //! `cargo tune prune`.
 
-use crate::project::{FoundCache, Project, shown};
+use crate::project::{FoundCache, Project, read_cache, shown};
 use crate::shell;
 use crate::workspace::Selection;
 use anyhow::Result;
+use tune_project::binaries::update::{self, wanted_by};
+use tune_project::binaries::{Kept, KeptFile};
+use tune_project::cache::binary_file::BinaryFile;
 use tune_project::cache::prune::Pruned;
 use tune_project::cache::{self, shard_file};
 use tune_project::files;
+use tune_project::package::Package;
 
-/// Drop stale entries and shards, the faults of kernels that have changed, and the results of functions that no longer exist
+/// Drop stale entries, shards and binaries, the faults of kernels that have changed, and the results of functions that no longer exist
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The functions to prune [default: all]
     #[arg(value_name = "FUNCTION")]
     functions: Vec<String>,
+    /// Drop all the drivers' binaries too, so that `cargo tune` no longer keeps any
+    #[arg(long, conflicts_with = "functions")]
+    binaries: bool,
     /// Only say what would be dropped
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -52,8 +59,47 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
             is_untouched = false;
         }
     }
+    for package in &project.packages {
+        for file in &Kept::read(&package.root, BinaryFile::read).files {
+            if let Some(what) = prune_binaries(args, &project, package, file)? {
+                shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, what);
+                is_untouched = false;
+            }
+        }
+    }
     if is_untouched {
         shell::status("Fresh", "nothing is stale");
     }
     Ok(())
+}
+
+/// Drops the binaries that no launch can reach, and says which. A file that is left empty stays, since it is what has
+/// `cargo tune` keep its device's binaries.
+fn prune_binaries(args: &Args, project: &Project, package: &Package, file: &KeptFile) -> Result<Option<String>> {
+    let (path, is_unwanted) = (&file.path, args.binaries || project.is_orphan(package, file));
+    let tunable = project.functions().find(|tunable| file.is_of(tunable));
+    match (&file.contents, tunable) {
+        (Err(damage), _) if is_unwanted && !damage.is_of_our_file() => {
+            shell::warn(format_args!("{} {damage}\nhelp: it may not be tune's, so delete it yourself", shown(path)));
+        }
+        _ if is_unwanted => {
+            if !args.dry_run {
+                update::remove(path)?;
+            }
+            return Ok(Some(shown(path)));
+        }
+        (Err(damage), Some(_)) => shell::warn(format_args!("{} {damage}\nhelp: {}", shown(path), damage.cure())),
+        (Ok(old), Some(tunable)) => {
+            let (wanted, mut left) = (wanted_by(tunable, &read_cache(tunable)?.results, &old.device), old.clone());
+            left.binaries.retain(|key, _| wanted.contains_key(key));
+            let dropped = old.binaries.len() - left.binaries.len();
+            if dropped > 0 && !args.dry_run {
+                update::write(path, &left)?;
+            }
+            let count = shell::counted(dropped, "binary", "binaries");
+            return Ok((dropped > 0).then(|| format!("{count} from {}", shown(path))));
+        }
+        (_, None) => {}
+    }
+    Ok(None)
 }

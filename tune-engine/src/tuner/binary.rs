@@ -45,6 +45,9 @@ pub struct BinaryError {
 }
 
 impl<'a> BinaryMaker<'a> {
+    /// The most that should work side by side. They are few, since each holds a workload's buffers.
+    pub const MOST_AT_ONCE: usize = 4;
+
     /// Starts nothing yet.
     pub fn new(device: &'a Device, command: &'a WorkerCommand, timeout: Option<Duration>) -> Self {
         let patience = Patience { limit: timeout.unwrap_or(SET_UP.limit), ..SET_UP };
@@ -109,6 +112,7 @@ impl<'a> BinaryMaker<'a> {
                 Ok(_) | Err(Trouble::Rejected(Rejection { fault: Fault::Limit, .. })) => {}
                 Err(trouble) => return Err(trouble.into()),
             }
+            client.forget(id, SET_UP)?;
         }
         let binary = client.binary(program, patience)?.map(|binary| binary.bytes().to_vec());
         binary.ok_or(BinaryError { message: NOT_OFFERED.into(), is_lasting: true })

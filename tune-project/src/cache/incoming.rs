@@ -1,5 +1,6 @@
 //! Finds results in folders from other machines, and sorts them into those that are fresh here and the rest.
 
+use super::binary_file;
 use super::entry::Entry;
 use super::error::{Damage, ReadError};
 use super::read::{Cache, FOLDER, damage, damaged_limit, read_file};
@@ -34,6 +35,8 @@ pub struct FoundShard {
 pub struct Incoming<'a> {
     pub recipients: Vec<Recipient<'a>>,
     pub shards: Vec<FoundShard>,
+    /// The files of binaries, which are not read here.
+    pub binaries: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,
     /// The caches here of functions that are gone.
     orphans: Vec<Cache>,
@@ -42,11 +45,14 @@ pub struct Incoming<'a> {
 impl<'a> Incoming<'a> {
     /// Nothing has been found yet.
     pub fn new(recipients: Vec<Recipient<'a>>, orphans: Vec<Cache>) -> Self {
-        Self { recipients, shards: Vec::new(), refusals: Vec::new(), orphans }
+        Self { recipients, shards: Vec::new(), binaries: Vec::new(), refusals: Vec::new(), orphans }
     }
 
     /// Reads and sorts one of the files that [`result_files`] gives.
     pub fn add(&mut self, path: &Path) {
+        if binary_file::device_id(path).is_some() {
+            return self.binaries.push(path.to_owned());
+        }
         let added = if shard_file::is_shard_file(path) { self.add_shard(path) } else { self.add_results(path) };
         self.refusals.extend(added.err().map(|reason| Refusal { path: path.to_owned(), reason }));
     }
@@ -140,7 +146,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-/// The cache files and shard files at or under `folder`, apart from those in hidden folders and in build output.
+/// The cache files, shard files and files of binaries at or under `folder`, outside hidden folders and build output.
 pub fn result_files(folder: &Path) -> Result<Vec<PathBuf>, FindError> {
     let unreadable = |cause| FindError::Unreadable { folder: folder.to_owned(), cause };
     let is_searched = |item: &walkdir::DirEntry| {
@@ -153,7 +159,8 @@ pub fn result_files(folder: &Path) -> Result<Vec<PathBuf>, FindError> {
     let mut paths = Vec::new();
     for item in walkdir::WalkDir::new(root).into_iter().filter_entry(is_searched) {
         let item = item.map_err(|cause| unreadable(cause.into()))?;
-        if item.path().is_file() && (is_cache_file(&item) || shard_file::is_shard_file(item.path())) {
+        let is_beside_cache = shard_file::is_shard_file(item.path()) || binary_file::device_id(item.path()).is_some();
+        if item.path().is_file() && (is_cache_file(&item) || is_beside_cache) {
             paths.push(item.into_path());
         }
     }

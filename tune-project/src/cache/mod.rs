@@ -4,6 +4,7 @@
 //! timings of one workload. A [fault](faults) belongs to a kernel and a configuration, and outlives the entries.
 //! [`standing`] says which of two entries stays, and [`faults`] how records of faults add up.
 
+pub mod binary_file;
 pub mod entry;
 mod error;
 pub mod faults;

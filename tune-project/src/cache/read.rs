@@ -152,10 +152,15 @@ pub fn read_file(path: &Path) -> Result<Results, ReadError> {
         (_, Some(line)) => ReadError::ConflictMarks { path: path.to_owned(), line },
         (cause, None) => damaged(Damage::Malformed(cause)),
     })?;
-    if !results.device.name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-') {
+    if !is_normal_name(&results.device.name) {
         return Err(damaged(Damage::DeviceName));
     }
     Ok(results)
+}
+
+/// Whether a device's name is fit to be part of a path.
+pub(super) fn is_normal_name(name: &str) -> bool {
+    name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
 /// The number of the first line that version control marked as a conflict.

@@ -8,6 +8,7 @@ pub mod fallback;
 mod last_resort;
 pub mod rank;
 mod table;
+pub mod variants;
 
 pub use last_resort::last_resort;
 pub use table::{Launch, Table};

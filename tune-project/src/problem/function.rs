@@ -151,6 +151,13 @@ pub fn workload_case(instance: &Instance, workload: usize) -> Case {
     Case::of_workload(workload, instance.arguments(workload))
 }
 
+/// Whether a device has the number types and the images that an instance uses.
+pub fn can_run(instance: &Instance, device: &Device) -> bool {
+    (device.info().has_f64 || !instance.uses_f64())
+        && (device.info().has_f16 || !instance.computes_f16())
+        && (device.adapter().has_images() || !instance.function().uses_images())
+}
+
 fn as_probes(all: Vec<Vec<Value>>) -> Vec<Case> {
     all.into_iter().map(Case::probe).collect()
 }

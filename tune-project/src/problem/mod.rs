@@ -18,4 +18,4 @@ mod variables;
 pub(crate) mod wording;
 
 pub use call::{call, properties};
-pub use function::{FunctionProblem, workload_case};
+pub use function::{FunctionProblem, can_run, workload_case};

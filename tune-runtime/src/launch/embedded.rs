@@ -22,7 +22,7 @@ pub struct Binary {
 /// The devices that can load a [`Binary`]. `cuda` is the compiler's major version, and 80 stands for `sm_80`.
 #[derive(Clone, Copy, Debug)]
 pub enum Fit {
-    Device { name: &'static str, driver: &'static str },
+    Device { name: &'static str, architecture: &'static str, driver: &'static str },
     Cubin { architecture: u32, cuda: u32 },
     Ptx { architecture: u32, cuda: u32 },
 }
@@ -33,7 +33,10 @@ impl Fit {
         let (own, newest): (u32, u32) =
             (number(device.architecture.strip_prefix("sm_")), number(device.driver.split('.').next()));
         match self {
-            Self::Device { name, driver } => device.name == name && device.driver == driver,
+            // One name may cover several architectures, as "AMD Radeon Graphics" does.
+            Self::Device { name, architecture, driver } => {
+                device.name == name && device.architecture == architecture && device.driver == driver
+            }
             // Machine code also runs on the later minor versions of its architecture.
             Self::Cubin { architecture, cuda } => {
                 cuda <= newest && architecture <= own && own / 10 == architecture / 10
@@ -46,7 +49,7 @@ impl Fit {
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Device { name, driver } => write!(f, "{name} with driver {driver}"),
+            Self::Device { name, driver, .. } => write!(f, "{name} with driver {driver}"),
             Self::Cubin { architecture, cuda } => write!(f, "sm_{architecture} with CUDA {cuda} or later"),
             Self::Ptx { cuda, .. } => write!(f, "CUDA {cuda} or later"),
         }

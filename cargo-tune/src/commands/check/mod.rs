@@ -1,7 +1,9 @@
 //! `cargo tune check`.
 
+mod binaries;
 mod promise;
 
+pub(crate) use binaries::faults as faults_of_binaries;
 pub(crate) use promise::called;
 
 use super::show::warn_of_limits;
@@ -19,7 +21,7 @@ use tune_project::choice::rank::{self, RankedRegion};
 use tune_project::package::{Tunable, label};
 use tune_spec::types::instance_name;
 
-/// Exit with 1 if a cache entry is stale or missing; needs no device
+/// Exit with 1 if a cache entry or a kept binary is stale or missing; needs no device
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The functions to check [default: all]
@@ -55,7 +57,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let promised: Vec<_> = args.device.iter().flat_map(|name| promise::check(name, &caches, &mut faults)).collect();
     let orphan = |cache: Cache| format!("stale: {} belongs to no function", shown(&cache.folder));
     faults.extend(project.orphans()?.into_iter().map(orphan));
-    let faults = each_once(faults);
+    let faults = [each_once(faults), faults_of_binaries(&project)].concat();
     faults.iter().for_each(shell::error);
     if !faults.is_empty() {
         bail!(

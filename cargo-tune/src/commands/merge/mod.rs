@@ -1,7 +1,9 @@
 //! `cargo tune merge`.
 
+mod binaries;
 mod finals;
 
+use super::check::faults_of_binaries;
 use crate::project::{Project, read_cache, shown};
 use crate::shell;
 use crate::workspace::{self, Selection};
@@ -22,7 +24,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let project = Project::load(selection, &[])?;
-    let Incoming { recipients, shards, refusals, .. } = gather(&project, selection, &args.folders)?;
+    let Incoming { recipients, shards, binaries, refusals, .. } = gather(&project, selection, &args.folders)?;
     let mut refusals: Vec<String> = refusals.iter().map(ToString::to_string).collect();
     let mut changed = 0;
     for Recipient { tunable, cache, offers } in recipients {
@@ -31,6 +33,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
             changed += 1;
         })?;
     }
+    changed += binaries::merge_all(&project, &binaries, &mut refusals);
     let due = finals::plan(&project, &shards, &mut refusals)?;
     refusals.iter().for_each(shell::error);
     if !due.is_empty() {
@@ -38,6 +41,8 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     } else if changed == 0 && refusals.is_empty() {
         shell::status("Unchanged", "the cache has all these results, or newer ones");
     }
+    // New rows need binaries, which only their device can make.
+    faults_of_binaries(&project).iter().for_each(shell::warn);
     // Only now does the cache have all that came of every shard.
     if refusals.is_empty() {
         let is_own = |path: &Path| project.functions().any(|tunable| path.starts_with(cache::folder_of(tunable)));

@@ -1,5 +1,6 @@
 //! `cargo tune`: tunes, and writes the cache.
 
+mod binaries;
 mod display;
 mod flags;
 mod session;
@@ -44,6 +45,9 @@ pub(crate) struct Args {
     /// Measure everything again, whatever the journal holds
     #[arg(long)]
     fresh: bool,
+    /// Also keep the OpenCL driver's binaries beside the cache, for builds to embed; later runs keep them current
+    #[arg(long, conflicts_with = "shard")]
+    binaries: bool,
     /// How many workers compile at once [default: one per core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
@@ -51,29 +55,40 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let project = Project::load(selection, &args.functions)?;
-    let functions = to_tune(&project)?;
+    let keeps_binaries = args.shard.is_none() && (args.binaries || binaries::are_kept(&project));
+    // Functions without a workload have binaries too.
+    let functions = if keeps_binaries { with_workloads(&project)? } else { to_tune(&project)? };
     if args.shard_folder.is_none() {
         functions.iter().try_for_each(|tunable| files::check_writable(&cache::folder_of(tunable)))?;
     }
     let devices = chosen_devices(&args.device)?;
-    let Some(schedule) = Schedule::new(&functions, &devices) else {
-        bail!("no function has a kernel for {}", devices[0]);
-    };
-    let settings = Settings { tuners_at_once: schedule.devices_at_once(), ..settings(args.jobs.map(usize::from))? };
-    let mut session = Session::new(settings, args.search.clone());
-    session.is_fresh = args.fresh;
-    session.shares_terminal = schedule.devices_at_once() > 1;
-    session.shard_folder = args.shard_folder.clone();
-    let outcome = session.finish(match args.shard {
-        Some(shard) => schedule.search_shard(&session, shard),
-        None => schedule.tune(&session),
-    });
+    let settings = settings(args.jobs.map(usize::from))?;
+    let mut outcome = if functions.is_empty() { Ok(()) } else { tune(args, &functions, &devices, settings.clone()) };
+    if keeps_binaries && !settings.stop.load(Ordering::Relaxed) {
+        let kept = binaries::keep(&project, &devices, args.binaries, &settings);
+        outcome = outcome.and(kept);
+    }
     for name in project.edited_since_loading().into_iter().filter(|tunable| tunable.is_tuned()).map(Tunable::name) {
         shell::warn(format_args!(
             "`{name}` changed during the run, so its results are stale already\nhelp: run `cargo tune` again"
         ));
     }
     outcome
+}
+
+fn tune(args: &Args, functions: &[&Tunable], devices: &[Device], settings: Settings) -> Result<()> {
+    let Some(schedule) = Schedule::new(functions, devices) else {
+        bail!("no function has a kernel for {}", devices[0]);
+    };
+    let settings = Settings { tuners_at_once: schedule.devices_at_once(), ..settings };
+    let mut session = Session::new(settings, args.search.clone());
+    session.is_fresh = args.fresh;
+    session.shares_terminal = schedule.devices_at_once() > 1;
+    session.shard_folder = args.shard_folder.clone();
+    session.finish(match args.shard {
+        Some(shard) => schedule.search_shard(&session, shard),
+        None => schedule.tune(&session),
+    })
 }
 
 /// The devices that `--device` names; without it, `TUNE_DEVICE` or each back end's best.
@@ -94,8 +109,19 @@ pub(crate) fn chosen_devices(selectors: &[String]) -> Result<Vec<Device>> {
     Ok(devices)
 }
 
-/// The functions that have a workload. A damaged cache is found now, not after minutes of tuning.
+/// The functions that have a workload, of which there must be one.
 pub(crate) fn to_tune(project: &Project) -> Result<Vec<&Tunable>> {
+    let functions = with_workloads(project)?;
+    if functions.is_empty() {
+        bail!(
+            "there is no `#[tunable]` function with a `workload(..)` here\nhelp: -p and --workspace choose other packages"
+        );
+    }
+    Ok(functions)
+}
+
+/// The functions that have a workload. A damaged cache is found now, not after minutes of tuning.
+fn with_workloads(project: &Project) -> Result<Vec<&Tunable>> {
     for tunable in project.functions() {
         read_cache(tunable)?;
         diagnostics::warn(tunable);
@@ -103,13 +129,7 @@ pub(crate) fn to_tune(project: &Project) -> Result<Vec<&Tunable>> {
             shell::warn(format_args!("`{}` is not tuned: it has no `workload(..)`", tunable.name()));
         }
     }
-    let functions: Vec<_> = project.functions().filter(|tunable| tunable.is_tuned()).collect();
-    if functions.is_empty() {
-        bail!(
-            "there is no `#[tunable]` function with a `workload(..)` here\nhelp: -p and --workspace choose other packages"
-        );
-    }
-    Ok(functions)
+    Ok(project.functions().filter(|tunable| tunable.is_tuned()).collect())
 }
 
 /// How every command that measures runs its workers. From here on, Ctrl-C asks the tuner to stop.
