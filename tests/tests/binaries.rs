@@ -91,3 +91,104 @@ fn a_kernel_that_does_not_compile_is_a_warning_with_the_log() {
     project.edit("kernels/scale.cl", "x[i]", "z[i]");
     project.cargo("build").ok().says("cannot compile `scale` [GROUP=16] for opencl:").says("kernels/scale.cl:4");
 }
+
+/// One function whose choice depends on the size, and one with no workload. It prints the forms that its launches had.
+const KEPT_MAIN: &str = r#"use tune_runtime::{Buffer, Queue, Result, tunable};
+
+#[tunable(opencl = "kernels/scale.cl", params(GROUP = [16, 64]), default(GROUP = 64), require(GROUP == 16 || n % 64 == 0),
+    workload(n = 4096))]
+fn scale(queue: &Queue, n: u32, #[len(n)] x: &Buffer<f32>, #[len(n)] #[out] y: &mut Buffer<f32>) -> Result<()> {
+    unsafe { launch!(scale(n, x, y), global = n, local = GROUP) }
+}
+
+#[tunable(opencl = source("kernel void add(global float *y) { y[get_global_id(0)] += 1; }"))]
+fn add(queue: &Queue, n: u32, #[len(n)] y: &mut Buffer<f32>) -> Result<()> {
+    unsafe { launch!(add(y), global = n) }
+}
+
+fn main() -> Result<()> {
+    let queue = Queue::open()?;
+    let (x, mut y) = (queue.upload(&[1.5f32; 128])?, queue.upload(&[0.0f32; 128])?);
+    scale(&queue, 100, &x, &mut y)?;
+    add(&queue, 100, &mut y)?;
+    println!("gives {}", queue.download(&y)?[99]);
+    println!("{}\n{}\n{}", scale_tuning::explain(&queue, 100)?, scale_tuning::explain(&queue, 128)?, add_tuning::explain(&queue, 1)?);
+    Ok(())
+}
+"#;
+
+/// A package that keeps binaries, and the file of `scale`.
+fn keeping(name: &str) -> (Project, PathBuf) {
+    let project = scale(name);
+    project.write("src/main.rs", KEPT_MAIN).tune("--binaries").ok().says("2 binaries of scale").says("1 binary of add");
+    let file = project.cache_files("scale").remove(0);
+    (project, file)
+}
+
+#[track_caller]
+fn run_without_device(project: &Project, mode: &str) -> (Outcome, Outcome) {
+    (project.cargo("build").env("TUNE_MODE", mode).env("OCL_ICD_VENDORS", project.no_platforms()).ok(), run(project))
+}
+
+#[test]
+fn a_build_with_no_device_embeds_the_kept_binaries_of_todays_source() {
+    let (project, file) = keeping("binary-committed");
+    project.tune("check").ok().lacks("warning");
+    let (build, program) = run_without_device(&project, "locked");
+    build.lacks("warning");
+    program.says("gives 4").says(BINARY).lacks(SOURCE);
+
+    let (whole, added) = (fs::read(&file).unwrap(), project.cache_files("add").remove(0));
+    project.write(&added, "version https://git-lfs.github.com/spec/v1\n").edit("kernels/factor.h", "2.0f", "4.0f");
+    let (build, program) = run_without_device(&project, "offline");
+    build.says("the binaries of `scale` for opencl-").says("is a Git LFS pointer");
+    program.says("gives 7").lacks(BINARY);
+    project.tune("check").fails().says("stale: 2 binaries of `scale`").says("git lfs pull");
+
+    project.edit("kernels/factor.h", "4.0f", "2.0f").write("tuning/add/mine.binaries", &whole);
+    project.tune("").fails().says("git lfs pull").lacks("Compiling");
+    assert_eq!(fs::read(&file).unwrap(), whole);
+    project.tune("prune --binaries").ok();
+    assert!(!file.exists() && project.cache_files("add") == [project.root().join("tuning/add/mine.binaries")]);
+    project.tune("check").ok();
+}
+
+#[test]
+#[ignore = "tunes and builds many times"]
+fn kept_binaries_follow_edits_damage_merges_and_pruning() {
+    let (project, file) = keeping("binary-followed");
+    let whole = fs::read(&file).unwrap();
+    project.tune("--binaries").ok().lacks("Compiling").lacks("Wrote");
+    fs::remove_dir_all(project.home()).unwrap();
+    project.cargo("build").ok().lacks("warning");
+    run(&project).says("gives 4").lacks(SOURCE);
+    let is_binary = |file: fs::DirEntry| fs::read(file.path()).unwrap().starts_with(b"pocl");
+    assert!(!fs::read_dir(project.home().join("binaries")).unwrap().flatten().any(is_binary), "`auto` made its own");
+    project.command(project.program()).env("POCL_DEVICES", "basic").ok().says("gives 4").lacks(BINARY);
+    run_without_device(&project, "defaults").1.lacks(BINARY);
+
+    project.command("cp").args(["-R", "tuning", "../theirs"]).ok();
+    project.tune("prune --binaries").ok();
+    project.tune("").ok().lacks("binaries");
+    project.tune("merge ../theirs").ok().says("Merged").lacks("warning");
+    assert_eq!(fs::read(&file).unwrap(), whole);
+    project.tune("merge ../theirs").ok().says("Unchanged");
+
+    project.write(&file, &whole[..whole.len() / 2]);
+    let (build, program) = run_without_device(&project, "locked");
+    build.says("fails its checksum");
+    program.says("gives 4").says(SOURCE).says(BINARY);
+    project.tune("").ok().says("so it is made again");
+    project.tune("check").ok();
+
+    project.edit("kernels/factor.h", "2.0f", "4.0f").edit("src/main.rs", "fn add(", "fn more(");
+    project.edit("src/main.rs", "add(&queue", "more(&queue").edit("src/main.rs", "add_tuning", "more_tuning");
+    project.tune("check").fails().says("belongs to no function").says("missing: 1 binary of `more`");
+    project.tune("prune --dry-run").ok().says("Would drop 2 binaries");
+    project.tune("prune").ok().says("Dropped 2 binaries");
+    project.tune("merge ../theirs").fails().says("stale: 2 binaries of `scale`").says("is for `add`");
+    project.tune("").ok().says("2 binaries of scale").says("1 binary of more");
+    project.tune("check").ok();
+    project.features(&["opencl"], &[]);
+    run_without_device(&project, "locked").1.says("gives 7").lacks(SOURCE);
+}

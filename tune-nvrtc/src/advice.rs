@@ -14,6 +14,11 @@ const CURES: [(&str, &str); 2] = [
     ),
 ];
 
+/// Whether a log says that the source has what only a host's compiler takes.
+pub(crate) fn is_about_host(log: &str) -> bool {
+    CURES.iter().any(|(sign, _)| log.contains(sign))
+}
+
 /// The `log` of a failure to compile `source`, with any cure that is known.
 pub(crate) fn with_cure(log: &str, source: &str) -> String {
     match CURES.iter().find(|(sign, _)| log.contains(sign)) {

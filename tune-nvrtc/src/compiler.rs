@@ -1,7 +1,7 @@
 //! Chooses an NVRTC and turns source into an [`Image`].
 
 use crate::library::Api;
-use crate::{Image, advice, headers, ptx};
+use crate::{Image, advice, headers, nvcc, ptx};
 use once_cell::sync::OnceCell;
 use std::error::Error;
 use std::thread;
@@ -122,13 +122,16 @@ impl Compiler {
 
     fn compile_here(&self, source: &str, options: &str, kernels: &[&str], code: Code) -> Result<Output, String> {
         let is_expression = |name: &str| name.contains([':', '<']);
-        let options = self.options(options, code);
-        let mut program = self.api.program(source, &headers::stand_ins(&options))?;
-        kernels.iter().filter(|name| is_expression(name)).try_for_each(|name| program.add_name(name))?;
-        let compiled = program.compile(&options);
-        let log = program.log();
-        compiled.map_err(|name| if log.is_empty() { name } else { advice::with_cure(log.trim_end(), source) })?;
+        let all_options = self.options(options, code);
+        let program = nvcc::compile(source, options, |source| {
+            let mut program = self.api.program(source, &headers::stand_ins(&all_options))?;
+            kernels.iter().filter(|name| is_expression(name)).try_for_each(|name| program.add_name(name))?;
+            let Err(name) = program.compile(&all_options) else { return Ok(program) };
+            let log = program.log();
+            Err(if log.is_empty() { name } else { advice::with_cure(log.trim_end(), source) })
+        })?;
 
+        let log = program.log();
         let ptx = program.ptx()?;
         let entries = ptx::entries(&ptx);
         let find = |name: &&str| {

@@ -7,6 +7,7 @@ mod compiler;
 mod headers;
 mod image;
 mod library;
+mod nvcc;
 mod ptx;
 
 pub use compiler::{Code, Compiler, Output};

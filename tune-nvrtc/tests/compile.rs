@@ -72,6 +72,7 @@ fn options_reach_the_compiler() {
     let source = "__global__ void k(float *v) { *v = sinf(*v) * N; }";
     let ptx = |options| compiler.compile(source, options, &[], Code::Cubin(90)).unwrap().ptx;
     assert!(!ptx("-DN=2").contains("sin.approx") && ptx("-DN=2 --use_fast_math").contains("sin.approx"));
+    assert_eq!(ptx("-D S(x)=#x -D N=sizeof(S(a))"), ptx("-DN=2"));
     assert!(ptx("-DN=2 -arch=sm_90a").contains(".target sm_90a"));
 }
 
@@ -121,4 +122,54 @@ fn the_standard_headers_that_kernels_use_are_there_under_both_names() {
             output.ptx
         );
     }
+}
+
+/// The PTX of a kernel that stores `value`, after `before`.
+fn storing(compiler: &Compiler, before: &str, value: &str, options: &str) -> Result<String, String> {
+    let source = format!("{before}\nextern \"C\" __global__ void k(int *to) {{ *to = 7700 + ({value}); }}");
+    compiler.compile(&source, options, &["k"], Code::Ptx(80)).map(|output| output.ptx)
+}
+
+#[test]
+fn a_source_for_nvcc_has_the_names_that_it_expects_and_keeps_its_own() {
+    let Some(compiler) = compiler() else { return };
+    let many_errors = "__device__ void f(uint);\n".repeat(200);
+    for (before, value, expected) in [
+        ("", "sizeof(ushort) + sizeof(uint) + sizeof(ulong) + ((ulong)-1 > 0)", "7715"),
+        ("typedef unsigned long long ulong; typedef unsigned char uchar;", "sizeof(ulong) + sizeof(uint)", "7712"),
+        ("#define uint char\nstruct ushort { int a[4]; };", "sizeof(uint) + sizeof(ushort) + sizeof(u_int)", "7721"),
+        ("typedef unsigned long uint64_t;", "sizeof(uint64_t) + sizeof(int16_t) + sizeof(ssize_t)", "7718"),
+        ("namespace mine { typedef char uint; } using namespace mine;", "sizeof(uint)", "7701"),
+        ("", "(int)M_PI + (INFINITY > INT_MAX) + sizeof(std::sqrt(4.0f))", "7708"),
+        (&many_errors, "sizeof(ulong)", "7708"),
+    ] {
+        let ptx = storing(compiler, before, value, "");
+        assert!(ptx.as_ref().is_ok_and(|ptx| ptx.contains(expected)), "{value}: {ptx:?}");
+    }
+    let log = storing(compiler, "__device__ uint a;\n__device__ uchar b;", "0", "").unwrap_err();
+    assert!(log.contains("kernel.cu(2)") && !log.contains("uint"), "{log}");
+}
+
+#[test]
+fn only_the_source_itself_takes_the_compiler_for_nvcc() {
+    let Some(compiler) = compiler() else { return };
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("toolkit");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("probe.h"), "#ifdef __NVCC__\n#error taken for nvcc\n#endif\n").unwrap();
+    let toolkit = format!("-I{}", folder.display());
+    let choice =
+        |nvcc: &str| format!("#if 1 && \\\n defined(__NVCC__)\n{nvcc}\n#define V 1\n#else\n#define V 2\n#endif");
+    for (before, options, expected) in [
+        (choice("#include <probe.h>\ntypedef ulong limb;"), &toolkit[..], "7701"),
+        (choice(""), "-D__NVCC__", "7701"),
+        (format!("#define __NVCC__\n{}", choice("")), "", "7701"),
+        (format!("#undef __NVCC__\n{}", choice("")), "", "7702"),
+        (choice(""), "-U__NVCC__", "7702"),
+        (choice("#include <iostream>"), "", "7702"),
+    ] {
+        let ptx = storing(compiler, &before, "V", options);
+        assert!(ptx.as_ref().is_ok_and(|ptx| ptx.contains(expected)), "{before}: {ptx:?}");
+    }
+    let log = storing(compiler, &choice("__device__ mistake a;"), "V", "").unwrap_err();
+    assert!(log.contains("kernel.cu(3)") && log.contains("`-U__NVCC__`"), "{log}");
 }

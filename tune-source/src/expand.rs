@@ -22,6 +22,23 @@ pub(crate) struct Expansion<'a> {
     pub text: String,
 }
 
+/// Whether an expansion uses the function-like macros that flags define.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum FlagFunctions {
+    Used,
+    Ignored,
+}
+
+impl FlagFunctions {
+    /// Those of a macro's definitions that count. A flag's comes first.
+    fn among(self, definitions: &[Definition]) -> &[Definition] {
+        match definitions {
+            [first, later @ ..] if self == Self::Ignored && first.is_flag_function() => later,
+            all => all,
+        }
+    }
+}
+
 /// Why an expansion did not end.
 enum Stop {
     /// This macro has several definitions, and none is chosen.
@@ -31,16 +48,21 @@ enum Stop {
 
 /// The macros of `text` expanded in every way. `None` if there are too many, or a macro is used wrongly.
 /// It adds the bytes that it goes through to `spent`, and also gives up once that is past the limit.
-pub(crate) fn expansions<'a>(text: &str, known: &'a Known, spent: &mut usize) -> Option<Vec<Expansion<'a>>> {
+pub(crate) fn expansions<'a>(
+    text: &str,
+    known: &'a Known,
+    flags: FlagFunctions,
+    spent: &mut usize,
+) -> Option<Vec<Expansion<'a>>> {
     let (mut done, mut pending) = (Vec::new(), vec![Vec::new()]);
     while let Some(choices) = pending.pop() {
-        let mut expander = Expander { known, choices: &choices, active: Vec::new(), steps: 0, spent };
+        let mut expander = Expander { known, flags, choices: &choices, active: Vec::new(), steps: 0, spent };
         match expander.tokens(text).and_then(|tokens| expander.expand(&tokens)) {
             Ok(tokens) => done.push(Expansion { choices, text: tokens.concat() }),
             Err(Stop::Unchosen(name)) => {
                 let (name, definitions) = known.entry(&name)?;
                 let with = |definition| [&choices[..], &[Choice { name, definition }]].concat();
-                pending.extend(definitions.iter().rev().map(with).take(MOST_EXPANSIONS + 1));
+                pending.extend(flags.among(definitions).iter().rev().map(with).take(MOST_EXPANSIONS + 1));
             }
             Err(Stop::Malformed) => return None,
         }
@@ -69,6 +91,7 @@ fn parenthesised(tokens: &[String]) -> Result<(Vec<&[String]>, usize), Stop> {
 
 struct Expander<'a, 's> {
     known: &'a Known,
+    flags: FlagFunctions,
     choices: &'a [Choice<'a>],
     /// The macros being replaced, which are not replaced again inside themselves.
     active: Vec<String>,
@@ -88,7 +111,7 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn definition(&self, name: &String) -> Result<Option<&'a Definition>, Stop> {
-        match self.known.definitions_of(name) {
+        match self.flags.among(self.known.definitions_of(name)) {
             _ if self.active.contains(name) => Ok(None),
             few @ ([] | [_]) => Ok(few.first()),
             _ => match self.choices.iter().find(|choice| choice.name == name) {

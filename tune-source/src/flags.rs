@@ -40,7 +40,7 @@ pub(crate) fn flags(options: &[String]) -> Vec<Flag> {
     flags
 }
 
-/// The name and the text of each macro that a `-D` among `options` sets.
+/// The name of each macro that a `-D` among `options` sets, and what would follow that in a `#define`.
 pub(crate) fn definitions(options: &[String]) -> Vec<(&str, String)> {
     let mut words = options.iter().flat_map(|option| option.split_whitespace());
     let mut definitions = Vec::new();
@@ -48,7 +48,8 @@ pub(crate) fn definitions(options: &[String]) -> Vec<(&str, String)> {
         let Some(attached) = word.strip_prefix("-D").or(word.strip_prefix("--define-macro=")) else { continue };
         let definition = if attached.is_empty() { words.next().unwrap_or_default() } else { attached };
         let (name, text) = definition.split_once('=').unwrap_or((definition, "1"));
-        definitions.push((name, text.replace("\\\"", "\"")));
+        let (name, parameters) = name.split_at(name.find('(').unwrap_or(name.len()));
+        definitions.push((name, format!("{parameters} {}", text.replace("\\\"", "\""))));
     }
     definitions
 }

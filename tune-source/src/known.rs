@@ -12,6 +12,13 @@ pub(crate) struct Definition {
     pub place: Option<Place>,
 }
 
+impl Definition {
+    /// Whether a flag such as `-DQ(x)=#x` made it.
+    pub fn is_flag_function(&self) -> bool {
+        self.place.is_none() && self.text.starts_with('(')
+    }
+}
+
 /// Where a definition is.
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
@@ -28,6 +35,9 @@ struct Branch {
     definitions: usize,
     /// Whether it is an include guard, which is passed over only if all in it has been read before.
     is_guard: bool,
+    /// Whether the compiler surely skips it, and whether it surely skips the later branches of its `#if`.
+    is_skipped: bool,
+    skips_later: bool,
 }
 
 /// A header that has surely been read, and is read only once.
@@ -53,8 +63,28 @@ impl Known {
         self.branches.len()
     }
 
-    pub fn open_branch(&mut self, is_guard: bool) {
-        self.branches.push(Branch { read: self.read.len(), definitions: self.definitions, is_guard });
+    /// Opens the first branch of an `#if`, whose condition `holds` if that is known.
+    pub fn open_branch(&mut self, is_guard: bool, holds: Option<bool>) {
+        let (is_skipped, skips_later) = (holds == Some(false), holds == Some(true));
+        let (read, definitions) = (self.read.len(), self.definitions);
+        self.branches.push(Branch { read, definitions, is_guard, is_skipped, skips_later });
+    }
+
+    /// Goes on to an `#elif` or an `#else`.
+    pub fn next_branch(&mut self, holds: Option<bool>) {
+        let is_too_late = self.branches.last().is_some_and(|branch| branch.skips_later);
+        self.close_branch();
+        self.open_branch(false, if is_too_late { Some(false) } else { holds });
+        self.branches.last_mut().into_iter().for_each(|branch| branch.skips_later |= is_too_late);
+    }
+
+    /// Whether the compiler surely skips this line.
+    pub fn is_skipped(&self) -> bool {
+        self.branches.iter().any(|branch| branch.is_skipped)
+    }
+
+    pub fn was_undefined(&self, name: &str) -> bool {
+        self.ever_undefined.contains(name)
     }
 
     pub fn close_branch(&mut self) {

@@ -6,6 +6,7 @@
 //! release.
 
 mod code;
+mod condition;
 pub mod declarations;
 mod digest;
 mod digested;

@@ -4,14 +4,14 @@
 use crate::digested::Digested;
 use crate::directives::{Directive, Scanner, with_whole_includes};
 use crate::error::{Line, SourceError};
-use crate::expand::{Choice, expansions};
+use crate::expand::{Choice, FlagFunctions, expansions};
 use crate::files::Files;
 use crate::flags::{Flag, Named, definitions, flags};
 use crate::guard::{has_pragma_once, include_guard};
 use crate::known::{Known, Place};
 use crate::limits::{MOST_BYTES, MOST_BYTES_READ, MOST_DEPTH, MOST_EXPANDED_BYTES, MOST_PASTINGS, MOST_SEARCHES};
 use crate::target::{Target, tests_in};
-use crate::{raw_string, toolkit};
+use crate::{condition, raw_string, toolkit};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::ops::Range;
@@ -60,6 +60,8 @@ pub struct Setup<'a> {
 pub struct Paste<'a> {
     is_opencl_c: bool,
     compiler_has_headers: bool,
+    /// Whether a flag defines a function-like macro.
+    has_flag_functions: bool,
     include: Vec<String>,
     macros: &'a [&'a str],
     replace: &'a [String],
@@ -107,9 +109,11 @@ impl<'a> Paste<'a> {
         if let Some(folder) = include.iter().find(|folder| !files.is_folder(folder)) {
             return Err(SourceError::NoFolder { folder: folder.clone() });
         }
+        let definitions = definitions(options);
         let mut paste = Self {
             is_opencl_c,
             compiler_has_headers,
+            has_flag_functions: definitions.iter().any(|(_, text)| text.starts_with('(')),
             include: include.to_vec(),
             macros: &[],
             replace,
@@ -126,7 +130,7 @@ impl<'a> Paste<'a> {
             once: BTreeMap::new(),
             spent: Spent::default(),
         };
-        definitions(options).iter().for_each(|(name, text)| paste.define(name, text));
+        definitions.iter().for_each(|(name, text)| paste.known.define(name, text, None));
         paste.follow_flags(flags(options))?;
         paste.preamble_len = paste.text.len();
         paste.macros = macros;
@@ -340,11 +344,11 @@ impl<'a> Paste<'a> {
         match directive.name.as_str() {
             "if" | "ifdef" | "ifndef" => {
                 let guard = file.guard.as_ref().filter(|_| known.conditions() == file.conditions);
-                known.open_branch(guard.is_some_and(|guard| known.owns_guard(file.number, guard)));
+                let is_guard = guard.is_some_and(|guard| known.owns_guard(file.number, guard));
+                known.open_branch(is_guard, condition::holds(directive, known).filter(|_| is_whole));
             }
             "else" | "elif" | "elifdef" | "elifndef" => {
-                known.close_branch();
-                known.open_branch(false);
+                known.next_branch(condition::holds(directive, known).filter(|_| is_whole));
             }
             "endif" => known.close_branch(),
             "define" if known.conditions() == 0 && self.macros.contains(&name) => {
@@ -365,14 +369,18 @@ impl<'a> Paste<'a> {
         if Target::parse(&directive.rest).is_some() {
             return self.include_named(line, &directive.name, &directive.rest);
         }
-        let mut branches = Vec::new();
-        let expansions = expansions(&directive.rest, &self.known, &mut self.spent.expanded_bytes);
-        if self.spent.expanded_bytes > MOST_EXPANDED_BYTES {
-            return Err(SourceError::ExpandsTooFar { line: line.clone() });
-        }
-        for expansion in expansions.unwrap_or_default() {
-            let tests = expansion.choices.iter().map(|choice| is_chosen(choice, &self.known, &mut self.insertions));
-            branches.push((tests.collect::<Vec<_>>().join(" && "), expansion.text));
+        // Fingerprints hold what an include comes to without the flags' function-like macros, wherever that could compile.
+        let mut branches = self.branches(line, directive, FlagFunctions::Ignored)?;
+        if self.has_flag_functions && !self.known.is_skipped() {
+            let with_flags = self.branches(line, directive, FlagFunctions::Used)?;
+            match (&branches[..], &with_flags[..]) {
+                ([(_, only)], _) if with_flags.iter().all(|(_, written)| written == only) => {}
+                (_, [(_, only)]) if self.known.conditions() > 0 && self.is_missing(line, only) => {
+                    self.push_as(&refusal(only), NO_NAME);
+                    return Ok(());
+                }
+                _ => branches = with_flags,
+            }
         }
         if let [(_, only)] = &branches[..] {
             return self.include_named(line, &directive.name, only);
@@ -382,7 +390,7 @@ impl<'a> Paste<'a> {
         }
         for (index, (test, written)) in branches.iter().enumerate() {
             self.push(&format!("#{} {test}", if index == 0 { "if" } else { "elif" }));
-            self.known.open_branch(false);
+            self.known.open_branch(false, None);
             self.include_named(line, &directive.name, written)?;
             self.known.close_branch();
         }
@@ -390,6 +398,36 @@ impl<'a> Paste<'a> {
         self.push(NO_NAME);
         self.push("#endif");
         Ok(())
+    }
+
+    /// Each text that an `#include` of macros may come to, after the condition under which it does.
+    fn branches(
+        &mut self,
+        line: &Line,
+        directive: &Directive,
+        flags: FlagFunctions,
+    ) -> Result<Vec<(String, String)>, SourceError> {
+        let expansions = expansions(&directive.rest, &self.known, flags, &mut self.spent.expanded_bytes);
+        if self.spent.expanded_bytes > MOST_EXPANDED_BYTES {
+            return Err(SourceError::ExpandsTooFar { line: line.clone() });
+        }
+        let mut branches = Vec::new();
+        for expansion in expansions.unwrap_or_default() {
+            let tests = expansion.choices.iter().map(|choice| is_chosen(choice, &self.known, &mut self.insertions));
+            branches.push((tests.collect::<Vec<_>>().join(" && "), expansion.text));
+        }
+        Ok(branches)
+    }
+
+    /// Whether `written` names a header that neither the package nor the compiler has.
+    fn is_missing(&mut self, line: &Line, written: &str) -> bool {
+        Target::parse(written).is_some_and(|target| {
+            self.find(&line.path, &target).is_none() && !self.may_be_compilers(&target) && !self.is_toolkits(&target)
+        })
+    }
+
+    fn is_toolkits(&self, target: &Target) -> bool {
+        self.compiler_has_headers && !self.is_opencl_c && toolkit::has(&target.name)
     }
 
     /// Appends what takes the place of an `#include` or `#import`, as `verb` says, whose macros have been expanded.
@@ -400,8 +438,7 @@ impl<'a> Paste<'a> {
             self.push(NO_NAME);
             return if is_conditional { Ok(()) } else { Err(SourceError::ComputedInclude { line: line.clone() }) };
         };
-        // Fingerprints hold this text.
-        let refusal = format!("#error cannot find {written}: add its folder to include = [..]");
+        let refusal = refusal(written);
         match self.find(&line.path, &target) {
             Some(path) if verb == "import" => {
                 let file = self.number(&path);
@@ -416,7 +453,7 @@ impl<'a> Paste<'a> {
                 let kept = format!("#{verb} {written}");
                 self.push_as(if self.may_be_compilers(&target) { &kept } else { &refusal }, &kept);
             }
-            None if self.compiler_has_headers && !self.is_opencl_c && toolkit::has(&target.name) => {
+            None if self.is_toolkits(&target) => {
                 self.push_as(&format!("#{verb} <{}>", target.name), &refusal);
             }
             None if is_conditional => self.push(&refusal),
@@ -475,6 +512,11 @@ impl<'a> Paste<'a> {
         self.text.push('\n');
         self.digested.line(digested);
     }
+}
+
+/// Takes the place of an `#include` of a header that is not found. Fingerprints hold this text.
+fn refusal(written: &str) -> String {
+    format!("#error cannot find {written}: add its folder to include = [..]")
 }
 
 /// How many items came before `item` first did.

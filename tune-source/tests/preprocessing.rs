@@ -94,6 +94,53 @@ fn every_way_through_the_conditions_reads_the_same_headers() {
     }
 }
 
+/// The flags with which hashcat names its headers, and one with two parameters.
+const FUNCTION_FLAGS: &str = "-D XM2S(x)=#x -D M2S(x)=XM2S(x) -D FOLDER=. -DJOIN(a,b)=a##b -DSTATIC";
+
+fn paste_with_flags(kernel: &str, flags: &str) -> (tempfile::TempDir, Result<Source, String>) {
+    let root = folder(&[("k.c", kernel), ("a.h", "a\n"), ("b.h", "b\n#include M2S(a.h)\n")]);
+    let source = paste(root.path(), Setup { options: &[flags.into()], ..Setup::default() });
+    (root, source)
+}
+
+#[test]
+fn an_include_goes_through_the_function_like_macros_of_flags() {
+    for kernel in [
+        "#include M2S(FOLDER/a.h)",
+        "#ifdef STATIC\n#include M2S(FOLDER/JOIN(,b).h)\n#endif",
+        "#ifndef STATIC\n#elif defined(ABSENT)\n#else\n#include XM2S(b.h)\n#endif",
+        "#ifdef __STDC__\n#include M2S(a.h)\n#endif\n#if __LINE__ == 0\n#include M2S(absent.h)\n#endif",
+        "#undef STATIC\n#ifndef STATIC\n#include M2S(a.h)\n#endif",
+        "#if ABSENT \\\n || 1\n#include M2S(a.h)\n#endif",
+        "#ifndef M2S\n#define M2S(x) \"b.h\"\n#endif\n#include M2S(a.h)",
+        "#undef M2S\n#define M2S(x) \"a.h\"\n#include M2S(b.h)",
+    ] {
+        let (root, source) = paste_with_flags(kernel, FUNCTION_FLAGS);
+        let expected = preprocessed(root.path(), FUNCTION_FLAGS);
+        assert!(
+            !expected.is_empty() && pasted_and_preprocessed(&source.unwrap(), FUNCTION_FLAGS) == expected,
+            "{kernel}"
+        );
+    }
+    let absent = |kernel: &str| paste_with_flags(kernel, FUNCTION_FLAGS).1;
+    assert!(absent("#include M2S(absent.h)").unwrap_err().contains("cannot find \"absent.h\""));
+    assert!(absent("#if STATIC\n#include M2S(absent.h)\n#endif").unwrap().text.contains("cannot find \"absent.h\""));
+}
+
+#[test]
+fn those_macros_change_the_digest_only_where_the_source_needs_them() {
+    let digest = |kernel: &str, flags| paste_with_flags(kernel, flags).1.unwrap().code_digest;
+    for (kernel, is_needed) in [
+        ("#ifdef STATIC\n#include M2S(a.h)\n#endif", true),
+        ("#ifdef ABSENT\n#if __STDC__\n#include M2S(a.h)\n#endif\n#endif", false),
+        ("#if 0\n#include M2S(a.h)\n#elif defined STATIC\n#elif __STDC__\n#else\n#include M2S(a.h)\n#endif", false),
+        ("#ifdef __APPLE__\n#include M2S(absent.h)\n#endif", false),
+        ("#ifndef XM2S\n#define XM2S(x) #x\n#endif\n#include XM2S(a.h)", false),
+    ] {
+        assert_eq!(digest(kernel, FUNCTION_FLAGS) != digest(kernel, "-DSTATIC"), is_needed, "{kernel}");
+    }
+}
+
 #[test]
 fn an_include_that_names_no_file_is_an_error() {
     for kernel in ["#include NAME", "#define A A A\n#define F(x) x\n#include F(A", "#include TUNED"] {

@@ -1,4 +1,5 @@
 //! How much sooner a program that blurs once ends with an embedded binary than from source, with empty driver caches.
+//! The binary is one that the build made, or one that `cargo tune --binaries` kept.
 
 use anyhow::Result;
 use clap::Parser;
@@ -15,7 +16,7 @@ struct Args {
     /// Runs of each form, taken in turns
     #[arg(long, default_value = "11")]
     runs: std::num::NonZeroUsize,
-    /// Configurations to try for the winner that both programs launch
+    /// Configurations to try for the winner that all programs launch
     #[arg(long, default_value_t = 20)]
     evals: u32,
 }
@@ -23,16 +24,23 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     let project = blur::project(NAME);
-    project.tune(&format!("--evals {}", args.evals)).ok();
-    let forms = [("offline", "compiled from source"), ("auto", "loaded from an embedded binary")];
-    for (mode, _) in forms {
+    let (binary, tune) = ("loaded from an embedded binary", format!("--evals {}", args.evals));
+    // Each program's name, how it is tuned, the mode that it is built in, and what it says of its kernel.
+    let forms = [
+        ("source", tune.clone(), "locked", "compiled from source"),
+        ("built", tune.clone(), "auto", binary),
+        ("kept", format!("{tune} --binaries"), "locked", binary),
+    ];
+    for (name, tune, mode, _) in &forms {
+        let said = project.tune(tune).ok().stderr;
+        said.lines().filter(|line| line.contains(".binaries")).for_each(|line| println!("{}", line.trim()));
         project.cargo("build --release").env("TUNE_MODE", mode).ok();
-        std::fs::copy(target_folder().join("release").join(NAME), project.root().join(mode))?;
+        std::fs::copy(target_folder().join("release").join(NAME), project.root().join(name))?;
     }
-    let mut times = [Vec::new(), Vec::new()];
+    let mut times = forms.each_ref().map(|_| Vec::new());
     for _ in 0..args.runs.get() {
-        for ((mode, form), times) in forms.iter().zip(&mut times) {
-            let (mut program, started) = (cold(&project, mode.as_ref()), Instant::now());
+        for ((name, .., form), times) in forms.iter().zip(&mut times) {
+            let (mut program, started) = (cold(&project, name.as_ref()), Instant::now());
             let outcome = program.ok();
             times.push(started.elapsed().as_secs_f64() * 1e3);
             outcome.says("tuned on this device").says(form);
@@ -41,18 +49,20 @@ fn main() -> Result<()> {
     let params = &project.winners()[0]["params"];
     let winner = blur::PARAMS.map(|name| format!("{name}={}", params[name])).join(" ");
     println!("{winner}");
-    for ((mode, form), times) in forms.iter().zip(&mut times) {
+    for ((name, _, mode, _), times) in forms.iter().zip(&mut times) {
         times.sort_by(f64::total_cmp);
         // A binary that started sooner only to run slower would be no gain.
-        let kernel = cold(&project, mode.as_ref()).arg(&winner).ok().stdout.trim().parse::<f64>()? / 1e6;
+        let kernel = cold(&project, name.as_ref()).arg(&winner).ok().stdout.trim().parse::<f64>()? / 1e6;
         let (least, most) = (times[0], times[times.len() - 1]);
-        println!("{form}: {:.0} ms ({least:.0} to {most:.0}); later launches {kernel:.2} ms", median(times));
+        let (time, size) = (median(times), project.root().join(name).metadata()?.len() >> 10);
+        println!("{name}, {mode}: {time:.0} ms ({least:.0} to {most:.0}); later launches {kernel:.2} ms; {size} KiB");
     }
-    println!("{:.1} times sooner", median(&times[0]) / median(&times[1]));
+    let [source, built, kept] = times.map(|times| median(&times));
+    println!("{:.1} times sooner with the build's binary, and {:.1} with the kept one", source / built, source / kept);
     Ok(())
 }
 
-/// One of the two programs, with nothing in PoCL's, NVIDIA's or any other cache under `XDG_CACHE_HOME`.
+/// One of the programs, with nothing in PoCL's, NVIDIA's or any other cache under `XDG_CACHE_HOME`.
 fn cold(project: &Project, program: &Path) -> Command {
     let caches = project.root().join("caches");
     let _ = std::fs::remove_dir_all(&caches);

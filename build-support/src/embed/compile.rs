@@ -12,7 +12,7 @@ use tune_project::instance::Instance;
 use tune_project::mistake::Mistake;
 
 /// Changes with the form of what is kept, so that files from another commit of one version are not taken for it.
-const FORM: u32 = 2;
+const FORM: u32 = 3;
 
 /// An instance, and the rows of its table.
 pub struct Target<'a, 'cache> {

@@ -44,6 +44,11 @@ const STAND_INS: [Header; 28] = [
     ("device_launch_parameters.h", "\n"),
 ];
 
+/// Whether the stand-in for a header has this text.
+pub(crate) fn has(header: &str, text: &str) -> bool {
+    STAND_INS.iter().any(|(name, whole)| *name == header && whole.contains(text))
+}
+
 /// The stand-ins, but for the toolkit's headers that a folder in NVRTC's `options` has.
 pub(crate) fn stand_ins(options: &[String]) -> Vec<Header> {
     let folder =

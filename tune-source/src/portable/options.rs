@@ -1,7 +1,7 @@
 //! Turns a portable kernel's compiler options into NVRTC's.
 
-/// The options that NVRTC needs for a portable kernel.
-const NVRTC_OPTIONS: [&str; 2] = ["--std=c++17", "--device-as-default-execution-space"];
+/// The options that NVRTC needs for a portable kernel. It is OpenCL C, so what it keeps for `nvcc` stays out.
+const NVRTC_OPTIONS: [&str; 3] = ["--std=c++17", "--device-as-default-execution-space", "-U__NVCC__"];
 
 const FAST_MATH: [&str; 2] = ["--use_fast_math", "-use_fast_math"];
 /// OpenCL's options that only permit something. Most permit what NVRTC does anyway or has no switch for.
