@@ -153,6 +153,14 @@ fn a_build_with_no_device_embeds_the_kept_binaries_of_todays_source() {
     project.tune("check").ok();
 }
 
+/// A whole file of binaries in which the first `text` begins with a zero instead.
+fn with_field_changed(file: &[u8], text: &str) -> Vec<u8> {
+    let mut changed = file[..file.len() - tune_source::digest(&[]).len()].to_vec();
+    changed[file.windows(text.len()).position(|bytes| bytes == text.as_bytes()).unwrap()] = b'0';
+    changed.extend(tune_source::digest(&changed).into_bytes());
+    changed
+}
+
 #[test]
 #[ignore = "tunes and builds many times"]
 fn kept_binaries_follow_edits_damage_merges_and_pruning() {
@@ -180,6 +188,17 @@ fn kept_binaries_follow_edits_damage_merges_and_pruning() {
     program.says("gives 4").says(SOURCE).says(BINARY);
     project.tune("").ok().says("so it is made again");
     project.tune("check").ok();
+
+    // As though they came from another version of the driver, and then from another operating system.
+    let current = fs::read(&file).unwrap();
+    let cached = project.read(file.with_extension("toml"));
+    let driver = cached.split("driver = \"").nth(1).unwrap().split('"').next().unwrap();
+    project.write(&file, with_field_changed(&current, std::env::consts::OS));
+    run_without_device(&project, "locked").1.says(SOURCE).lacks("the embedded code is for");
+    project.write(&file, with_field_changed(&current, driver));
+    run_without_device(&project, "locked").1.says("gives 4").says("with driver 0");
+    project.tune("check").ok().says("several drivers");
+    project.tune("").ok().says("in the place of those of driver 0");
 
     project.edit("kernels/factor.h", "2.0f", "4.0f").edit("src/main.rs", "fn add(", "fn more(");
     project.edit("src/main.rs", "add(&queue", "more(&queue").edit("src/main.rs", "add_tuning", "more_tuning");

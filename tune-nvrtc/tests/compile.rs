@@ -140,7 +140,7 @@ fn a_source_for_nvcc_has_the_names_that_it_expects_and_keeps_its_own() {
         ("#define uint char\nstruct ushort { int a[4]; };", "sizeof(uint) + sizeof(ushort) + sizeof(u_int)", "7721"),
         ("typedef unsigned long uint64_t;", "sizeof(uint64_t) + sizeof(int16_t) + sizeof(ssize_t)", "7718"),
         ("namespace mine { typedef char uint; } using namespace mine;", "sizeof(uint)", "7701"),
-        ("", "(int)M_PI + (INFINITY > INT_MAX) + sizeof(std::sqrt(4.0f))", "7708"),
+        ("", "sizeof(M_PI) + sizeof(INFINITY) + (INT_MAX > 0) + sizeof(std::sqrt(4.0f))", "7717"),
         (&many_errors, "sizeof(ulong)", "7708"),
     ] {
         let ptx = storing(compiler, before, value, "");
