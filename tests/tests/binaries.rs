@@ -211,3 +211,16 @@ fn kept_binaries_follow_edits_damage_merges_and_pruning() {
     project.features(&["opencl"], &[]);
     run_without_device(&project, "locked").1.says("gives 7").lacks(SOURCE);
 }
+
+#[test]
+#[ignore = "compiles many times"]
+fn a_package_with_no_workload_keeps_binaries_and_notes_what_does_not_compile() {
+    let project = scale("binary-untuned");
+    project.edit("src/main.rs", "    workload(n = 4096),\n", "").edit("src/main.rs", "[16, 64]", "[16]");
+    project.tune("--binaries").ok().says("1 binary in");
+    run_without_device(&project, "offline").1.says(BINARY);
+    project.edit("kernels/scale.cl", "x[i]", "z[i]");
+    project.tune("").ok().says("`scale` [GROUP=16] has no binary").says("kernels/scale.cl:4");
+    project.tune("").ok().lacks("Compiling");
+    project.tune("--binaries").ok().says("has no binary").lacks("Wrote");
+}

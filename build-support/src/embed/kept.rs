@@ -35,6 +35,9 @@ impl<'a> KeptBinaries<'a> {
         folder: &BinaryFolder,
     ) -> Result<Self, Error> {
         let (kept, mut this) = (Kept::read(root, BinaryFile::read), Self::default());
+        if kept.files.is_empty() {
+            return Ok(this);
+        }
         let shown = |path: &Path| path.strip_prefix(root).unwrap_or(path).display().to_string();
         let warn = |path: &Path, why: &str| cargo::warn(&format!("{} {why}", shown(path)));
         let functions = || functions.iter().filter(|function| !function.tunable.is_off);

@@ -44,17 +44,18 @@ pub struct Failure {
     pub what: String,
     /// Whether it is [only borrowed](Wanted::is_borrowed).
     pub is_borrowed: bool,
-    /// A lasting one is noted in the file, so that it is not tried again.
+    /// A lasting one is noted in the file, so that it is not tried in every run.
     pub cause: BinaryError,
 }
 
 impl<'a> Plan<'a> {
-    /// For a function whose cache is `cache`. It compiles nothing.
+    /// For a function whose cache is `cache`. It compiles nothing. What the driver once refused is planned again if it `retries`.
     pub fn new(
         kept: &'a Kept,
         tunable: &'a Tunable,
         cache: &'a [Results],
         device: &'a Device,
+        retries: bool,
     ) -> Result<Self, UpdateError> {
         let (record, system) = (record(device), format!("{ARCH}-{OS}"));
         let old = replaceable(kept, tunable, &record)?;
@@ -65,8 +66,10 @@ impl<'a> Plan<'a> {
             let calls = calls(&table, device, &record);
             for (key, wanted) in wanted(&table, &record) {
                 let launches = calls.launches(&wanted);
-                let serves =
-                    |old: &&Packed| old.unpacked_bytes() == 0 || old.launches == digest_of(instance, &launches);
+                let serves = |old: &&Packed| match old.unpacked_bytes() {
+                    0 => !retries,
+                    _ => old.launches == digest_of(instance, &launches),
+                };
                 match of_this_driver.and_then(|old| old.binaries.get(&key)).filter(serves) {
                     Some(packed) => _ = binaries.insert(key, packed.clone()),
                     None if !can_run(instance, device) => _ = binaries.insert(key, Packed::new(&[], String::new())),

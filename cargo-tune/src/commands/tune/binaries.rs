@@ -27,7 +27,8 @@ pub(super) fn keep(project: &Project, devices: &[Device], are_asked: bool, setti
             let functions = functions.filter(|tunable| tunable.instances_on(&record).next().is_some());
             for tunable in functions.filter(|_| are_asked || kept.includes(&record)) {
                 has_any = true;
-                let is_current = keep_one(&kept, tunable, device, settings).inspect_err(|cause| shell::error(cause));
+                let is_current =
+                    keep_one(&kept, tunable, device, are_asked, settings).inspect_err(|cause| shell::error(cause));
                 failed += usize::from(!is_current.unwrap_or(false));
                 ensure!(!settings.stop.load(Ordering::Relaxed), Interrupted);
             }
@@ -43,9 +44,9 @@ pub(super) fn keep(project: &Project, devices: &[Device], are_asked: bool, setti
 }
 
 /// Gives whether the function's file then has all that the driver can make.
-fn keep_one(kept: &Kept, tunable: &Tunable, device: &Device, settings: &Settings) -> Result<bool> {
+fn keep_one(kept: &Kept, tunable: &Tunable, device: &Device, retries: bool, settings: &Settings) -> Result<bool> {
     let (cache, record) = (read_cache(tunable)?.results, record(device));
-    let (mut plan, path) = (Plan::new(kept, tunable, &cache, device)?, kept.path_for(tunable, &record));
+    let (mut plan, path) = (Plan::new(kept, tunable, &cache, device, retries)?, kept.path_for(tunable, &record));
     if let Some(damage) = kept.of(tunable, &record).and_then(|file| file.contents.as_ref().err()) {
         shell::warn(format_args!("{} {damage}, so it is made again", shown(&path)));
     }
