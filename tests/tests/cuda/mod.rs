@@ -1,6 +1,7 @@
 //! Tuning, building and running CUDA programs. NVRTC is real, and the GPU is simulated.
 #![cfg(target_os = "linux")]
 
+mod cooperative;
 mod programs;
 mod sanitizer;
 mod t1;

@@ -294,11 +294,31 @@ pub trait Program: Send {
         Ok(())
     }
 
+    /// Whether the device can run all of a cooperative launch's groups at once. It has passed the other checks.
+    fn residency(&self, _kernel: usize, _dispatch: &Dispatch) -> Result<Residency> {
+        Err(no_cooperative_launches())
+    }
+
     /// Enqueues a kernel that [`limits`](Program::limits) knows, with a geometry that is within them and not empty.
     ///
     /// # Safety
     /// The operands have the kernel's types and it stays inside their bounds; handles are as for [`Stream`].
     unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()>;
+}
+
+/// The groups of a cooperative launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Residency {
+    /// How many it has.
+    pub groups: usize,
+    /// How many of their kind the device holds at once.
+    pub most: usize,
+}
+
+/// The error of a device that has no cooperative launches.
+pub fn no_cooperative_launches() -> Error {
+    let cure = "split the kernel into launches where its groups wait for each other";
+    Error::new(ErrorKind::NoDevice, format_args!("this device has no cooperative launches\nhelp: {cure}"))
 }
 
 /// What one compiled kernel allows.
@@ -333,6 +353,8 @@ pub struct Dispatch<'a> {
     pub local: Option<[usize; 3]>,
     /// Bytes of local memory given at launch.
     pub shared: Option<usize>,
+    /// Whether all of its groups must run at once.
+    pub is_cooperative: bool,
     /// CUDA `__constant__` symbols, and the buffers to set them from.
     pub symbols: &'a [(&'a str, Slot)],
 }

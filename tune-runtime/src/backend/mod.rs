@@ -14,7 +14,7 @@ pub use event::{Event, Events};
 #[allow(unused_imports, reason = "a build that lacks a back end does not use them all")]
 pub use interface::{
     Adapter, Dispatch, Handle, HostMemory, Info, KernelAccess, LOCAL_ALIGNMENT, Limits, Memory, Operand, Part, Program,
-    Slot, Stream, Whole, no_images,
+    Residency, Slot, Stream, Whole, no_cooperative_launches, no_images,
 };
 
 use crate::{Device, Result};

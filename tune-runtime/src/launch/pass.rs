@@ -3,7 +3,7 @@
 
 use super::scratch::{Named, Needs, Scratch};
 use crate::Error;
-use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Slot, Stream};
+use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Residency, Slot, Stream};
 use std::fmt;
 use tune_core::Bits;
 use tune_core::call::{self, BufferNumber, Step};
@@ -222,14 +222,17 @@ impl<'a> Pass<'a> {
     pub fn launch(&mut self, launch: &Launch) -> Result<(), Stop> {
         let Some(dispatch) = dispatch(launch)? else { return Ok(()) };
         match &mut self.mode {
-            Mode::Dry(_) if launch.is_cooperative => {
-                Err(Error::new(crate::ErrorKind::NoDevice, "this back end makes no cooperative launches").into())
-            }
             Mode::Dry(program) => {
                 let missing = Refusal::Mismatch { kernel: launch.kernel, mismatch: Mismatch::NoKernel };
                 let limits = program.map(|program| program.limits(launch.kernel).ok_or(missing));
                 check(self.device, launch.kernel, limits.transpose()?, &dispatch)?;
-                Ok(program.map_or(Ok(()), |program| program.check(launch.kernel, &dispatch))?)
+                let Some(program) = program else { return Ok(()) };
+                program.check(launch.kernel, &dispatch)?;
+                if dispatch.is_cooperative {
+                    let Residency { groups, most } = program.residency(launch.kernel, &dispatch)?;
+                    within("groups in a cooperative launch", groups, most)?;
+                }
+                Ok(())
             }
             Mode::Sizing(_) => Ok(()),
             // SAFETY: `live` was promised that this launch is sound, and that it has passed the checks.
@@ -260,7 +263,13 @@ fn dispatch<'a>(launch: &Launch<'a>) -> Result<Option<Dispatch<'a>>, Refusal> {
     }
     let (dimensions, shared) = (launch.extent.len(), launch.shared.map(size).transpose()?);
     let local = launch.local.map(|_| local);
-    Ok(Some(Dispatch { operands: launch.operands, dimensions, global, local, shared, symbols: launch.symbols }))
+    let Launch { operands, is_cooperative, symbols, .. } = *launch;
+    Ok(Some(Dispatch { operands, dimensions, global, local, shared, is_cooperative, symbols }))
+}
+
+#[inline]
+fn within(what: &'static str, asked: usize, most: usize) -> Result<(), Refusal> {
+    if asked <= most { Ok(()) } else { Err(Refusal::Limit { what, asked, most }) }
 }
 
 #[inline]
@@ -278,7 +287,6 @@ fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispa
             _ => {}
         }
     }
-    let within = |what, asked, most| if asked <= most { Ok(()) } else { Err(Refusal::Limit { what, asked, most }) };
     if let Some(local) = dispatch.local {
         let most = limits.map_or(usize::MAX, |limits| limits.max_group_size).min(device.max_group_size);
         within(GROUP_ITEMS, local[0].saturating_mul(local[1]).saturating_mul(local[2]), most)?;

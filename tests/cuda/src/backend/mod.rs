@@ -1,5 +1,6 @@
 //! What the CUDA back end asks of the driver, and what comes of it.
 
+mod cooperative;
 mod devices;
 #[path = "../../../launch/src/empty_call.rs"]
 mod empty_call;

@@ -5,5 +5,6 @@ mod calls;
 mod cooperation;
 mod faults;
 mod graphs;
+mod grids;
 mod memory;
 mod streams;

@@ -63,6 +63,7 @@ pub enum DeviceAttribute {
     L2CacheSize = 38,
     ComputeCapabilityMajor = 75,
     ComputeCapabilityMinor = 76,
+    CooperativeLaunch = 95,
     MaxSharedMemoryPerBlockOptin = 97,
     MemoryPoolsSupported = 115,
 }
@@ -158,6 +159,8 @@ functions! {
     cuModuleGetGlobal_v2(*mut Address, *mut usize, RawModule, *const c_char);
     cuFuncGetAttribute(*mut c_int, FunctionAttribute, RawFunction);
     cuFuncSetAttribute(RawFunction, FunctionAttribute, c_int);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, RawFunction, c_int, usize);
+    cuLaunchCooperativeKernel(RawFunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, RawStream, *mut *mut c_void);
     cuLaunchKernel(
         RawFunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, RawStream, *mut *mut c_void, *mut *mut c_void
     );

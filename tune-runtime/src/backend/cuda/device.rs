@@ -22,6 +22,7 @@ pub struct CuDevice {
     pub architecture: u32,
     /// Whether it can allocate in a stream's order.
     pub has_memory_pools: bool,
+    pub has_cooperative_launches: bool,
     pub info: Info,
 }
 
@@ -59,7 +60,8 @@ impl CuDevice {
             has_f16: true,
             compiles_at_launch: false,
         };
-        Ok(Self { driver, raw, architecture, has_memory_pools: number(MemoryPoolsSupported)? != 0, info })
+        let (has_memory_pools, has_cooperative_launches) = (number(MemoryPoolsSupported)? != 0, number(CooperativeLaunch)? != 0);
+        Ok(Self { driver, raw, architecture, has_memory_pools, has_cooperative_launches, info })
     }
 
     pub fn compiler(&self) -> Result<&'static Compiler> {

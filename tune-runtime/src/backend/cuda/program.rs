@@ -6,9 +6,9 @@ use super::driver::call;
 use super::geometry;
 use super::memory::address;
 use crate::backend::Slot;
-use crate::backend::{Dispatch, Info, LOCAL_ALIGNMENT, Limits, Operand, Program};
+use crate::backend::{Dispatch, Info, LOCAL_ALIGNMENT, Limits, Operand, Program, Residency, no_cooperative_launches};
 use crate::{Error, ErrorKind, Result};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_void};
 use std::ptr::{from_ref, null_mut};
 use std::sync::Arc;
@@ -37,7 +37,44 @@ struct Kernel {
     function: RawFunction,
     limits: Limits,
     /// The most shared memory that a launch can give it without first asking for more.
-    dynamic_shared: usize,
+    dynamic_shared: Cell<usize>,
+    /// The threads and the shared bytes of the last cooperative block, and how many such a multiprocessor holds.
+    resident: Cell<Option<((usize, usize), usize)>>,
+}
+
+impl Kernel {
+    #[inline]
+    fn allow_shared(&self, commands: &Commands, bytes: usize) -> Result<()> {
+        if bytes > self.dynamic_shared.get() {
+            let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
+            commands.in_context(|| {
+                // SAFETY: the function is the loaded module's.
+                unsafe { call!(commands.driver, cuFuncSetAttribute(self.function, attribute, bytes as i32)) }
+            })?;
+            self.dynamic_shared.set(bytes);
+        }
+        Ok(())
+    }
+
+    /// How many blocks of this size one multiprocessor holds at once.
+    fn resident_blocks(&self, commands: &Commands, threads: usize, shared: usize) -> Result<usize> {
+        if let Some((_, blocks)) = self.resident.get().filter(|(size, _)| *size == (threads, shared)) {
+            return Ok(blocks);
+        }
+        // The driver finds room for no block that has more shared memory than the kernel is allowed.
+        self.allow_shared(commands, shared)?;
+        let (driver, mut blocks) = (commands.driver, 0);
+        // SAFETY: the function is the loaded module's.
+        commands.in_context(|| unsafe {
+            call!(driver, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.function, threads as i32, shared))
+        })?;
+        self.resident.set(Some(((threads, shared), blocks as usize)));
+        Ok(blocks as usize)
+    }
+}
+
+fn no_kernel() -> Error {
+    Error::new(ErrorKind::Compile, "the program lacks a kernel")
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -79,8 +116,8 @@ impl CuProgram {
             local_memory: number(FunctionAttribute::SharedSizeBytes)?,
             parameters: Some(kernel.parameters.clone()),
         };
-        let dynamic_shared = number(FunctionAttribute::MaxDynamicSharedSizeBytes)?;
-        Ok(Kernel { function, limits, dynamic_shared })
+        let dynamic_shared = Cell::new(number(FunctionAttribute::MaxDynamicSharedSizeBytes)?);
+        Ok(Kernel { function, limits, dynamic_shared, resident: Cell::new(None) })
     }
 
     /// The address and size of a variable.
@@ -178,24 +215,26 @@ impl Program for CuProgram {
         self.limits(kernel).map_or(Ok(()), |limits| block(dispatch, limits, &self.commands.device.info).map(drop))
     }
 
+    fn residency(&self, kernel: usize, dispatch: &Dispatch) -> Result<Residency> {
+        let (Some(Some(kernel)), device) = (self.kernels.get(kernel), &self.commands.device) else { return Err(no_kernel()) };
+        if !device.has_cooperative_launches {
+            return Err(no_cooperative_launches());
+        }
+        let block = block(dispatch, &kernel.limits, &device.info)?;
+        let groups = (0..3).map(|side| dispatch.global[side] / block[side]).fold(1, usize::saturating_mul);
+        let on_each = kernel.resident_blocks(&self.commands, block.iter().product(), dispatch.local_bytes())?;
+        Ok(Residency { groups, most: on_each * device.info.compute_units as usize })
+    }
+
     unsafe fn launch(&mut self, kernel: usize, dispatch: &Dispatch) -> Result<()> {
         for (name, slot) in dispatch.symbols {
             // SAFETY: the caller vouches for the slot.
             unsafe { self.set_symbol(name, *slot) }?;
         }
-        let Some(Some(kernel)) = self.kernels.get_mut(kernel) else {
-            return Err(Error::new(ErrorKind::Compile, "the program lacks a kernel"));
-        };
+        let Some(Some(kernel)) = self.kernels.get(kernel) else { return Err(no_kernel()) };
         list_arguments(dispatch, &kernel.limits, &mut self.arguments, &mut self.computed);
         let (driver, function, shared) = (self.commands.driver, kernel.function, dispatch.local_bytes());
-        if shared > kernel.dynamic_shared {
-            let attribute = FunctionAttribute::MaxDynamicSharedSizeBytes;
-            self.commands.in_context(|| {
-                // SAFETY: the function is the loaded module's.
-                unsafe { call!(driver, cuFuncSetAttribute(function, attribute, shared as i32)) }
-            })?;
-            kernel.dynamic_shared = shared;
-        }
+        kernel.allow_shared(&self.commands, shared)?;
         let block = block(dispatch, &kernel.limits, &self.commands.device.info)?;
         let [gx, gy, gz] = [0, 1, 2].map(|side| (dispatch.global[side] / block[side]) as u32);
         let ([bx, by, bz], arguments) = (block.map(|threads| threads as u32), self.arguments.as_mut_ptr());
@@ -203,7 +242,11 @@ impl Program for CuProgram {
         // SAFETY: the dry run checked the geometry, and that each parameter has an argument of its size. Those are
         // copied before the call returns. The caller vouches for what the kernel touches.
         self.commands.on_stream(|stream| unsafe {
-            call!(driver, cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, null_mut()))
+            if dispatch.is_cooperative {
+                call!(driver, cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments))
+            } else {
+                call!(driver, cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, null_mut()))
+            }
         })
     }
 }
