@@ -6,6 +6,10 @@
 use crate::Backend;
 use std::fmt;
 
+/// Begins and ends what a compiler's error answers to a question about a kernel's parameters. The question computes it,
+/// since a log may quote the source.
+pub const ANSWER_MARK: usize = 987_654;
+
 /// The bytes in a device's address.
 const ADDRESS_BYTES: usize = 8;
 /// What a portable kernel has on CUDA for a `__local` parameter: a struct that holds an offset into shared memory.

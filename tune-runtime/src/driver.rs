@@ -8,8 +8,8 @@
 //! Generated code takes the same path, so what the tuner times is what a program launches.
 
 pub use crate::backend::{
-    Adapter, Dispatch, Event, Handle, HostMemory, Info, KernelAccess, Limits, Memory, Operand, Part, Program, Residency, Slot,
-    Stream, Whole, opencl_loader,
+    Adapter, Dispatch, Event, Handle, HostMemory, Info, KernelAccess, Limits, Memory, Operand, Part, Program,
+    Residency, Slot, Stream, Whole, opencl_loader,
 };
 pub use crate::calibration::Calibration;
 pub use crate::device::DeviceExt;

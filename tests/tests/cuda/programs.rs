@@ -48,10 +48,7 @@ fn tuning_gives_the_same_cache_each_time_and_no_gpu_borrows_from_it() {
         _ = [project.root().join("tuning"), project.home()].map(fs::remove_dir_all);
         project.tune("--device cuda --evals 8").envs(simulator.variables()).ok();
         let workers = simulator.take_log().lines().filter(|line| *line == "context").count();
-        assert_eq!(
-            workers, 2,
-            "one checks the types and one tunes. With more, the search would follow the order in which they finish"
-        );
+        assert_eq!(workers, 1, "with more, the search would follow the order in which they finish");
         // How often a finalist is timed follows the host's clock. Each of those times is the same.
         let cache = fs::read_to_string(&project.cache_files("saxpy")[0]).unwrap();
         cache.lines().filter(|line| !line.starts_with("samples")).collect::<Vec<_>>().join("\n")

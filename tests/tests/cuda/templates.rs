@@ -45,8 +45,8 @@ fn an_instance_is_tuned_embedded_and_compiled_at_run_time() {
     let driver = Simulator::default();
     project.tune("--device cuda --jobs 1 --strategy full").envs(driver.variables()).ok().lacks("Rejected");
     let log = driver.take_log();
-    // One is the empty kernel after the check of the types. Each `BLOCK` has one for each value of `wide`.
-    assert_eq!((project.journal().len() >= 28, log.matches("load ptx").count()), (true, 1 + 2 * 2));
+    // Each `BLOCK` has one for each value of `wide`.
+    assert_eq!((project.journal().len() >= 28, log.matches("load ptx").count()), (true, 2 * 2));
 
     project.cargo("build").env("TUNE_MODE", "locked").envs(driver.variables()).ok().lacks("cannot compile");
     project.command(project.program()).envs(driver.variables()).envs(no_nvrtc(&project)).ok().says("is 3072.");

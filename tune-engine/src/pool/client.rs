@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
-use tune_core::signature::Signature;
+use tune_core::signature::{ANSWER_MARK, Signature};
 use tune_core::tuning::{Config, Fault};
 use tune_runtime::Device;
 use tune_runtime::driver::Calibration;
@@ -237,7 +237,10 @@ impl Client {
         self.compilations += 1;
         let compiled = self.ask(Message::compile(number, code, from.kernels()), patience);
         if let Err(Trouble::Rejected(rejection @ Rejection { fault: Fault::Compile, .. })) = &compiled {
-            self.check_driver(false, patience)?;
+            // An error that answers a question shows that the compiler works.
+            if !rejection.detail.contains(&ANSWER_MARK.to_string()) {
+                self.check_driver(false, patience)?;
+            }
             self.failed.extend(source.clone().map(|source| (source, rejection.clone())));
         }
         compiled.map(|_| HeldProgram { key, variant, source, number, bound })

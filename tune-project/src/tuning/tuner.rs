@@ -76,18 +76,16 @@ impl Tuner {
     }
 
     /// Looks for a launch whose types are not its kernel's. Every configuration would give the same nonsense for it.
-    fn check_types(&self, instance: &Instance) -> Result<(), Mistake> {
-        let is_stopped = || self.settings.stop.load(Ordering::Relaxed);
-        let mut maker =
-            BinaryMaker::new(&self.device, &self.settings.worker, self.settings.timeout).giving_up(&is_stopped);
+    fn check_types(&mut self, instance: &Instance) -> Result<(), Mistake> {
         // Arguments in another order also differ in their types, and that is the plainer thing to say.
-        launches::check_types_on(instance, &self.device, &self.settings.home, &mut maker)
+        launches::check_types_on(instance, &self.device, &self.settings.home, &mut self.engine)
             .map_err(|mistake| self.check_launches(instance).err().unwrap_or(mistake))
     }
 
     /// Does `part` of a task.
     pub fn tune(&mut self, task: &Task, part: Part, events: &(dyn Fn(Event) + Sync)) -> Done<Report> {
         let instance = &task.one.instance;
+        let types = self.check_types(instance);
         let (problem, prior) =
             (FunctionProblem::new(instance, &self.device), Prior::new(task.one, &self.record, task.cache));
         let retry = match (task.is_fresh, self.settings.timeout) {
@@ -96,7 +94,7 @@ impl Tuner {
             (false, None) => Retry::WhatChanged,
         };
         let known = KnownFaults::new(task.one, &self.record, task.cache, retry);
-        if let Err(mistake) = self.check_types(instance) {
+        if let Err(mistake) = types {
             return Done {
                 faults: known.after(self.engine.take_evidence(), None),
                 result: Err(Error::Mistake(mistake)),

@@ -16,7 +16,10 @@ fn a_grid_that_cannot_be_resident_is_refused_before_the_driver_is_asked() {
             let of = |extent| Launch { extent, local: Some(&local), shared, is_cooperative: true, ..ONE };
             assert!(kernel.launch(of(&fits)).unwrap().last().unwrap().ends_with(" cooperative"));
             let refusal = kernel.refusal(of(&beyond));
-            assert!(refusal.ends_with(&format!("groups in a cooperative launch, and the limit is {most}")), "{refusal}");
+            assert!(
+                refusal.ends_with(&format!("groups in a cooperative launch, and the limit is {most}")),
+                "{refusal}"
+            );
             kernel.launch(Launch { is_cooperative: false, ..of(&beyond) }).unwrap();
         }
         let free = |extent| Launch { extent, in_groups: false, local: None, is_cooperative: true, ..ONE };
@@ -29,6 +32,8 @@ fn a_grid_that_cannot_be_resident_is_refused_before_the_driver_is_asked() {
 #[test]
 fn a_device_without_cooperative_launches_says_so() {
     on_simulator(&[("CUDA_SIM_COOPERATIVE", "0")], || {
-        assert!(Kernel::new(IDLE).refusal(Launch { is_cooperative: true, ..ONE }).contains("has no cooperative launches"));
+        assert!(
+            Kernel::new(IDLE).refusal(Launch { is_cooperative: true, ..ONE }).contains("has no cooperative launches")
+        );
     });
 }

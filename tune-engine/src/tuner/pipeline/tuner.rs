@@ -2,7 +2,9 @@
 
 use super::stages::search_and_choose;
 use crate::journal::SIZE_LIMIT;
-use crate::pool::{Client, Gate, WorkerFactory};
+use crate::pool::{Client, Gate, Patience, ProgramKey, WorkerFactory};
+use crate::problem::Problem;
+use crate::tuner::binary::BinaryError;
 use crate::tuner::interface::{Cause, Error, Event, Evidence, Report, Settings, Task, Verdict, Warning};
 use crate::tuner::measuring::{Benchmark, run_benchmarks};
 use crate::tuner::policy;
@@ -82,6 +84,17 @@ impl Tuner {
     /// What the last task showed of faults, whatever it returned.
     pub fn take_evidence(&mut self) -> Evidence {
         std::mem::take(&mut self.evidence)
+    }
+
+    /// Has a worker compile a variant of `config`, for what the compiler says of it. Nothing is run.
+    pub fn compile(&mut self, problem: &dyn Problem, config: &Config, variant: &[i64]) -> Result<(), BinaryError> {
+        let (Machine { settings, .. }, client) = (&self.machine, &mut self.clients[0]);
+        let give_up = &|| settings.stop.load(Ordering::Relaxed);
+        client.begin_problem();
+        self.machine.start_worker(client, give_up)?;
+        let patience = Patience { limit: settings.timeout.unwrap_or(policy::FIRST_TIMEOUT), give_up };
+        client.compile(&ProgramKey::subject(config), variant.to_vec(), problem.subject(), patience)?;
+        Ok(())
     }
 
     /// Verifies each of `configs` as a finalist is verified. Nothing is searched, timed or journalled.

@@ -7,8 +7,9 @@ use super::memory::MemoryBudget;
 use super::probe_notes::ProbeNotes;
 use crate::host::HostRole;
 use crate::outcome::Rejection;
-use crate::pool::{Gate, Role, WorkerFactory};
+use crate::pool::{Client, Gate, Patience, Role, WorkerFactory};
 use crate::problem::{Case, Implementation};
+use crate::protocol::Trouble;
 use crate::threads::locked;
 use crate::tuner::interface::{
     Cause, Event, Limit, Part, ReferenceKind, RejectedConfig, SeenFault, Settings, StepError, Task, Verdict, Warning,
@@ -35,6 +36,18 @@ pub struct Machine {
     pub clock: Clock,
     /// How the device is timed, once a worker has checked its events.
     pub calibration: Mutex<Option<Calibration>>,
+}
+
+impl Machine {
+    /// Has a worker running in `client`'s place, with the device open.
+    pub fn start_worker(&self, client: &mut Client, give_up: &dyn Fn() -> bool) -> Result<(), Trouble> {
+        if client.start(&*self.workers, &self.gate)? {
+            let (_running, patience) = (self.gate.running(), Patience { limit: policy::SETUP_TIMEOUT, give_up });
+            client.open(&self.device, patience)?;
+            client.calibrate(&mut locked(&self.calibration), patience)?;
+        }
+        Ok(())
+    }
 }
 
 pub struct Context<'a> {

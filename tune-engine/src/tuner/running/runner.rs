@@ -206,12 +206,8 @@ impl<'a> Runner<'a> {
 
     /// Has a worker running, with the device open.
     fn start(&mut self) -> Result<(), StepError> {
-        let machine = self.context.machine;
-        if self.client.start(&*machine.workers, &machine.gate)? {
-            self.set_up(|client, patience| client.open(&machine.device, patience))?;
-            self.set_up(|client, patience| client.calibrate(&mut locked(&machine.calibration), patience))?;
-        }
-        Ok(())
+        let give_up = self.should_stop();
+        Ok(self.context.machine.start_worker(self.client, &give_up)?)
     }
 
     /// Has a worker running, with a case's buffers.

@@ -7,6 +7,7 @@
 use crate::instance::Instance;
 use std::collections::BTreeSet;
 use tune_core::Number;
+use tune_core::signature::ANSWER_MARK;
 use tune_source::declarations::{Declarations, Definition, Struct, Variable};
 
 /// The number types, in the order of their codes in `report.h` and `report.hpp`.
@@ -14,8 +15,6 @@ const NUMBERS: [Number; 12] = {
     use Number::*;
     [I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, F16, BF16]
 };
-/// Begins and ends an answer. A question computes it, since a log may quote the source.
-const MARK: usize = 987_654;
 /// The most things in one question. Each takes three levels of brackets, of which a compiler allows 256.
 const MOST_SUBJECTS: usize = 40;
 /// The most structs that are looked into for one parameter.
@@ -132,7 +131,10 @@ pub(super) fn with_questions(instance: &Instance, questions: &[Question]) -> Str
     let (source, mut text, mut copied) = (&instance.subject.source.text, prelude.to_owned(), 0);
     for (number, question) in open {
         let facts = question.subjects.iter().flat_map(|subject| subject.expressions.clone());
-        let all = [(MARK - 1).to_string(), number.to_string()].into_iter().chain(facts).chain([(MARK - 1).to_string()]);
+        let all = [(ANSWER_MARK - 1).to_string(), number.to_string()]
+            .into_iter()
+            .chain(facts)
+            .chain([(ANSWER_MARK - 1).to_string()]);
         // No array has the length 0.
         let all: Vec<String> = all.map(|number| format!("1 + {number}")).collect();
         text += &source[std::mem::replace(&mut copied, question.body)..question.body];
@@ -150,7 +152,7 @@ pub(super) fn read_answers(log: &str, questions: &mut [Question]) -> bool {
     for line in log.lines() {
         let numbers = line.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse::<usize>);
         let numbers: Vec<usize> = numbers.collect();
-        let [_, answer, _, ..] = Vec::from_iter(numbers.split(|number| *number == MARK))[..] else { continue };
+        let [_, answer, _, ..] = Vec::from_iter(numbers.split(|number| *number == ANSWER_MARK))[..] else { continue };
         let answer: Vec<usize> = answer.iter().map(|number| number.saturating_sub(1)).collect();
         let Some((number, facts)) = answer.split_first() else { continue };
         let Some(question) = questions.get_mut(*number).filter(|it| 3 * it.subjects.len() == facts.len()) else {

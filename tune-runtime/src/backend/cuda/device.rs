@@ -60,7 +60,8 @@ impl CuDevice {
             has_f16: true,
             compiles_at_launch: false,
         };
-        let (has_memory_pools, has_cooperative_launches) = (number(MemoryPoolsSupported)? != 0, number(CooperativeLaunch)? != 0);
+        let (has_memory_pools, has_cooperative_launches) =
+            (number(MemoryPoolsSupported)? != 0, number(CooperativeLaunch)? != 0);
         Ok(Self { driver, raw, architecture, has_memory_pools, has_cooperative_launches, info })
     }
 

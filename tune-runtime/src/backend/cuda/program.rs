@@ -66,7 +66,10 @@ impl Kernel {
         let (driver, mut blocks) = (commands.driver, 0);
         // SAFETY: the function is the loaded module's.
         commands.in_context(|| unsafe {
-            call!(driver, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.function, threads as i32, shared))
+            call!(
+                driver,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.function, threads as i32, shared)
+            )
         })?;
         self.resident.set(Some(((threads, shared), blocks as usize)));
         Ok(blocks as usize)
@@ -216,7 +219,9 @@ impl Program for CuProgram {
     }
 
     fn residency(&self, kernel: usize, dispatch: &Dispatch) -> Result<Residency> {
-        let (Some(Some(kernel)), device) = (self.kernels.get(kernel), &self.commands.device) else { return Err(no_kernel()) };
+        let (Some(Some(kernel)), device) = (self.kernels.get(kernel), &self.commands.device) else {
+            return Err(no_kernel());
+        };
         if !device.has_cooperative_launches {
             return Err(no_cooperative_launches());
         }

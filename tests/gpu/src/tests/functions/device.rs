@@ -40,7 +40,8 @@ impl<'a> Evaluator<'a> {
         let which = Operand::Scalar(Bits::of_number(&(position as u32).to_ne_bytes(), false));
         let operands = &[which, input(0), input(1), input(2), Operand::Buffer(output.handle())];
         let (global, local) = ([items, 1, 1], Some([GROUP, 1, 1]));
-        let dispatch = Dispatch { operands, dimensions: 1, global, local, shared: None, is_cooperative: false, symbols: &[] };
+        let dispatch =
+            Dispatch { operands, dimensions: 1, global, local, shared: None, is_cooperative: false, symbols: &[] };
         // SAFETY: the kernel takes these types. In this case each work-item reads one value of each argument's type and
         // writes one of the result's, and the buffers have that many.
         unsafe {
