@@ -47,7 +47,7 @@ impl Plans {
             return if self.rng.u8(..3) == 0 { self.rng.i64(0..9).to_string() } else { self.pick(&self.names.clone()) };
         };
         let (a, b) = (self.int(depth), self.int(depth));
-        match self.rng.u8(..14) {
+        match self.rng.u8(..15) {
             0..=3 => format!("({a} {} {b})", self.pick(&["+", "-", "*", "&", "|", "^"])),
             4 => format!("({a} {} {})", self.pick(&["/", "%"]), self.mostly_small(&b)),
             5 => format!("({a} {} {})", self.pick(&["<<", ">>"]), self.mostly_small(&b)),
@@ -58,7 +58,20 @@ impl Plans {
             10 => format!("(if {} {{ {a} }} else {{ {b} }})", self.test(depth)),
             11 => format!("({} as {})", self.mostly_small(&a), self.pick(&["u8", "i16", "u32", "i64", "usize"])),
             12 => format!("({} as i32)", self.float(depth)),
+            13 => format!("({} {})", self.large(&a, &b), self.pick(&["% 7", ">> 61", "& 5"])),
             _ => format!("({} as u32)", self.test(depth)),
+        }
+    }
+
+    /// An integer that is often above `i64::MAX`.
+    fn large(&mut self, a: &str, b: &str) -> String {
+        let seed = self.pick(&["0x9E37_79B9_7F4A_7C15", "u64::MAX", "(1 << 63)"]);
+        let op = self.pick(&["+", "-", "/", "%", ">>", "&", "|", "^"]);
+        let other = self.mostly_small(a);
+        match self.rng.u8(..4) {
+            0 => format!("({seed}).{}({other} as u64)", self.pick(&["min", "max"])),
+            1 => format!("(if {seed} {} {b} {{ {seed} }} else {{ {a} }})", self.pick(&["<", ">", "!="])),
+            _ => format!("({seed} {op} {other})"),
         }
     }
 
@@ -172,6 +185,8 @@ impl Plans {
         let extra =
             self.pick(&[format!("local!([f32; 4], {len})"), slice.clone(), "o".into(), "None".into(), sampler.into()]);
         let pair = format!("[{} as u16, {} as u16]", self.size(), self.size());
+        let seed = format!("{} as {}", self.large("n", "w"), self.pick(&["u64", "f32"]));
+        let pair = self.pick(&[&pair, &pair, &seed]);
         format!(
             "launch!({kernel}(n, a, x, {buffer}, {extra}, {pair}, {int} as i64, {float} as {float_type}), {geometry})?;"
         )

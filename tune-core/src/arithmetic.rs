@@ -28,6 +28,12 @@ pub fn cast<T: Primitive>(value: impl Castable) -> Option<T> {
     value.convert()
 }
 
+/// An integer of any type, in one that holds them all.
+#[inline]
+pub fn wide(value: impl Primitive) -> Option<i128> {
+    value.cast::<i64>().map(i128::from).or_else(|| value.cast::<u64>().map(i128::from))
+}
+
 /// The nearest value that `T` holds, if `T` is a float. Otherwise `value` itself.
 #[inline]
 pub fn rounded<T: Primitive>(value: f64) -> f64 {
@@ -138,6 +144,64 @@ pub fn is_nan(a: f64) -> Option<bool> {
 #[inline]
 pub fn is_finite(a: f64) -> Option<bool> {
     Some(a.is_finite())
+}
+
+/// The operations, besides comparisons, that also take a `u64` above [`i64::MAX`].
+#[derive(Clone, Copy, Debug)]
+pub enum OnLarge {
+    Add,
+    Sub,
+    Div,
+    Rem,
+    Shr,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Min,
+    Max,
+    /// It gives 0 or 1.
+    IsMultipleOf,
+}
+
+impl OnLarge {
+    /// Each operand is an `i64` or a `u64`. The operation is that of `i64` if that holds both, and else that of `u64`.
+    #[inline]
+    pub fn apply(self, a: i128, b: i128) -> Option<i128> {
+        match (i64::try_from(a), i64::try_from(b), self) {
+            (Ok(a), Ok(b), _) => self.signed(a, b).map(i128::from),
+            // A mask such as `!0xFF` is negative here.
+            (.., Self::BitAnd) => Some(a & b),
+            _ => self.unsigned(a.try_into().ok()?, b.try_into().ok()?).map(i128::from),
+        }
+    }
+}
+
+macro_rules! on_large {
+    ($($name:ident: $ty:ty, $is_multiple_of:expr;)*) => {
+        impl OnLarge {$(
+            #[inline]
+            fn $name(self, a: $ty, b: $ty) -> Option<$ty> {
+                match self {
+                    Self::Add => a.checked_add(b),
+                    Self::Sub => a.checked_sub(b),
+                    Self::Div => a.checked_div(b),
+                    Self::Rem => a.checked_rem(b),
+                    Self::Shr => a.checked_shr(b.try_into().ok()?),
+                    Self::BitAnd => Some(a & b),
+                    Self::BitOr => Some(a | b),
+                    Self::BitXor => Some(a ^ b),
+                    Self::Min => Some(a.min(b)),
+                    Self::Max => Some(a.max(b)),
+                    Self::IsMultipleOf => $is_multiple_of(a, b).map(<$ty>::from),
+                }
+            }
+        )*}
+    };
+}
+
+on_large! {
+    signed: i64, is_multiple_of;
+    unsigned: u64, |a: u64, b| Some(a.is_multiple_of(b));
 }
 
 /// The values of a `for`.

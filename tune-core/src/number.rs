@@ -74,6 +74,11 @@ impl Number {
         !matches!(self, Self::Isize | Self::Usize)
     }
 
+    /// Whether it has values above [`i64::MAX`].
+    pub fn has_large_values(self) -> bool {
+        matches!(self, Self::U64 | Self::Usize)
+    }
+
     /// The least and greatest values of an integer type that an `i64` can hold.
     pub fn bounds(self) -> (i64, i64) {
         match self {

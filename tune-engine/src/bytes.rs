@@ -58,10 +58,10 @@ impl Bytes {
                 })
             };
         }
-        match (low, high) {
-            (Value::Int(low), Value::Int(high)) if !number.is_float() => {
-                let span = u128::from(high.abs_diff(low)) + u128::from(includes_high);
-                each!(T => (low as i128 + ((state as u128 * span) >> 64) as i128) as T);
+        match (low.as_integer(), high.as_integer()) {
+            (Some(low), Some(high)) if !number.is_float() => {
+                let span = high.abs_diff(low) + u128::from(includes_high);
+                each!(T => (low + ((state as u128 * span) >> 64) as i128) as T);
             }
             _ => {
                 let [low, high] = [low, high].map(Value::as_float);

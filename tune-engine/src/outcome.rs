@@ -61,8 +61,8 @@ impl Wire for Vec<Value> {
 
     fn from_form(form: Vec<String>) -> Option<Self> {
         let value = |text: &String| {
-            let exact = text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Bool));
-            exact.or_else(|_| text.parse().map(Value::Float)).ok()
+            let exact = Value::parse_integer(text).or_else(|| text.parse().map(Value::Bool).ok());
+            exact.or_else(|| text.parse().map(Value::Float).ok())
         };
         form.iter().map(value).collect()
     }

@@ -31,6 +31,7 @@ fn claim(function: &Function, claim: &Claim) -> TokenStream {
             let message = format!("the build script took this for another constant, whose value is {value}\n{CURE}");
             let holds = match *value {
                 Value::Int(int) => quote!(#path as i128 == #int as i128),
+                Value::Large(large) => quote!(#path as i128 == #large as i128),
                 Value::Bool(flag) => quote!(#path == #flag),
                 Value::Float(float) => {
                     let bits = float.to_bits();

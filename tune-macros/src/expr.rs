@@ -2,7 +2,7 @@
 //! `constants`, `device`, and `local0` and so on.
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use tune_core::tuning::Value;
 use tune_spec::expr::{Binary, Expr, Kind, Property, Unary};
 use tune_spec::function::{ArgKind, Function};
@@ -52,8 +52,25 @@ pub fn local(index: usize) -> Ident {
 }
 
 pub fn compile(function: &Function, expr: &Expr) -> TokenStream {
-    let compile = |expr| compile(function, expr);
+    let (compile, wide) = (|expr| compile(function, expr), |expr| wide(function, expr));
+    let is_large = |expr| may_be_large(function, expr);
     match expr {
+        Expr::Literal(Value::Large(_)) => quote!(None::<i64>?),
+        Expr::Local(_) | Expr::Binary(..) | Expr::If(..) if is_large(expr) => {
+            let value = wide(expr);
+            quote!(i64::try_from(#value).ok()?)
+        }
+        Expr::Cast(inner, ty) if is_large(inner) => {
+            let (inner, ty) = (wide(inner), number_type(function, *ty));
+            quote!(<#ty as __tune::Primitive>::from_int(#inner)?)
+        }
+        Expr::Binary(op, left, right) if op.is_comparison() && (is_large(left) || is_large(right)) => {
+            binary(*op, wide(left), wide(right))
+        }
+        Expr::Binary(op @ Binary::IsMultipleOf, left, right) if is_large(left) || is_large(right) => {
+            let result = on_large(*op, wide(left), wide(right));
+            quote!((#result != 0))
+        }
         Expr::Literal(Value::Int(value)) => quote!((#value)),
         Expr::Literal(Value::Bool(value)) => quote!(#value),
         Expr::Literal(Value::Float(value)) => {
@@ -99,6 +116,44 @@ pub fn compile(function: &Function, expr: &Expr) -> TokenStream {
             quote!((if #test { #yes } else { #no }))
         }
     }
+}
+
+fn may_be_large(function: &Function, expr: &Expr) -> bool {
+    function.may_be_large(expr, &function.plan.large_locals)
+}
+
+/// The value of a `let`. One that may be above `i64::MAX` is an `i128`.
+pub fn compile_local(function: &Function, expr: &Expr) -> TokenStream {
+    if may_be_large(function, expr) { wide(function, expr) } else { compile(function, expr) }
+}
+
+/// An integer as an `i128`.
+fn wide(function: &Function, expr: &Expr) -> TokenStream {
+    let (compile, wide) = (|expr| compile(function, expr), |expr| wide(function, expr));
+    match expr {
+        _ if !may_be_large(function, expr) => {
+            let value = compile(expr);
+            quote!(i128::from(#value))
+        }
+        Expr::Literal(Value::Large(large)) => quote!(i128::from(#large)),
+        Expr::Local(index) => local(*index).into_token_stream(),
+        Expr::Widen(inner, _) => {
+            let inner = compile(inner);
+            quote!(__tune::arithmetic::wide(#inner)?)
+        }
+        Expr::Binary(op, left, right) => on_large(*op, wide(left), wide(right)),
+        Expr::If(test, yes, no) => {
+            let (test, yes, no) = (compile(test), wide(yes), wide(no));
+            quote!((if #test { #yes } else { #no }))
+        }
+        _ => unreachable!("nothing else may be large"),
+    }
+}
+
+/// The operations of `OnLarge` are named as those of [`Binary`] are.
+fn on_large(op: Binary, a: TokenStream, b: TokenStream) -> TokenStream {
+    let name = format_ident!("{}", format!("{op:?}"));
+    quote!(__tune::arithmetic::OnLarge::#name.apply(#a, #b)?)
 }
 
 fn unary(op: Unary, a: TokenStream) -> TokenStream {

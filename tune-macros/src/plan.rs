@@ -1,7 +1,7 @@
 //! Compiles the body. The code runs inside a closure that returns `Option<Result<(), Stop>>`, so that `?` serves the
 //! expressions; it has `pass` and `slot0` and so on, besides the names that expressions use.
 
-use crate::expr::{compile, element_type, field, local};
+use crate::expr::{compile, compile_local, element_type, field, local};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use tune_core::image::Sampler;
@@ -47,7 +47,7 @@ fn statement(function: &Function, statement: &Statement, in_scope: &mut Vec<usiz
     let compile = |expr| compile(function, expr);
     match statement {
         Statement::Let { local: index, value } => {
-            let (name, value) = (local(*index), compile(value));
+            let (name, value) = (local(*index), compile_local(function, value));
             quote!(let #name = #value;)
         }
         Statement::If { test, yes, no } => {

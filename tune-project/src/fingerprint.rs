@@ -155,6 +155,7 @@ impl<'a> Encoder<'a> {
     fn value(&mut self, value: Value) -> &mut Self {
         match value {
             Value::Int(int) => self.word(int),
+            Value::Large(large) => self.word(large),
             Value::Bool(flag) => self.word(flag),
             Value::Float(float) => self.word("float").word(float.to_bits()),
         }

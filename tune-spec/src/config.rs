@@ -12,6 +12,7 @@ impl Define {
     pub fn constant(&self, env: &Env) -> Result<i64, Overflow> {
         Ok(match env.eval(&self.value)? {
             Value::Int(value) => value,
+            Value::Large(_) => return Err(Overflow),
             Value::Bool(flag) => flag.into(),
             Value::Float(float) => float.to_bits() as i64,
         })

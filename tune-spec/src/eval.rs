@@ -137,8 +137,15 @@ fn binary(op: Binary, left: Value, right: Value) -> Option<Value> {
             Binary::BitXor => a ^ b,
             _ => return compare(op, a, b),
         })),
-        _ => None,
+        _ => large(op, left.as_integer()?, right.as_integer()?),
     }
+}
+
+/// An operation on integers of which one is above [`i64::MAX`].
+fn large(op: Binary, a: i128, b: i128) -> Option<Value> {
+    let Some(on_large) = op.on_large() else { return compare(op, a, b) };
+    let result = on_large.apply(a, b)?;
+    if op.keeps_large() { Value::of_integer(result) } else { Some(Value::Bool(result != 0)) }
 }
 
 /// The operations that integers and floats share.

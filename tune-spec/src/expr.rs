@@ -1,12 +1,13 @@
 //! Checked expressions, with every name resolved.
 
 use crate::types::Type;
+use tune_core::arithmetic::OnLarge;
 use tune_core::tuning::Value;
 
 /// The static type of an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Checked `i64`.
+    /// Checked `i64`, or a [larger `u64`](Value::Large).
     Int,
     /// `bool`.
     Bool,
@@ -176,6 +177,29 @@ impl Binary {
             Self::Mul | Self::Div | Self::Rem => 9,
             _ => return None,
         })
+    }
+
+    /// What it does with a `u64` above [`i64::MAX`], if it takes one and is no comparison.
+    pub fn on_large(self) -> Option<OnLarge> {
+        Some(match self {
+            Self::Add => OnLarge::Add,
+            Self::Sub => OnLarge::Sub,
+            Self::Div => OnLarge::Div,
+            Self::Rem => OnLarge::Rem,
+            Self::Shr => OnLarge::Shr,
+            Self::BitAnd => OnLarge::BitAnd,
+            Self::BitOr => OnLarge::BitOr,
+            Self::BitXor => OnLarge::BitXor,
+            Self::Min => OnLarge::Min,
+            Self::Max => OnLarge::Max,
+            Self::IsMultipleOf => OnLarge::IsMultipleOf,
+            _ => return None,
+        })
+    }
+
+    /// Whether it may also give such a number.
+    pub fn keeps_large(self) -> bool {
+        self.on_large().is_some() && self != Self::IsMultipleOf
     }
 
     /// Whether this is one of the six comparisons.

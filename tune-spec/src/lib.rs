@@ -11,6 +11,7 @@ pub mod function;
 pub mod interpret;
 pub mod items;
 pub mod key;
+mod large;
 pub mod limits;
 mod macros;
 pub mod nearest;

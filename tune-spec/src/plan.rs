@@ -18,6 +18,8 @@ pub struct Plan {
     pub shapes: Vec<Shape>,
     /// How many `let` bindings and loop counters it has.
     pub locals: usize,
+    /// Those that [may be large](crate::function::Function::may_be_large).
+    pub large_locals: Vec<usize>,
 }
 
 impl Plan {

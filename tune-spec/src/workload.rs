@@ -22,7 +22,8 @@ impl Function {
         range.axes.iter().zip(sizes).for_each(|(axis, size)| values[axis.arg] = Value::Int(*size));
         for Derived { arg, value } in &range.derived {
             let value = Env { args: &values, ..Env::default() }.eval(value).ok()?;
-            values[*arg] = self.workload_value(*arg, value).ok()?;
+            let is_too_large = matches!(value, Value::Large(_)) && self.size_args().contains(arg);
+            values[*arg] = self.workload_value(*arg, value).ok().filter(|_| !is_too_large)?;
         }
         Some(Workload { values, ..Workload::default() })
     }

@@ -80,7 +80,7 @@ pub(super) fn results(tunable: &Tunable, machine: &Machine, limit: &str, rng: &m
 }
 
 /// Between them, these have every kind of test and every relation. The first test of each keeps every workload out.
-pub(super) const LIMITS: [&str; 12] = [
+pub(super) const LIMITS: [&str; 14] = [
     "seed > 500 && flag == true",
     "i < -12 && flag != true",
     "a >= 2.5 && n <= 8",
@@ -93,6 +93,8 @@ pub(super) const LIMITS: [&str; 12] = [
     "a <= -0.001 && i % 3 == 1",
     "seed > 500 && !i.is_power_of_two()",
     "i < -12 && seed == 1",
+    "seed > 500 && seed % 3 == 1",
+    "seed > 500 && !seed.is_power_of_two()",
 ];
 
 fn any_config(one: &Fingerprinted, rng: &mut Rng) -> Config {

@@ -38,7 +38,7 @@ pub(super) fn functions() -> Vec<(&'static str, String)> {
     let conditions = CONDITIONS.iter().zip(1..).map(|(condition, p)| format!("P != {p} || ({condition})"));
     let arithmetic = format!("require({}), key(n + i, seed)", Vec::from_iter(conditions).join(", "));
     let many = Vec::from_iter((0..14).map(|at| format!("m = {}, n = {}, i = {}", at + 3, 7 << (at / 2), 5 * at - 12)));
-    let all: [(&str, &str, &[&str]); 7] = [
+    let all: [(&str, &str, &[&str]); 8] = [
         ("arithmetic", &arithmetic, &Vec::from_iter(many.iter().map(String::as_str))),
         (
             "product",
@@ -59,6 +59,13 @@ pub(super) fn functions() -> Vec<(&'static str, String)> {
         ),
         ("sized", "define(N = n), hide(N)", &["n = 8", "n = 100"]),
         ("generic", "types(T = [f32, i64]), key(n * size_of::<T>())", &["n = 3", "n = 15", "n = 63"]),
+        (
+            "wide",
+            "key(n), require(P % 4 != 1 || ((seed ^ 0x9E37_79B9_7F4A_7C15) >> (n % 66) | m) % 3 != 0 && seed >= i, \
+             P % 4 != 2 || ((seed + m - 1).max(n).min(u64::MAX - 9) / (n % 3) & !2).is_multiple_of(3), \
+             P % 4 != 3 || ((if flag { seed } else { i }) as u64 as f32) > 1e19)",
+            &["n = 7", "n = 7, seed = 0x9E37_79B9_7F4A_7C15, flag = true", "n = 31, seed = u64::MAX - 20", "n = 8"],
+        ),
     ];
     let options = |(name, options, workloads): (&'static str, &str, &[&str])| {
         (name, workloads.iter().fold(options.to_owned(), |all, given| format!("{all}, {}", workload(given))))

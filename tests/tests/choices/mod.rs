@@ -130,6 +130,9 @@ fn random_arguments(table: &Table, rng: &mut Rng) -> Vec<Value> {
             (Value::Float(_), _) => {
                 Value::Float(rng.choice([0.0, -0.0, 0.1, 1e-40, 1e30, f32::INFINITY, f32::NAN]).unwrap().into())
             }
+            (_, 2 | 5) if ty == "u64" => {
+                Value::Large(rng.choice([1 << 63, u64::MAX]).filter(|_| rng.u8(..4) == 0).unwrap_or(rng.u64(1 << 63..)))
+            }
             (Value::Int(usual), 2) => Value::Int((usual + rng.i64(-2..=2)).clamp(least, most)),
             (_, 3) => Value::Int(rng.choice([least, least + 1, 0, 1, 2, 15, 63, 64, most - 1, most]).unwrap()),
             (_, 4) => Value::Int(rng.i64(least..=most) >> rng.u8(..64)),

@@ -3,6 +3,7 @@
 //! Such calls are those for which each of some [`Test`]s holds. Tuning finds the tests from what it sees.
 
 use crate::Primitive;
+use crate::arithmetic::OnLarge;
 use crate::tuning::Value;
 use std::cmp::Ordering;
 
@@ -35,11 +36,11 @@ impl Limit {
     }
 }
 
-/// A number as a [`Test`] sees it. An integer that is too large for an `i64` counts as the largest.
+/// A number as a [`Test`] sees it.
 pub fn tested_value<T: Primitive>(number: T) -> Value {
     match number.bits().is_float() {
         true => Value::Float(number.cast().unwrap_or(f64::NAN)),
-        false => Value::Int(number.cast().unwrap_or(i64::MAX)),
+        false => number.cast().map_or_else(|| Value::Large(number.cast().unwrap_or(u64::MAX)), Value::Int),
     }
 }
 
@@ -104,8 +105,8 @@ impl Relation {
     }
 
     fn holds(self, left: Value, right: Value) -> bool {
-        let order = match (left, right) {
-            (Value::Int(left), Value::Int(right)) => Some(left.cmp(&right)),
+        let order = match (left.as_integer(), right.as_integer()) {
+            (Some(left), Some(right)) => Some(left.cmp(&right)),
             _ => left.as_float().partial_cmp(&right.as_float()),
         };
         match self {
@@ -134,15 +135,17 @@ impl Test {
     /// Whether it holds for a call that has this `argument` at each position, in a configuration with these `values` of
     /// its parameters.
     pub fn holds(&self, argument: &impl Fn(usize) -> Value, values: &[i64]) -> bool {
-        match (self.is, argument(self.arg)) {
-            (Is::Beside(relation, value), own) => relation.holds(own, value),
-            (Is::BesideArgument(relation, other), own) => relation.holds(own, argument(other)),
-            (Is::NoMultiple { factor, params }, Value::Int(own)) => {
+        let own = argument(self.arg);
+        let remainder_of = |own, divisor: i64| OnLarge::Rem.apply(own, divisor.into());
+        match (self.is, own.as_integer()) {
+            (Is::Beside(relation, value), _) => relation.holds(own, value),
+            (Is::BesideArgument(relation, other), _) => relation.holds(own, argument(other)),
+            (Is::NoMultiple { factor, params }, Some(own)) => {
                 let named = values.iter().take(64).enumerate().filter(|(param, _)| params >> param & 1 == 1);
-                own.checked_rem(named.fold(factor, |product, (_, value)| product.saturating_mul(*value))) != Some(0)
+                remainder_of(own, named.fold(factor, |product, (_, value)| product.saturating_mul(*value))) != Some(0)
             }
-            (Is::Leaving { divisor, remainder }, Value::Int(own)) => own.checked_rem(divisor) == Some(remainder),
-            (Is::NoPowerOfTwo, Value::Int(own)) => own < 1 || own & (own - 1) != 0,
+            (Is::Leaving { divisor, remainder }, Some(own)) => remainder_of(own, divisor) == Some(remainder.into()),
+            (Is::NoPowerOfTwo, Some(own)) => own < 1 || own & (own - 1) != 0,
             _ => false,
         }
     }
@@ -164,6 +167,8 @@ fn each_test_holds_for_just_the_calls_that_it_describes() {
     assert_eq!(refused(Is::NoMultiple { factor: 1, params: 0b10 }, &[5, 1]), []);
     assert_eq!(refused(Is::Leaving { divisor: 4, remainder: 2 }, &[]), [2, 6]);
     assert_eq!(refused(Is::NoPowerOfTwo, &[]), [-2, -1, 0, 3, 5, 6, 7, 9]);
+    let is_even = Test { arg: 0, is: Is::Leaving { divisor: 2, remainder: 0 } };
+    assert_eq!([u64::MAX - 1, u64::MAX].map(|seed| is_even.holds(&|_| tested_value(seed), &[])), [true, false]);
     for relation in Relation::ALL {
         let holds = |relation: Relation, left| relation.holds(Value::Float(left), Value::Float(0.5));
         assert!([0.0, 0.5, 1.0].into_iter().all(|left| holds(relation, left) != holds(relation.opposite(), left)));

@@ -162,7 +162,7 @@ impl TestReader<'_> {
         let [name, operator, right] = text.split(' ').collect::<Vec<_>>()[..] else { return None };
         let (arg, relation) = (self.position(name)?, Relation::ALL.into_iter().find(|it| it.operator() == operator)?);
         let is = match self.arguments[arg] {
-            Value::Int(_) => match right.parse() {
+            Value::Int(_) | Value::Large(_) => match right.parse() {
                 Ok(value) => Is::Beside(relation, Value::Int(value)),
                 Err(_) => Is::BesideArgument(relation, self.integer(right)?),
             },
@@ -200,7 +200,7 @@ impl TestReader<'_> {
     }
 
     fn integer(&self, name: &str) -> Option<usize> {
-        self.position(name).filter(|arg| matches!(self.arguments[*arg], Value::Int(_)))
+        self.position(name).filter(|arg| self.arguments[*arg].as_integer().is_some())
     }
 }
 

@@ -36,7 +36,7 @@ pub fn call(instance: &Instance, text: &str) -> Option<Vec<Value>> {
     let mut arguments = example.unwrap_or_else(|| function.args.iter().map(of_its_type).collect());
     for (at, (_, text)) in scalars(function).zip(&pairs) {
         arguments[at] = match arguments[at] {
-            Value::Int(_) => Value::Int(text.parse().ok()?),
+            Value::Int(_) | Value::Large(_) => Value::parse_integer(text)?,
             Value::Bool(_) => Value::Bool(text.parse().ok()?),
             Value::Float(_) => Value::Float(text.parse().ok()?),
         };

@@ -65,16 +65,17 @@ impl Filler<'_> {
     fn interval(&self, low: &Expr, high: &Expr, includes_high: bool) -> Result<Interval, DataError> {
         let Self { layout, env, .. } = self;
         let (Ok(low), Ok(high)) = (env.eval(low), env.eval(high)) else { return Err(self.unfit("")) };
-        let (is_empty, last) = match (low, high, low.cast(Number::F64), high.cast(Number::F64)) {
-            (Value::Int(low), Value::Int(high), ..) => (
-                low > high || low == high && !includes_high,
-                Value::Int(high.saturating_sub(i64::from(!includes_high))),
-            ),
-            (.., Some(Value::Float(from)), Some(Value::Float(to))) if (from + to).is_finite() => {
-                (from > to || from == to && !includes_high, high)
-            }
-            _ => return Err(self.unfit("")),
-        };
+        let (is_empty, last) =
+            match (low.as_integer(), high.as_integer(), low.cast(Number::F64), high.cast(Number::F64)) {
+                (Some(from), Some(to), ..) => (
+                    from > to || from == to && !includes_high,
+                    Value::of_integer(to - i128::from(!includes_high)).unwrap_or(high),
+                ),
+                (.., Some(Value::Float(from)), Some(Value::Float(to))) if (from + to).is_finite() => {
+                    (from > to || from == to && !includes_high, high)
+                }
+                _ => return Err(self.unfit("")),
+            };
         if layout.len > 0 && is_empty {
             return Err(self.invalid("is an empty range"));
         }
@@ -100,6 +101,7 @@ impl Filler<'_> {
                     let value = Env { locals: &[Value::Int(element as i64)], ..env }.eval(value);
                     current = match value.ok().and_then(|value| value.cast(number)) {
                         Some(Value::Int(int)) => int as T,
+                        Some(Value::Large(large)) => large as T,
                         Some(Value::Float(float)) if number.is_half() => half::narrow(number, float) as T,
                         Some(Value::Float(float)) => float as T,
                         _ => return Err(self.unfit(&format!(" at element {element}"))),

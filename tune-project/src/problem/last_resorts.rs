@@ -68,7 +68,7 @@ fn calls_like(instance: &Instance, device: Properties, workload: &Case) -> Vec<C
         let all: Vec<Value> = match own[arg] {
             Value::Bool(flag) => vec![Value::Bool(!flag)],
             Value::Float(_) => FLOATS.map(Value::Float).into(),
-            Value::Int(_) => {
+            Value::Int(_) | Value::Large(_) => {
                 let ascending = integers.clone().take_while(|value| steps(&with(own, arg, *value)) <= most_steps);
                 ascending.chain([0, -1].map(Value::Int)).collect()
             }

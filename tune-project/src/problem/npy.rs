@@ -91,7 +91,7 @@ impl Stored {
         let value = with_number!(from, T => match T::from_ne_bytes(own[..].try_into().ok()?) {
             bits if from.is_half() => Value::Float(half::widen(from, bits as u16).into()),
             float if from.is_float() => Value::Float(float as f64),
-            int => Value::Int(i64::try_from(int as i128).ok()?),
+            int => Value::of_integer(int as i128)?,
         });
         let is_infinite = |value: Value| value.as_float().is_infinite();
         value.cast(to).filter(|cast| is_infinite(*cast) == is_infinite(value)).map(|cast| cast.bits(to))

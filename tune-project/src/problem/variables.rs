@@ -58,8 +58,10 @@ pub fn other_values(rules: &Rules, arg: usize) -> Vec<Value> {
         Value::Bool(flag) => vec![Value::Bool(!flag)],
         Value::Float(_) => FLOATS.map(Value::Float).into(),
         Value::Int(_) if rules.function().offset_at(arg).is_some() => OFFSETS.map(Value::Int).into(),
-        Value::Int(tuned) => {
-            [tuned.saturating_add(1), 1, 0, 2, 3, tuned.saturating_sub(1), -1, -2].map(Value::Int).into()
+        Value::Int(_) | Value::Large(_) => {
+            let tuned = tuned.as_integer().unwrap_or(0);
+            let above = if tuned == i64::MAX.into() { tuned } else { tuned + 1 };
+            [above, 1, 0, 2, 3, tuned - 1, -1, -2].into_iter().filter_map(Value::of_integer).collect()
         }
     };
     if let ArgKind::Number(ty) = rules.function().args[arg].kind {

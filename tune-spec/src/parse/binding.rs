@@ -61,6 +61,9 @@ impl Body<'_> {
         }
         for number in value.numbers() {
             let local = self.new_local();
+            if self.scope.function.may_be_large(&number.expr, &self.plan.large_locals) {
+                self.plan.large_locals.push(local);
+            }
             out.push(Statement::Let { local, value: std::mem::replace(&mut number.expr, Expr::Local(local)) });
         }
         self.take_apart(pat, value, names)

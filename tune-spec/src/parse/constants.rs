@@ -21,7 +21,7 @@ impl Scope<'_> {
             package.constants.borrow_mut().insert(question, constant);
             package.claim(|| Claim::Const { path: path.clone(), value });
             let kind = match value {
-                Value::Int(_) => Kind::Int,
+                Value::Int(_) | Value::Large(_) => Kind::Int,
                 Value::Bool(_) => Kind::Bool,
                 Value::Float(_) => Kind::Float,
             };
@@ -45,7 +45,7 @@ impl Scope<'_> {
         }
         let value =
             Env::default().eval(&lowered).ok().and_then(|value| number.map_or(Some(value), |to| value.cast(to)));
-        let cure = "write it without wrapping, and below 2^63";
+        let cure = "write it without wrapping, or write the value out";
         Ok(Constant {
             value: value.ok_or_else(|| error(expr, "the tuner finds that the value overflows", cure))?,
             number,

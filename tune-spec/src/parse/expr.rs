@@ -30,7 +30,9 @@ fn unsupported(expr: &syn::Expr) -> Error {
 /// Lets an integer literal stand beside a float, as in `beta == 0`.
 pub(super) fn agree(typed: Typed, kind: Kind) -> Typed {
     match (&typed.expr, kind) {
-        (Expr::Literal(Value::Int(value)), Kind::Float) => Typed::new(Expr::Literal(Value::Float(*value as f64)), kind),
+        (Expr::Literal(value @ (Value::Int(_) | Value::Large(_))), Kind::Float) => {
+            Typed::new(Expr::Literal(Value::Float(value.as_float())), kind)
+        }
         _ => typed,
     }
 }
@@ -101,7 +103,7 @@ impl Scope<'_> {
             Lit::Int(int) if int.suffix().starts_with('f') => {
                 (float(int.base10_digits()).map(Value::Float), Kind::Float)
             }
-            Lit::Int(int) => (format!("{sign}{}", int.base10_digits()).parse().ok().map(Value::Int), Kind::Int),
+            Lit::Int(int) => (Value::parse_integer(&format!("{sign}{}", int.base10_digits())), Kind::Int),
             Lit::Float(number) => (float(number.base10_digits()).map(Value::Float), Kind::Float),
             _ => {
                 return Err(error(
@@ -130,7 +132,8 @@ impl Scope<'_> {
         let greatest = if number == Number::F32 { f32::MAX.into() } else { f64::MAX };
         let value = match (name.as_str(), number.is_float()) {
             ("MIN", false) => Value::Int(number.bounds().0),
-            ("MAX", false) if !matches!(number, Number::U64 | Number::Usize) => Value::Int(number.bounds().1),
+            ("MAX", false) if number.has_large_values() => Value::Large(u64::MAX),
+            ("MAX", false) => Value::Int(number.bounds().1),
             ("MIN", true) => Value::Float(-greatest),
             ("MAX", true) => Value::Float(greatest),
             ("BITS", false) => {
@@ -232,6 +235,9 @@ impl Scope<'_> {
             (_, Kind::Int) if !matches!(op, And | Or) => Kind::Int,
             (_, kind) => return Err(misapplied(left, op.name(), kind)),
         };
+        if let Some(large) = large_result(op, &a.expr, &b.expr) {
+            return Ok(Typed::new(Expr::Literal(large), kind));
+        }
         let [a, b] = if op.is_comparison() { self.at_own_precision([a, b]) } else { [a.expr, b.expr] };
         Ok(Typed::new(Expr::Binary(op, Box::new(a), Box::new(b)), kind))
     }
@@ -293,6 +299,19 @@ pub(super) fn only_value(block: &syn::Block) -> Result<&syn::Expr> {
         [syn::Stmt::Expr(value, None)] => Ok(value),
         _ => Err(error(block, "a block that gives a value holds one expression", "move the rest before it")),
     }
+}
+
+/// The value of an operation on two literals, if only a `u64` holds it, as with `1 << 63`.
+fn large_result(op: Binary, left: &Expr, right: &Expr) -> Option<Value> {
+    let (&Expr::Literal(Value::Int(a)), &Expr::Literal(Value::Int(b))) = (left, right) else { return None };
+    let exact = match (op, i128::from(a), i128::from(b)) {
+        (Binary::Add, a, b) => a + b,
+        (Binary::Mul, a, b) => a * b,
+        (Binary::Shl, a, b @ 0..64) => a << b,
+        (Binary::Pow, a, b) => a.checked_pow(b.try_into().ok()?)?,
+        _ => return None,
+    };
+    Value::of_integer(exact).filter(|value| matches!(value, Value::Large(_)))
 }
 
 /// The `T` of `size_of::<T>()`.

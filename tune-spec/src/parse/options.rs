@@ -98,9 +98,8 @@ impl Parser {
 
     pub(super) fn amount(&self, item: &Item, fits: fn(f64) -> bool, cure: &str) -> Result<f64> {
         let amount = match self.scope(Place::Constant).constant(item.value()?)? {
-            Value::Int(int) => int as f64,
-            Value::Float(float) => float,
             Value::Bool(_) => f64::NAN,
+            number => number.as_float(),
         };
         if amount.is_finite() && fits(amount) {
             return Ok(amount);

@@ -163,6 +163,7 @@ fn integers(scope: &Scope, part: &Expr) -> Result<Vec<i64>> {
         },
         _ => match scope.constant(part)? {
             Value::Int(value) => Ok(vec![value]),
+            Value::Large(_) => Err(error(part, "this is too large for a parameter", "use a value below 2^63")),
             _ => Err(error(part, "a parameter's values are all integers, all `bool`s or all strings", FORMS)),
         },
     }

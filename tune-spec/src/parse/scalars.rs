@@ -159,6 +159,11 @@ impl Scalars {
 /// `value` as the workload keeps it for the argument at this position.
 fn fitted(parser: &Parser, arg: usize, value: Value, written: &syn::Expr) -> Result<Value> {
     let function = &parser.function;
+    if matches!(value, Value::Large(_)) && function.size_args().contains(&arg) {
+        let what =
+            format!("a `#[len]` or a `define` names `{}`, so it is a size, and below 2^63", function.args[arg].name);
+        return Err(error(written, what, "give a smaller value, or pass the argument only to the kernel"));
+    }
     function.workload_value(arg, value).map_err(|ty| {
         let what = format!("`{value}` is not a value of `{}: {ty}`", function.args[arg].name);
         error(written, what, "give one that the argument can hold")

@@ -96,6 +96,7 @@ impl Scope<'_> {
     pub fn constant_int(&self, expr: &syn::Expr) -> Result<i64> {
         match self.constant(expr)? {
             Value::Int(value) => Ok(value),
+            Value::Large(_) => Err(error(expr, "this number is too large here", "use one below 2^63")),
             other => Err(error(expr, format!("expected an integer, found `{other}`"), "write a whole number")),
         }
     }

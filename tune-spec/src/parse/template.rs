@@ -114,6 +114,7 @@ impl Scope<'_> {
     fn constant_argument(&self, written: &syn::Expr) -> Result<String> {
         match self.constant(written) {
             Ok(Value::Int(int)) => Ok(int.to_string()),
+            Ok(Value::Large(large)) => Ok(format!("{large}ull")),
             Ok(Value::Bool(flag)) => Ok(flag.to_string()),
             _ => Err(error(written, "a template's argument cannot be computed here", "name it in `define(..)`")),
         }

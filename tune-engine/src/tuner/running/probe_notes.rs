@@ -27,7 +27,7 @@ pub struct ProbeNotes {
 
 /// The integers that are 0 or below in `call`, and above it in `workload`.
 fn low_arguments<'a>(call: &'a Case, workload: &'a Case) -> impl Iterator<Item = usize> + 'a {
-    let is_low = |pair| matches!(pair, (&Value::Int(..=0), &Value::Int(1..)));
+    let is_low = |pair| matches!(pair, (&Value::Int(..=0), &(Value::Int(1..) | Value::Large(_))));
     zip(&call.arguments, &workload.arguments).enumerate().filter(move |(_, pair)| is_low(*pair)).map(|(arg, _)| arg)
 }
 

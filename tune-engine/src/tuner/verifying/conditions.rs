@@ -182,6 +182,8 @@ impl Fitter<'_> {
 
     /// What may be said of one argument of a failure, the most general first.
     fn tests_of(&self, arg: usize, failure: Observation, left: &Rows, varying: &[usize]) -> Vec<Is> {
+        // No bound of a test is above the largest `i64`.
+        let bound = |value: Value| value.as_integer().map_or(0, |it| it.try_into().unwrap_or(i64::MAX));
         let own = match failure.arguments[arg] {
             flag @ Value::Bool(_) => return vec![Is::Beside(Relation::Equal, flag)],
             Value::Float(_) => {
@@ -190,9 +192,10 @@ impl Fitter<'_> {
                     .map(|it| Is::Beside(it, zero));
                 return [&beside_zero[..], &[Is::Beside(Relation::Equal, one)]].concat();
             }
-            Value::Int(own) => own,
+            integer => bound(integer),
         };
-        let value = |at: usize| if let Value::Int(value) = self.rows[at].arguments[arg] { value } else { 0 };
+        let (exact, value) =
+            (failure.arguments[arg].as_integer().unwrap_or(0), |at: usize| bound(self.rows[at].arguments[arg]));
         let passing = BTreeSet::from_iter(self.passes.iter().chain(self.at_workloads.iter()).map(value));
         let failing = BTreeSet::from_iter(left.iter().map(value));
         // A bound goes right up to the nearest pass, since nothing is known of the values between.
@@ -213,13 +216,14 @@ impl Fitter<'_> {
         all.extend((2..=16).chain((5..=12).map(|bits| 1 << bits)).map(|factor| Is::NoMultiple { factor, params: 0 }));
         all.extend(bits.iter().flat_map(|&params| [2, 4, 8, 16].map(|factor| Is::NoMultiple { factor, params })));
         all.push(Is::NoPowerOfTwo);
-        all.extend([2, 3, 4, 8, 16].map(|divisor| Is::Leaving { divisor, remainder: own.rem_euclid(divisor) }));
-        for &other in
-            varying.iter().filter(|other| **other != arg && matches!(failure.arguments[**other], Value::Int(_)))
+        all.extend(
+            [2, 3, 4, 8, 16].map(|divisor| Is::Leaving { divisor, remainder: exact.rem_euclid(divisor.into()) as i64 }),
+        );
+        for &other in varying.iter().filter(|other| **other != arg && failure.arguments[**other].as_integer().is_some())
         {
             all.extend([Relation::Less, Relation::Unequal].map(|relation| Is::BesideArgument(relation, other)));
         }
-        all.push(Is::Beside(Relation::Equal, Value::Int(own)));
+        all.extend((exact == own.into()).then_some(Is::Beside(Relation::Equal, Value::Int(own))));
         all
     }
 }

@@ -98,6 +98,66 @@ static inline long long tune_integer(tune_call *call, enum tune_operator op, lon
     return result;
 }
 
+/* An integer that may be a `u64` above TUNE_MOST, whose `bits` are then negative. */
+typedef struct tune_wide {
+    long long bits;
+    int is_large;
+} tune_wide;
+
+static inline tune_wide tune_of_signed(long long a) {
+    const tune_wide wide = {a, 0};
+    return wide;
+}
+
+static inline tune_wide tune_of_unsigned(unsigned long long a) {
+    const tune_wide wide = {(long long)a, a > (unsigned long long)TUNE_MOST};
+    return wide;
+}
+
+static inline long long tune_as_signed(tune_call *call, tune_wide a) {
+    return a.is_large ? tune_overflow(call) : a.bits;
+}
+
+static inline unsigned long long tune_as_unsigned(tune_call *call, tune_wide a) {
+    return (unsigned long long)(a.bits < 0 && !a.is_large ? tune_overflow(call) : a.bits);
+}
+
+static inline double tune_as_double(tune_wide a) {
+    return a.is_large ? (double)(unsigned long long)a.bits : (double)a.bits;
+}
+
+static inline double tune_as_single(tune_wide a) {
+    return (double)(a.is_large ? (float)(unsigned long long)a.bits : (float)a.bits);
+}
+
+/* An operation on two of those. It is that of `i64` unless one is large, and then that of `u64`. */
+static inline tune_wide tune_wide_integer(tune_call *call, enum tune_operator op, tune_wide left, tune_wide right) {
+    unsigned long long a, b;
+    if (!left.is_large && !right.is_large) return tune_of_signed(tune_integer(call, op, left.bits, right.bits));
+    if (op >= tune_eq && op <= tune_ge) {
+        /* Two large numbers are ordered as their bits are. */
+        if (left.is_large == right.is_large) return tune_of_signed(tune_integer(call, op, left.bits, right.bits));
+        return tune_of_signed(tune_integer(call, op, left.is_large, right.is_large));
+    }
+    if (op == tune_and) return tune_of_unsigned((unsigned long long)(left.bits & right.bits));
+    a = tune_as_unsigned(call, left);
+    b = tune_as_unsigned(call, right);
+    if (op == tune_add && a + b >= a) return tune_of_unsigned(a + b);
+    if (op == tune_sub && a >= b) return tune_of_unsigned(a - b);
+    if ((op == tune_div || op == tune_rem) && b > 0) return tune_of_unsigned(op == tune_div ? a / b : a % b);
+    if (op == tune_shr && b < 64) return tune_of_unsigned(a >> b);
+    if (op == tune_or || op == tune_xor) return tune_of_unsigned(op == tune_or ? a | b : a ^ b);
+    if (op == tune_min || op == tune_max) return tune_of_unsigned((a < b) == (op == tune_min) ? a : b);
+    if (op == tune_is_multiple_of) return tune_of_signed(b == 0 ? a == 0 : a % b == 0);
+    return tune_of_signed(tune_overflow(call));
+}
+
+/* A `u64` argument as a limit's test reads it: its bits, which count as an overflow if it is large. */
+static inline long long tune_flag_large(tune_call *call, long long bits) {
+    if (bits < 0) call->has_overflowed = 1;
+    return bits;
+}
+
 static inline long long tune_bits(double a) {
     long long bits;
     memcpy(&bits, &a, sizeof bits);

@@ -53,7 +53,7 @@ impl<'a> Evaluator<'a> {
         let sorts: [Vec<String>; 6] = [
             function.whole_key().map(value).collect(),
             arguments(&function.axis_args()),
-            arguments(&self.tested),
+            self.tested.iter().map(|arg| format!("return {};", translator.tested(*arg))).collect(),
             self.conditions.iter().copied().map(value).chain(function.variant_defines().map(has_value)).collect(),
             arguments(&self.beside_device),
             function.defines.iter().filter(|define| define.is_per_call).map(|define| value(&define.value)).collect(),

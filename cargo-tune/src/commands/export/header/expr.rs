@@ -26,8 +26,58 @@ impl Translator<'_> {
         if self.kind(expr) == Kind::Float { format!("tune_bits({})", self.value(expr)) } else { self.value(expr) }
     }
 
+    /// An argument as a limit's tests read it.
+    pub(super) fn tested(&self, arg: usize) -> String {
+        match self.passed_value(arg) {
+            (bits, Kind::Int) if self.number(arg).is_some_and(Number::has_large_values) => {
+                format!("tune_flag_large(call, {bits})")
+            }
+            _ => self.constant(&Expr::Arg(arg)),
+        }
+    }
+
+    /// Whether an integer may be above the largest `long long`.
+    fn may_be_large(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Arg(arg) => self.number(*arg).is_some_and(Number::has_large_values),
+            Expr::Cast(_, ty) => ty.resolve(self.types).has_large_values(),
+            _ => self.function.may_be_large(expr, &[]),
+        }
+    }
+
+    /// An integer as a `tune_wide`.
+    fn wide(&self, expr: &Expr) -> String {
+        let of_bits = |bits: String| format!("tune_of_unsigned((unsigned long long){bits})");
+        match expr {
+            _ if !self.may_be_large(expr) => format!("tune_of_signed({})", self.value(expr)),
+            Expr::Literal(Value::Large(large)) => format!("tune_of_unsigned({large}ULL)"),
+            Expr::Arg(arg) => match self.passed_value(*arg) {
+                (bits, Kind::Int) => of_bits(bits),
+                (float, kind) => of_bits(cast(&float, kind, Number::U64)),
+            },
+            Expr::Cast(inner, _) if self.kind(inner) == Kind::Float => of_bits(self.cast(inner, Number::U64)),
+            Expr::Cast(inner, _) => format!("tune_of_unsigned(tune_as_unsigned(call, {}))", self.wide(inner)),
+            Expr::Widen(inner, _) => self.wide(inner),
+            Expr::Binary(op, left, right) => self.wide_operation(*op, left, right),
+            Expr::If(test, yes, no) => format!("({} ? {} : {})", self.test(test), self.wide(yes), self.wide(no)),
+            _ => unreachable!("nothing else may be large"),
+        }
+    }
+
+    fn wide_operation(&self, op: Binary, left: &Expr, right: &Expr) -> String {
+        format!("tune_wide_integer(call, tune_{}, {}, {})", operator(op), self.wide(left), self.wide(right))
+    }
+
     fn value(&self, expr: &Expr) -> String {
         match expr {
+            _ if self.may_be_large(expr) => format!("tune_as_signed(call, {})", self.wide(expr)),
+            Expr::Binary(op, left, right)
+                if (op.is_comparison() || op.on_large().is_some())
+                    && (self.may_be_large(left) || self.may_be_large(right)) =>
+            {
+                format!("{}.bits", self.wide_operation(*op, left, right))
+            }
+            Expr::Literal(Value::Large(_)) => unreachable!("it is large"),
             Expr::Literal(Value::Int(value)) => integer(*value),
             Expr::Literal(Value::Bool(flag)) => u8::from(*flag).to_string(),
             Expr::Literal(Value::Float(value)) => format!("tune_from_bits({})", integer(value.to_bits() as i64)),
@@ -81,11 +131,10 @@ impl Translator<'_> {
     }
 
     fn cast(&self, inner: &Expr, to: Number) -> String {
-        match inner {
-            // One that is too large for a `long long` arrives as negative, and still has a value as a float.
-            Expr::Arg(arg) if to.is_float() && matches!(self.number(*arg), Some(Number::U64 | Number::Usize)) => {
-                let (value, kind) = self.passed_value(*arg);
-                cast(&if kind == Kind::Float { value } else { format!("(unsigned long long){value}") }, kind, to)
+        match to {
+            Number::F32 if self.may_be_large(inner) => format!("tune_as_single({})", self.wide(inner)),
+            _ if to.is_float() && self.may_be_large(inner) => {
+                cast(&format!("tune_as_double({})", self.wide(inner)), Kind::Float, to)
             }
             _ => cast(&self.value(inner), self.kind(inner), to),
         }

@@ -128,8 +128,10 @@ static inline int tune_matches(const tune_table *table, size_t first, tune_numbe
     return 1;
 }
 
-static inline long long tune_tested(const tune_table *table, size_t argument, tune_call *call) {
-    return tune_saturated(table, table->expressions->axes + argument, call);
+static inline tune_wide tune_tested(const tune_table *table, size_t argument, tune_call *call) {
+    const long long value = tune_evaluate(table, table->expressions->axes + argument, call);
+    if (!call->has_overflowed) return tune_of_signed(value);
+    return value < 0 ? tune_of_unsigned((unsigned long long)value) : tune_of_signed(TUNE_MOST);
 }
 
 /* The divisor of a `tune_no_multiple`. One that overflows is merely very large. */
@@ -148,20 +150,21 @@ static inline long long tune_divisor(const tune_test *test, tune_call *call) {
 }
 
 static inline int tune_holds(const tune_table *table, const tune_test *test, tune_call *call) {
-    const long long own = tune_tested(table, test->argument, call);
-    long long other = test->operand;
+    const tune_wide own = tune_tested(table, test->argument, call);
+    tune_wide other = tune_of_signed(test->operand);
     switch (test->kind) {
     case tune_beside: break;
-    case tune_beside_real: return tune_real(test->relation, tune_from_bits(own), tune_from_bits(other)) > 0;
-    case tune_beside_argument: other = tune_tested(table, (size_t)other, call); break;
+    case tune_beside_real: return tune_real(test->relation, tune_from_bits(own.bits), tune_from_bits(other.bits)) > 0;
+    case tune_beside_argument: other = tune_tested(table, (size_t)test->operand, call); break;
     case tune_no_multiple:
-        other = tune_divisor(test, call);
+        other = tune_of_signed(tune_divisor(test, call));
         call->has_overflowed = 0;
-        return tune_integer(call, tune_rem, own, other) != 0 || call->has_overflowed;
-    case tune_leaving: return tune_integer(call, tune_rem, own, other) == test->more;
-    case tune_no_power_of_two: return !tune_integer(call, tune_is_power_of_two, own, 0);
+        return tune_wide_integer(call, tune_rem, own, other).bits != 0 || call->has_overflowed;
+    case tune_leaving: return tune_wide_integer(call, tune_rem, own, other).bits == test->more;
+    case tune_no_power_of_two:
+        return own.is_large ? own.bits != TUNE_LEAST : !tune_integer(call, tune_is_power_of_two, own.bits, 0);
     }
-    return tune_integer(call, test->relation, own, other) != 0;
+    return tune_wide_integer(call, test->relation, own, other).bits != 0;
 }
 
 static inline int tune_rules_out(const tune_table *table, const tune_limit *limit, tune_call *call) {

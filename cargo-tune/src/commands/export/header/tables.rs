@@ -196,6 +196,7 @@ impl<'a> Tables<'a> {
 fn bits(value: Value) -> i64 {
     match value {
         Value::Int(value) => value,
+        Value::Large(value) => value as i64,
         Value::Bool(flag) => flag.into(),
         Value::Float(value) => value.to_bits() as i64,
     }
