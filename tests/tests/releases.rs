@@ -42,12 +42,30 @@ echo 1
 
 #[test]
 fn programs_written_for_a_release_still_work() {
+    // This package's build only reads the cache, and its other features would have the whole tuner compiled again for that.
+    run_fixtures(|project| {
+        project.edit(
+            "attribute/Cargo.toml",
+            r#"tune-build = { workspace = true, features = ["opencl"] }"#,
+            "tune-build.workspace = true",
+        );
+    });
+}
+
+#[test]
+#[ignore = "slow: `scripts/test-slow` runs it"]
+fn they_do_so_with_their_manifests_as_released() {
+    run_fixtures(|_| {});
+}
+
+fn run_fixtures(adjust: fn(&Project)) {
     for fixture in fixtures::named("release-") {
         let project = Project::new("released");
         std::fs::remove_file(project.root().join("build.rs")).unwrap();
         project.command("cp").arg("-R").arg(fixture.join(".")).arg(".").ok();
         // The script makes an entry stale with a comment. That no longer does, on purpose, so its copy adds code.
         project.edit("check.sh", "echo '// Changed.'", "echo '#define CHANGED'");
+        adjust(&project);
         let patches = PACKAGES.map(|(name, folder)| format!("{name}.path = {:?}\n", repository().join(folder)));
         project.write(".cargo/config.toml", format!("[patch.crates-io]\n{}", patches.concat()));
         project.write("bin/sbatch", SBATCH).write("bin/squeue", "#!/bin/sh\n").write("bin/slurm.conf", "");

@@ -23,8 +23,42 @@ fn with_stride(name: &'static str, body: &'static str) -> Function {
         .and("require(n >= 1)")
 }
 
+/// The functions that are further cases of a kind which another stands for. They are left to the slow test.
+const FURTHER: [&str; 14] = [
+    "one_remainder",
+    "empty",
+    "stride",
+    "unround",
+    "signed",
+    "far_read",
+    "long_and_flagged",
+    "small",
+    "sign",
+    "from_file",
+    "rounds",
+    "stated_by_setup",
+    "float_ruled_out",
+    "scatters",
+];
+
 #[test]
 fn a_mistake_that_any_argument_shows_is_rejected_in_the_plainest_call() {
+    wrong_forms_are_rejected(|function| !FURTHER.contains(&function.name));
+}
+
+#[test]
+fn a_call_that_has_no_right_answer_or_is_ruled_out_rejects_nothing() {
+    right_forms_win(|function| !FURTHER.contains(&function.name));
+}
+
+#[test]
+#[ignore = "slow: `scripts/test-slow` runs it"]
+fn further_cases_of_each_kind_are_judged_alike() {
+    wrong_forms_are_rejected(|_| true);
+    right_forms_win(|_| true);
+}
+
+fn wrong_forms_are_rejected(is_chosen: fn(&Function) -> bool) {
     let settings = ["s = Settings { gain: 2.0, flip: 0 }", "s: Settings", "s", "Settings s"];
     let wrong = [
         (
@@ -123,7 +157,7 @@ fn a_mistake_that_any_argument_shows_is_rejected_in_the_plainest_call() {
             "workload(n = 1),",
         ),
     ];
-    let (functions, places): (Vec<_>, Vec<_>) = wrong.into_iter().unzip();
+    let (functions, places): (Vec<_>, Vec<_>) = wrong.into_iter().filter(|(function, _)| is_chosen(function)).unzip();
     let project = package("drawn-wrong", &functions, "");
     project.write("from.npy", npy("<u4", &Vec::from_iter((0..1024u32).map(|at| (at * 7 % 512).to_le_bytes()))));
     project.write("x.npy", npy("<f4", &[0.5f32.to_le_bytes(); 1024]));
@@ -135,8 +169,7 @@ fn a_mistake_that_any_argument_shows_is_rejected_in_the_plainest_call() {
     tuned.lacks("warning");
 }
 
-#[test]
-fn a_call_that_has_no_right_answer_or_is_ruled_out_rejects_nothing() {
+fn right_forms_win(is_chosen: fn(&Function) -> bool) {
     const LAST_WINS_OR_FIRST: &str =
         "if (i == 0) for (int j = 0; j < n; j++) { int at = FORM ? n - 1 - j : j; y[at * step] = x[at]; }";
     const IGNORES_THE_FLAG: &str = "if (i < n) y[i] = !FORM && relu ? 0 : x[i];";
@@ -167,6 +200,7 @@ fn a_call_that_has_no_right_answer_or_is_ruled_out_rejects_nothing() {
         )
         .taking(["to = \"to.npy\"", "#[len(n)] to: &Buffer<u32>", "to", "__global const uint *to"]),
     ];
+    let functions = Vec::from_iter(functions.into_iter().filter(is_chosen));
     let project = package("drawn-right", &functions, "");
     project.write("to.npy", npy("<u4", &Vec::from_iter((0..1024u32).map(|at| (at ^ 5).to_le_bytes()))));
     let host = "pub fn copy(_: u32, x: &[f32], y: &mut [f32]) { assert!(x.len() >= 3); y.copy_from_slice(x) }
