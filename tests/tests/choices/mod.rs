@@ -77,8 +77,19 @@ impl Call<'_> {
     }
 }
 
+/// `verify` makes a thousand calls for each row, so here it gets only ties and ranges.
 #[test]
 fn every_reader_of_a_cache_chooses_alike() {
+    compare_readers(&["tied", "ranged"]);
+}
+
+#[test]
+#[ignore = "slow: `scripts/test-slow` runs it"]
+fn verify_chooses_alike_for_every_function() {
+    compare_readers(&Vec::from_iter(functions::functions().into_iter().map(|(name, _)| name)));
+}
+
+fn compare_readers(verified: &[&str]) {
     let (project, rng) = (Project::new("choices"), &mut Rng::with_seed(SEED));
     project.write("set.cl", functions::KERNEL).write("src/main.rs", functions::rust_program());
     let package = Package::load(&project.root(), &|_| None);
@@ -115,7 +126,8 @@ fn every_reader_of_a_cache_chooses_alike() {
     calls.retain(|call| std::ptr::eq(call.machine, &machines[0]));
     the_program_agrees(&project, &calls);
     bench_agrees(&project, &tables, &machines[0]);
-    verify_agrees(&project, &calls);
+    calls.retain(|call| verified.contains(&&*call.table.instance.function().name));
+    verify_agrees(&project, verified, &calls);
 }
 
 /// Some are near a workload's, some are of any size, and some are at the ends of their types.
@@ -251,8 +263,8 @@ fn bench_agrees(project: &Project, tables: &[Table], machine: &Machine) {
 }
 
 /// It checks the default, and what is launched for the largest call of each workload or region that launches it.
-fn verify_agrees(project: &Project, calls: &[Call]) {
-    let outcome = project.tune("verify --quick").run();
+fn verify_agrees(project: &Project, functions: &[&str], calls: &[Call]) {
+    let outcome = project.tune("verify --quick").args(functions).run();
     let named = cells(&outcome.stdout).into_iter().map(|line| (line[0].to_owned(), line[5].to_owned()));
     let launched = calls.iter().filter(|call| call.is_of_workload && call.launched() != "-");
     let launched = launched.map(|call| (call.table.instance.label(), format!("P={}", call.launched())));
