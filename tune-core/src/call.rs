@@ -18,6 +18,8 @@ pub type BufferNumber = Option<usize>;
 pub struct Slot<M = BufferNumber> {
     /// Its memory.
     pub handle: M,
+    /// Its first byte in that memory. It is 0 unless kernels take it by `whole()`, and then no slice is made of it.
+    pub start: usize,
     /// The size that its `#[len]` or `scratch!` declares.
     pub bytes: usize,
 }
@@ -87,9 +89,15 @@ pub struct Launch {
 }
 
 impl<M: Copy> Slot<M> {
+    /// The first `bytes` of some memory.
+    #[inline]
+    pub fn new(handle: M, bytes: usize) -> Self {
+        Self { handle, start: 0, bytes }
+    }
+
     /// This buffer, with its memory named in another way.
     pub fn bound<N>(&self, memory: impl FnOnce(M) -> N) -> Slot<N> {
-        Slot { handle: memory(self.handle), bytes: self.bytes }
+        Slot { handle: memory(self.handle), start: self.start, bytes: self.bytes }
     }
 }
 

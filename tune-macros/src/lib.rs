@@ -7,6 +7,7 @@ mod defines;
 mod element;
 mod expr;
 mod module;
+mod offsets;
 mod params;
 mod plan;
 mod runtime_name;

@@ -2,6 +2,7 @@
 
 use crate::buffer::{self, buffer_type};
 use crate::expr::{argument, compile, element_type, field, number_type};
+use crate::offsets;
 use crate::wrapper::{arg_names, module_name};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -152,7 +153,7 @@ fn scalars(function: &Function) -> (Vec<usize>, Vec<TokenStream>) {
 fn call(function: &Function) -> TokenStream {
     let (generics, (positions, types)) = (generics(function), scalars(function));
     let fields = positions.into_iter().map(field);
-    let offsets = function.offsets.iter().map(|offset| field(offset.arg));
+    let (offsets, offset_method) = (offsets::fields(function), offsets::method(function));
     let select = |values: Vec<TokenStream>| {
         let positions = 0..values.len();
         quote!(match index { #(#positions => Some(#values),)* _ => None })
@@ -205,6 +206,7 @@ fn call(function: &Function) -> TokenStream {
             fn shape(&self, index: usize) -> Option<__tune::Shape> {
                 #shapes
             }
+            #offset_method
             fn key(&self, index: usize) -> Option<i64> {
                 #keys
             }
@@ -235,16 +237,24 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     let (generics, (positions, types)) = (generics(function), scalars(function));
     let (fields, values): (Vec<_>, Vec<_>) = positions.iter().map(|&index| (field(index), &names[index])).unzip();
     let bounds = quote!(<#(#generics: ::tune_runtime::Scalar),*>);
-    let offsets = Vec::from_iter(function.offsets.iter().map(|offset| field(offset.arg)));
+    let offsets = offsets::fields(function);
     let call =
-        quote!(&__Call::<#(#generics),*> { #(#fields: #values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData });
+        quote!(__Call::<#(#generics),*> { #(#fields: #values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData });
     // Where `explain` has a `bool` for an optional buffer, a launch has the buffer.
     let passed = |index: usize| match (function.args[index].is_optional(), &names[index]) {
         (true, name) => quote!(#name.is_some()),
         (false, name) => quote!(#name),
     };
     let passed_values = positions.iter().map(|&index| passed(index));
-    let launched = quote!(&__Call::<#(#generics),*> { #(#fields: #passed_values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData });
+    let launched = Ident::new("call", Span::mixed_site());
+    let make_launched = quote! {
+        let mut #launched =
+            __Call::<#(#generics),*> { #(#fields: #passed_values,)* #(#offsets: 0,)* types: ::core::marker::PhantomData };
+    };
+    let (set_offsets, warm_up) =
+        (offsets::set(function, queue, names, &launched), offsets::warm_up(function, queue, &call));
+    let offset_bits = offsets.iter().map(|offset| quote!(__tune::Primitive::bits(#launched.#offset)));
+    let launched = quote!(&#launched);
     let mut scalar_types =
         types.iter().zip(&positions).filter(|(_, index)| !function.args[**index].is_optional()).map(|(ty, _)| ty);
     let all_types: Vec<TokenStream> = (function.written_args().iter())
@@ -277,11 +287,13 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     quote! {
         #[inline]
         pub(super) unsafe fn launch #bounds(#queue: &::tune_runtime::Queue, #params: Option<&[i64]>, #(#names: #all_types),*) -> ::tune_runtime::Result<()> {
+            #make_launched
             #images
+            #set_offsets
             #(#writes)*
             #capture
             // SAFETY: the buffers are borrowed as the signature says, and the caller vouches for the plan.
-            let #result = unsafe { __tune::launch(#queue, #launched, #params, &[#(#bits),*], [#(#views),*]) };
+            let #result = unsafe { __tune::launch(#queue, #launched, #params, &[#(#bits,)* #(#offset_bits),*], [#(#views),*]) };
             #(#reads)*
             #(#writes)*
             #result
@@ -297,13 +309,13 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
 
         /// The constants that a call with these arguments gets, and why. It compiles the kernel, as the call would.
         pub fn explain #bounds(#queue: &::tune_runtime::Queue, #(#values: #types),*) -> ::tune_runtime::Result<::tune_runtime::Explanation<Params>> {
-            __tune::explain(#queue, #call, Params::from_values)
+            __tune::explain(#queue, &#call, Params::from_values)
         }
 
         /// Compiles the kernel for a call with these arguments, so that the call itself does not wait for that.
         pub fn warm_up #bounds(#queue: &::tune_runtime::Queue, #(#values: #types),*) -> ::tune_runtime::Result<()> {
             // SAFETY: the author vouched for each `launch!`.
-            unsafe { __tune::warm_up(#queue, #call) }
+            unsafe { #warm_up }
         }
     }
 }

@@ -48,7 +48,7 @@ impl Calibration {
     pub fn of(stream: &dyn Stream) -> Result<Self> {
         let memory = stream.allocate(4)?;
         // SAFETY: the memory is this stream's, and holds this many bytes.
-        let command = || unsafe { stream.fill(memory.handle(), 4, Bits::new(&[0; 4])) };
+        let command = || unsafe { stream.fill((memory.handle(), 0), 4, Bits::new(&[0; 4])) };
         // The first command pays for setting the driver up.
         command().and_then(|()| stream.finish())?;
         Ok(Self::from_readings(|pause| {

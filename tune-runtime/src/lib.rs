@@ -104,10 +104,10 @@ pub mod __private {
     pub use crate::capture::{Argument, capture};
     pub use crate::element::{Plain, bytes_of, number_at, refuse_padding};
     pub use crate::image::ImageSource;
-    pub use crate::launch::bind::bind_image;
-    pub use crate::launch::call::{CompiledCall, Length, Shape};
+    pub use crate::launch::bind::{bind_image, offset_of};
+    pub use crate::launch::call::{CompiledCall, Length, OffsetUse, Shape};
     pub use crate::launch::embedded::{Binary, Fit};
-    pub use crate::launch::entry::{explain, launch, warm_up};
+    pub use crate::launch::entry::{explain, launch, warm_up, warm_up_views};
     pub use crate::launch::pass::{Launch, Pass, Stop};
     pub use crate::launch::scratch::Named;
     pub use crate::launch::table::*;

@@ -35,7 +35,9 @@ impl Queue {
         if view.bytes > 0 {
             let zero = Bits::new(&[0; 8][..1 << view.bytes.trailing_zeros().min(3)]);
             // SAFETY: the buffer was just made on this stream, with this many bytes, a multiple of the pattern's.
-            self.copy_in_order(view.used(true), || unsafe { self.stream().fill(view.whole.handle, view.bytes, zero) })?;
+            self.copy_in_order(view.used(true), || unsafe {
+                self.stream().fill((view.whole.handle, 0), view.bytes, zero)
+            })?;
         }
         Ok(buffer)
     }

@@ -42,11 +42,14 @@ impl std::error::Error for PlanError {}
 impl Function {
     /// The steps of one call. `buffer_bytes` has the declared size of each buffer argument.
     pub fn steps(&self, env: Env, buffer_bytes: &[usize]) -> Result<Vec<Step>, PlanError> {
-        let slot = |(buffer, ((arg, _), &bytes)): (usize, ((usize, _), &usize))| Slot {
-            handle: (!self.args[arg].is_absent(&env.args[arg])).then_some(buffer),
-            bytes,
-        };
-        let mut slots: Vec<Slot> = self.buffers().zip(buffer_bytes).enumerate().map(slot).collect();
+        let mut slots = Vec::new();
+        for ((arg, buffer), &bytes) in self.buffers().zip(buffer_bytes) {
+            let handle = (!self.args[arg].is_absent(&env.args[arg])).then_some(slots.len());
+            let goes_whole = self.offset_of(arg).is_some_and(|offset| offset.goes_whole);
+            let before = if goes_whole { self.elements_before(arg, env.args) } else { 0 };
+            let start = before.checked_mul(buffer.element.size(env.instance)).ok_or(Overflow)?;
+            slots.push(Slot { handle, start, bytes });
+        }
         let arguments = slots.len();
         slots.resize(self.plan.slots.len(), Slot::default());
         let mut interpreter = Interpreter {
@@ -123,7 +126,7 @@ impl Interpreter<'_> {
                 let bytes = len.checked_mul(element.size(self.env.instance)).ok_or(Overflow)?;
                 let buffer = self.scratch_buffer(*slot);
                 self.steps.push(Step::Scratch { buffer, number: element.ty.resolve(self.env.instance), bytes });
-                self.slots[*slot] = Slot { handle: Some(buffer), bytes };
+                self.slots[*slot] = Slot::new(Some(buffer), bytes);
                 self.in_scope.push(*slot);
             }
             Statement::Fill { slot, value } => {

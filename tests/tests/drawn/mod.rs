@@ -6,6 +6,7 @@ mod default;
 mod given;
 mod limits;
 mod reach;
+mod views;
 
 use tune_tests::{Outcome, Project, samples::WAIT};
 

@@ -137,9 +137,9 @@ impl Stream for Recorder {
     unsafe fn read(&self, _: Handle, _: usize, _: &mut [u8]) -> Result<()> {
         unreachable!("a plan moves nothing to the host")
     }
-    unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
+    unsafe fn fill(&self, to: (Handle, usize), bytes: usize, value: Bits) -> Result<()> {
         // Zeroing new memory is no step of the plan.
-        let is_new = self.0.lock().unwrap().new.extract_if(.., |new| *new == to).count() > 0;
+        let is_new = self.0.lock().unwrap().new.extract_if(.., |new| *new == to.0).count() > 0;
         if is_new { Ok(()) } else { self.note(format!("fill {to:?} {bytes} {}", shown(&value))) }
     }
     unsafe fn copy(&self, to: (Handle, usize), from: (Handle, usize), bytes: usize) -> Result<()> {

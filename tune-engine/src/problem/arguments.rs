@@ -290,7 +290,7 @@ impl Arguments {
         }
         for &buffer in &self.symbols {
             let layout = &self.layouts[buffer];
-            launch.symbols.push((layout.name.clone(), Slot { handle: Some(buffer), bytes: layout.bytes() }));
+            launch.symbols.push((layout.name.clone(), Slot::new(Some(buffer), layout.bytes())));
         }
         Call::new(self.layouts.iter().map(BufferLayout::bytes).collect(), vec![Step::Launch(launch)])
     }

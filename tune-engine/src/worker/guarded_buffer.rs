@@ -136,11 +136,11 @@ impl GuardedBuffer {
     }
 
     pub fn fill(&mut self, stream: &dyn Stream, value: Bits) -> Result<()> {
-        if self.has_leftover() || self.bytes == 0 || self.placement.lead > 0 {
+        if self.has_leftover() || self.bytes == 0 {
             return self.write(stream, &value.as_bytes().repeat(self.bytes / value.as_bytes().len()));
         }
         // SAFETY: the memory is this stream's, and holds whole numbers of the value's type.
-        unsafe { stream.fill(self.handle(), self.bytes, value) }
+        unsafe { stream.fill((self.handle(), self.placement.start()), self.bytes, value) }
     }
 
     /// Reads it `into` all its bytes or none, and repairs its zones. Gives the position of a byte in them that was

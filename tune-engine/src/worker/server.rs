@@ -243,7 +243,7 @@ impl Server {
         }
         let Some(memory) = &self.flush else { return Ok(()) };
         // SAFETY: the memory is this stream's, and holds this many bytes.
-        unsafe { self.stream.fill(memory.handle(), bytes, Bits::new(&[1; 4])) }
+        unsafe { self.stream.fill((memory.handle(), 0), bytes, Bits::new(&[1; 4])) }
     }
 }
 

@@ -206,6 +206,8 @@ impl Problem for FunctionProblem<'_> {
         let layout = |(((arg, buffer), len), image): (((usize, &BufferArg), u64), _)| BufferLayout {
             image,
             is_uncached: buffer.is_uncached,
+            offset: function.elements_before(arg, &case.arguments),
+            goes_whole: function.offset_of(arg).is_some_and(|offset| offset.goes_whole),
             length_group: function.buffers().position(|(_, other)| other.len == buffer.len),
             ..BufferLayout::new(&function.args[arg].name, buffer.shape.fields(types), len as usize, buffer.access)
         };
@@ -248,6 +250,11 @@ impl Problem for FunctionProblem<'_> {
         self.freedom().can_grow.then(series).into_iter().flatten().map(as_probes).collect()
     }
 
+    fn without_offsets(&self, case: &Case) -> Option<Case> {
+        let arguments = self.instance.function().without_offsets(&case.arguments);
+        (arguments != case.arguments).then_some(Case { arguments, ..*case })
+    }
+
     fn vouches_for(&self, _: &Case) -> bool {
         self.files().iter().all(|file| !file.may_be_indices)
     }
@@ -282,11 +289,26 @@ impl Problem for FunctionProblem<'_> {
     }
 
     fn place(&self, probe: &Case) -> String {
-        format!("in workload({})", self.describe(probe))
+        let function = self.instance.function();
+        let workload = format!("in workload({})", function.show_arguments(&function.without_offsets(&probe.arguments)));
+        match function.show_offsets(&probe.arguments).join(" and ") {
+            offsets if offsets.is_empty() => workload,
+            offsets => format!("{workload} with {offsets}"),
+        }
     }
 
     fn describe(&self, probe: &Case) -> String {
         self.instance.function().show_arguments(&probe.arguments)
+    }
+}
+
+impl FunctionOnDevice<'_> {
+    /// A case's arguments are the subject's. Its reference may have offsets for other buffers, and is only run with all at 0.
+    fn arguments(&self, case: &Case) -> Vec<Value> {
+        match Arc::ptr_eq(self.unit, &self.instance.subject) {
+            true => case.arguments.clone(),
+            false => self.unit.function.without_offsets(&case.arguments),
+        }
     }
 }
 
@@ -305,7 +327,7 @@ impl Implementation for FunctionOnDevice<'_> {
     }
 
     fn space(&self, case: &Case) -> Result<Arc<Space>, SpaceError> {
-        space::space(self.unit, &self.instance.types, &case.arguments, properties(self.device)).map(Arc::new)
+        space::space(self.unit, &self.instance.types, &self.arguments(case), properties(self.device)).map(Arc::new)
     }
 
     fn default_config(&self) -> Option<Config> {
@@ -313,7 +335,7 @@ impl Implementation for FunctionOnDevice<'_> {
     }
 
     fn nearest_valid(&self, case: &Case) -> Option<Config> {
-        let (launches, device) = (std::slice::from_ref(&case.arguments), Some(properties(self.device)));
+        let (launches, device) = (&[self.arguments(case)], Some(properties(self.device)));
         self.unit.function.nearest_valid(&Known { launches, instance: &self.instance.types, device }).ok()
     }
 
@@ -334,6 +356,6 @@ impl Implementation for FunctionOnDevice<'_> {
     }
 
     fn call(&self, config: &Config, case: &Case) -> Result<Call, Rejection> {
-        call(&self.unit.function, &self.instance.types, config, &case.arguments, self.device)
+        call(&self.unit.function, &self.instance.types, config, &self.arguments(case), self.device)
     }
 }

@@ -216,8 +216,8 @@ pub trait Stream: Any + Send + Sync {
     fn record_event(&self) -> Result<Event>;
     /// Makes later work wait for the event of a stream that can use the same memory.
     unsafe fn wait_for(&self, event: &Event) -> Result<()>;
-    /// Repeats `value` over the first `bytes`, a multiple of its size.
-    unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()>;
+    /// Repeats `value` over the `bytes` at an offset from a handle. Both are multiples of its size.
+    unsafe fn fill(&self, to: (Handle, usize), bytes: usize, value: Bits) -> Result<()>;
     /// Copies between ranges that do not overlap, each given by a handle and an offset.
     unsafe fn copy(&self, to: (Handle, usize), from: (Handle, usize), bytes: usize) -> Result<()>;
     /// Allocates an image of at least one pixel, uninitialised. It has no parts, and only the next two methods take it.

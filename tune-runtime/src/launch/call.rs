@@ -18,6 +18,11 @@ pub trait CompiledCall {
     fn shape(&self, _buffer: usize) -> Option<Shape> {
         Some(Shape::Buffer)
     }
+    /// If the function takes a buffer at any element: how, and the offset that it has in this call.
+    #[inline]
+    fn offset(&self, _buffer: usize) -> Option<(OffsetUse, usize)> {
+        None
+    }
     /// One of the expressions in `key`.
     fn key(&self, index: usize) -> Option<i64>;
     /// One of the arguments that have a range in some workload.
@@ -45,6 +50,15 @@ pub enum Shape {
     Absent,
     /// An image.
     Image(ImageShape),
+}
+
+/// How a function takes a buffer at any element.
+#[derive(Clone, Copy)]
+pub struct OffsetUse {
+    /// Whether kernels get `x.whole()`. Otherwise they get the view's own address.
+    pub goes_whole: bool,
+    /// Whether an `x.is_aligned(..)` asks about it.
+    pub is_tested: bool,
 }
 
 /// What a buffer's `#[len]` declares.

@@ -16,11 +16,13 @@ use crate::image::UntypedImage;
 use crate::queue::Use;
 use crate::{Error, ErrorKind, Queue, Result};
 use tune_core::Bits;
+use tune_core::arithmetic::MOST_ALIGNMENT;
 
 /// Launches with the given parameters, or else with those that the table has for the call, whose `scalars` these are.
 ///
 /// # Safety
-/// Each view is of a buffer that is borrowed as the signature says, and every `launch!` in the call's plan is sound.
+/// Each view is of a buffer that is borrowed as the signature says, the call's offsets are those of the views, and every
+/// `launch!` in its plan is sound.
 #[inline]
 pub unsafe fn launch<const N: usize>(
     queue: &Queue,
@@ -90,7 +92,7 @@ unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
     };
     let uses = || {
         let mut uses = room_for_uses();
-        list_uses(call, views, parts, uses.as_mut());
+        list_uses(queue, call, views, slots, parts, uses.as_mut());
         uses
     };
     queue.launch_in_order(uses, is_in_graph, enqueue)
@@ -173,6 +175,43 @@ fn explain_with<P>(
     Ok(Explanation { refusal, ..report::explanation(&chooser.candidates, &request, &reasoned, params) })
 }
 
+/// Does the one-off work of a launch whatever its views' alignment, which may decide the configuration. `with_offsets`
+/// makes the call, given the offset of each buffer.
+///
+/// # Safety
+/// As for [`warm_up`].
+pub unsafe fn warm_up_views<C: CompiledCall>(
+    queue: &Queue,
+    with_offsets: impl Fn(&dyn Fn(usize) -> usize) -> C,
+) -> Result<()> {
+    let aligned = with_offsets(&|_| 0);
+    // SAFETY: the caller's promise is passed on.
+    unsafe { warm_up(queue, &aligned) }?;
+    let can_move = |buffer: &usize| {
+        aligned.offset(*buffer).is_some_and(|(usage, _)| usage.varies_on(queue.device().info()))
+            && aligned.length(*buffer).is_some_and(|length| length.elements > 0)
+    };
+    let movable = Vec::from_iter((0..aligned.table().function.buffers.len()).filter(can_move));
+    let mut warm = vec![explain(queue, &aligned, <[i64]>::to_vec)?.params];
+    for moved in movable.chunks(1).chain([&movable[..]]) {
+        for offset in (0..MOST_ALIGNMENT.ilog2()).map(|bits| 1 << bits) {
+            let call = with_offsets(&|buffer| if moved.contains(&buffer) { offset } else { 0 });
+            // The function need not take such views at all.
+            let Ok(Explanation { params, refusal: None, .. }) = explain(queue, &call, <[i64]>::to_vec) else {
+                continue;
+            };
+            if !warm.contains(&params) {
+                warm.push(params);
+                // SAFETY: the caller's promise is passed on.
+                unsafe { warm_up(queue, &call) }?;
+            }
+            let state = &mut *queue.state();
+            state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), &call)?.last.needs)?;
+        }
+    }
+    Ok(())
+}
+
 /// Does the one-off work of a launch.
 ///
 /// # Safety
@@ -193,8 +232,8 @@ pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
     for (index, slot) in slots.iter().enumerate() {
         match call.shape(index) {
             Some(Shape::Buffer) => {
-                let buffer = queue.zeros::<u8>(slot.bytes)?;
-                views.push(buffer.view());
+                let buffer = queue.zeros::<u8>(slot.start.saturating_add(slot.bytes))?;
+                views.push(View { start: slot.start, bytes: slot.bytes, ..buffer.view() });
                 buffers.push(buffer);
             }
             Some(Shape::Image(shape)) => {

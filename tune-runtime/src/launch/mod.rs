@@ -7,6 +7,7 @@ mod choose;
 pub mod embedded;
 pub mod entry;
 pub mod explain;
+mod offset;
 pub mod pass;
 mod report;
 pub mod scratch;

@@ -154,7 +154,7 @@ impl<'a> Pass<'a> {
         len: i64,
     ) -> Result<Named, Stop> {
         let bytes = size(len)?.checked_mul(element_size).ok_or(Refusal::Overflow)?;
-        let mut slot = Slot { handle: Handle::default(), bytes };
+        let mut slot = Slot::new(Handle::default(), bytes);
         let position = match &mut self.mode {
             Mode::Dry(_) => None,
             Mode::Sizing(needs) => Some(needs.add(statement, in_scope, slot.bytes)),
@@ -171,8 +171,10 @@ impl<'a> Pass<'a> {
     /// `fill!`.
     pub fn fill(&mut self, to: Slot, value: Bits) -> Result<(), Stop> {
         match &self.mode {
-            // SAFETY: `live` was promised the slot, which holds whole numbers of the value's type.
-            Mode::Live { stream, .. } if to.bytes > 0 => Ok(unsafe { stream.fill(to.handle, to.bytes, value) }?),
+            Mode::Live { stream, .. } if to.bytes > 0 => {
+                // SAFETY: `live` was promised the slot, which holds whole numbers of the value's type.
+                Ok(unsafe { stream.fill((to.handle, to.start), to.bytes, value) }?)
+            }
             _ => Ok(()),
         }
     }
@@ -182,7 +184,7 @@ impl<'a> Pass<'a> {
         match (&self.mode, to.bytes.min(from.bytes)) {
             (Mode::Live { stream, .. }, bytes @ 1..) => {
                 // SAFETY: `live` was promised both slots, and that one which is written is distinct.
-                Ok(unsafe { stream.copy((to.handle, 0), (from.handle, 0), bytes) }?)
+                Ok(unsafe { stream.copy((to.handle, to.start), (from.handle, from.start), bytes) }?)
             }
             _ => Ok(()),
         }

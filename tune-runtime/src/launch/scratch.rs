@@ -115,7 +115,7 @@ impl Scratch {
         }
         for (position, buffer) in added {
             // SAFETY: the memory was just made on this stream, with this many bytes.
-            unsafe { stream.fill(buffer.memory.handle(), buffer.bytes, Bits::new(&ZEROS)) }?;
+            unsafe { stream.fill((buffer.memory.handle(), 0), buffer.bytes, Bits::new(&ZEROS)) }?;
             self.buffers[position] = Some(buffer);
         }
         Ok(())

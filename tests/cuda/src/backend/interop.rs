@@ -135,8 +135,7 @@ fn the_threads_current_context_is_left_as_it_was() {
             let mut kernel = Kernel::new("__constant__ int c; __global__ void k(int *p) { *p = c; }");
             after("compiling");
             let memory = kernel.upload(&[0]);
-            let (operands, symbols) =
-                (&[Operand::Buffer(memory.handle())], &[("c", Slot { handle: memory.handle(), bytes: 4 })]);
+            let (operands, symbols) = (&[Operand::Buffer(memory.handle())], &[("c", Slot::new(memory.handle(), 4))]);
             let launch = Launch { operands, symbols, shared: Some(64 << 10), ..ONE };
             let mut timed = || {
                 enqueue(&kernel.device, &*kernel.stream, &mut *kernel.program, &launch).unwrap();

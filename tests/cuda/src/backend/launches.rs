@@ -9,7 +9,7 @@ use tune_runtime::driver::{DeviceExt, Launch, Operand, Pass, Refusal, Slot, Stop
 fn a_slice_is_an_address_and_local_memory_an_offset_or_nothing() {
     on_simulator(&[], || {
         let operands = |handle| {
-            let slice = Operand::slice(Slot { handle, bytes: 16 }, 4, None);
+            let slice = Operand::slice(Slot::new(handle, 16), 4, None);
             [Operand::Local(20), slice, Operand::Local(64)]
         };
         let run = |source| {
@@ -111,7 +111,7 @@ fn symbols_are_set_before_the_launch() {
         );
         let (from, to) = (kernel.upload(b"abcde"), kernel.upload(b"...."));
         let operands = &[Operand::Buffer(to.handle())];
-        let [fits, long] = [4, 5].map(|bytes| Slot { handle: from.handle(), bytes });
+        let [fits, long] = [4, 5].map(|bytes| Slot::new(from.handle(), bytes));
         kernel.launch(Launch { operands, symbols: &[("w", fits)], ..ONE }).unwrap();
         assert_eq!(kernel.download::<u8>(&*to, 4).unwrap(), b"abcd");
         assert!(kernel.refusal(Launch { operands, symbols: &[("w", long)], ..ONE }).contains("has 4 bytes"));

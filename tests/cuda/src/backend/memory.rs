@@ -29,7 +29,7 @@ fn memory_is_copied_filled_and_freed_from_any_thread() {
                 // SAFETY: the memory has 96 bytes.
                 unsafe {
                     stream.write(memory.handle(), 0, &[0xa5; 96]).unwrap();
-                    stream.fill(memory.handle(), 88, value).unwrap();
+                    stream.fill((memory.handle(), 0), 88, value).unwrap();
                     stream.read(memory.handle(), 0, &mut bytes).unwrap();
                 }
                 assert_eq!((&bytes[..88], &bytes[88..]), (&pattern.repeat(88 / pattern.len())[..], &[0xa5; 8][..]));

@@ -32,6 +32,7 @@ mod functions;
 mod graphs;
 mod portable;
 mod queues;
+mod views;
 
 use tune_runtime::{Device, Queue, Result};
 

@@ -159,7 +159,7 @@ impl CuProgram {
         match self.symbol_for(name, from)? {
             _ if from.bytes == 0 => Ok(()),
             // SAFETY: the caller vouches for the slot, and the symbol is other memory with room for it.
-            to => unsafe { self.commands.copy(to, address(from.handle, 0), from.bytes) },
+            to => unsafe { self.commands.copy(to, address(from.handle, from.start), from.bytes) },
         }
     }
 }

@@ -102,8 +102,8 @@ impl Stream for CuStream {
         self.0.on_stream(|stream| unsafe { call!(driver, cuStreamWaitEvent(stream, event, 0)) })
     }
 
-    unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
-        let (driver, start, value) = (self.0.driver, address(to, 0), value.as_bytes());
+    unsafe fn fill(&self, (to, offset): (Handle, usize), bytes: usize, value: Bits) -> Result<()> {
+        let (driver, start, value) = (self.0.driver, address(to, offset), value.as_bytes());
         let set = |at: Address, bytes: usize, value: &[u8]| {
             // SAFETY: the caller vouches for the range, which holds whole values and so is aligned for one.
             self.0.on_stream(|stream| unsafe {
@@ -127,7 +127,7 @@ impl Stream for CuStream {
         while done < bytes {
             let more = done.min(bytes - done);
             // SAFETY: both ranges are inside the caller's, and the second ends before the first begins.
-            unsafe { self.0.copy(address(to, done), start, more) }?;
+            unsafe { self.0.copy(address(to, offset + done), start, more) }?;
             done += more;
         }
         Ok(())

@@ -296,10 +296,10 @@ impl Enqueue {
         unsafe { call!(clEnqueueReadImage(self.queue, from, CL_TRUE, origin, region, 0, 0, to, 0, null(), self.event)) }
     }
 
-    pub unsafe fn fill(self, to: cl_mem, bytes: usize, pattern: &[u8]) -> Result<()> {
+    pub unsafe fn fill(self, to: cl_mem, offset: usize, bytes: usize, pattern: &[u8]) -> Result<()> {
         let (size, pattern) = (pattern.len(), pattern.as_ptr().cast());
         // SAFETY: the handles are live, and the pattern is copied before the call returns.
-        unsafe { call!(clEnqueueFillBuffer(self.queue, to, pattern, size, 0, bytes, 0, null(), self.event)) }
+        unsafe { call!(clEnqueueFillBuffer(self.queue, to, pattern, size, offset, bytes, 0, null(), self.event)) }
     }
 
     pub unsafe fn copy(

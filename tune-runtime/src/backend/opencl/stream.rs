@@ -48,12 +48,18 @@ impl ClStream {
     ///
     /// # Safety
     /// As for [`Stream::fill`], and the size of `value` divides `piece`.
-    unsafe fn fill_in_pieces(&self, to: Handle, bytes: usize, value: Bits, piece: usize) -> Result<()> {
+    unsafe fn fill_in_pieces(
+        &self,
+        (to, start): (Handle, usize),
+        bytes: usize,
+        value: Bits,
+        piece: usize,
+    ) -> Result<()> {
         // SAFETY: the caller vouches for the handle.
-        self.0.enqueue(|queue| unsafe { queue.fill(mem(to), bytes.min(piece), value.as_bytes()) })?;
+        self.0.enqueue(|queue| unsafe { queue.fill(mem(to), start, bytes.min(piece), value.as_bytes()) })?;
         for offset in (piece..bytes).step_by(piece) {
             // SAFETY: both ranges are within `bytes`, and the first piece ends before any other begins.
-            unsafe { self.copy((to, offset), (to, 0), piece.min(bytes - offset)) }?;
+            unsafe { self.copy((to, start + offset), (to, start), piece.min(bytes - offset)) }?;
         }
         Ok(())
     }
@@ -154,7 +160,7 @@ impl Stream for ClStream {
         self.0.with_queue(|queue| unsafe { result::enqueue_wait(queue, event.raw() as cl_event) })
     }
 
-    unsafe fn fill(&self, to: Handle, bytes: usize, value: Bits) -> Result<()> {
+    unsafe fn fill(&self, to: (Handle, usize), bytes: usize, value: Bits) -> Result<()> {
         // SAFETY: the caller's promise is passed on, and a value's size is a small power of two.
         unsafe { self.fill_in_pieces(to, bytes, value, MOST_FILLED_BYTES) }
     }
@@ -226,10 +232,10 @@ fn a_fill_in_pieces_covers_its_bytes_and_no_others() -> Result<()> {
         // SAFETY: the memory is this stream's, and holds 256 bytes.
         unsafe {
             stream.write(memory.handle(), 0, &seen)?;
-            stream.fill_in_pieces(memory.handle(), bytes, Bits::new(&value), 64)?;
+            stream.fill_in_pieces((memory.handle(), 8), bytes, Bits::new(&value), 64)?;
             stream.read(memory.handle(), 0, &mut seen)?;
         }
-        assert_eq!(seen[..], [value.repeat(bytes / 8), vec![0; 256 - bytes]].concat());
+        assert_eq!(seen[..], [vec![0; 8], value.repeat(bytes / 8), vec![0; 248 - bytes]].concat());
     }
     Ok(())
 }
