@@ -94,8 +94,14 @@ pub enum Request {
     /// Makes a case's buffers on the device. If it `has_other_guards`, each number in their guard zones differs from
     /// the usual one, so a program whose output changes with that reads outside its buffers.
     Allocate { case: usize, buffers: Vec<BufferLayout>, is_probe: bool, has_other_guards: bool },
-    /// Takes what each buffer holds before a run, as blobs.
+    /// Takes what each buffer holds before a run, as blobs. It drops the case's packed inputs.
     Load { case: usize },
+    /// Takes the inputs at these positions as one packing has them, as blobs, and keeps them under its `key`.
+    AddPacked { case: usize, key: String, buffers: Vec<usize> },
+    /// Has runs take the inputs that are kept under this key in the place of the plain ones. An empty key packs none.
+    UsePacked { case: usize, key: String },
+    /// Frees the inputs that are kept under this key, which runs do not take now.
+    DropPacked { case: usize, key: String },
     /// Takes what each written buffer should hold after a run, as blobs. Each of their planes has a comparison.
     Expect { case: usize, comparisons: Vec<Comparison> },
     /// Takes the slack of each number in each of the written buffers' planes, as blobs.

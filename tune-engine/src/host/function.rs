@@ -20,6 +20,8 @@ pub enum HostRole {
     Reference,
     /// It says whether a candidate's output, which it finds in the written buffers, is right.
     Check,
+    /// It [packs](super::Packing) the input at this position among the buffers.
+    Pack(usize),
 }
 
 /// A function of a case's arguments that runs on the host.

@@ -3,6 +3,7 @@
 use super::connection::{Connection, Lost, Patience, WorkerFactory};
 use super::empty_kernel;
 use super::gate::Gate;
+use super::packed::{HeldPackings, Packed};
 use crate::bytes::Bytes;
 use crate::outcome::{Mismatch, Rejection};
 use crate::poison::Poison;
@@ -72,6 +73,7 @@ pub struct Client {
     given: HashSet<(usize, Discriminant<Request>)>,
     /// The small probes, each with the parts that wait for its next run. They go with that, as the device is free then.
     queued: BTreeMap<usize, Vec<Message<Request>>>,
+    packings: HeldPackings,
     /// Whether what the worker holds is another problem's.
     is_outdated: bool,
     compilations: u32,
@@ -132,6 +134,7 @@ impl Client {
         self.failed.clear();
         self.given.clear();
         self.queued.clear();
+        self.packings = HeldPackings::default();
     }
 
     /// The number by which the gate knows the worker.
@@ -159,11 +162,51 @@ impl Client {
         if self.may_queue(&request.body) {
             self.queued.entry(case).or_default();
         }
+        if let Request::Load { .. } = request.body {
+            self.packings.forget(case);
+        }
+        self.send_or_queue(case, request, patience)?;
+        self.given.insert(part);
+        Ok(())
+    }
+
+    fn send_or_queue(&mut self, case: usize, request: Message<Request>, patience: Patience) -> Result<(), Trouble> {
         match self.queued.get_mut(&case) {
             Some(parts) => parts.push(request.unanswered()),
             None => _ = self.set_up(request, patience)?,
         }
-        self.given.insert(part);
+        Ok(())
+    }
+
+    /// Whether the worker holds a case's inputs as the packing with this key has them.
+    pub fn has_packed(&self, case: usize, key: &str) -> bool {
+        self.packings.has(case, key)
+    }
+
+    /// Whether those are what its runs take now.
+    pub fn uses_packed(&self, case: usize, key: &str) -> bool {
+        self.packings.is_in_use(case, key)
+    }
+
+    /// Has the runs on a case take those. Unless the worker holds them, `inputs` has each, with its position.
+    pub fn use_packed(
+        &mut self,
+        case: usize,
+        key: &str,
+        inputs: Vec<(usize, Arc<Bytes>)>,
+        patience: Patience,
+    ) -> Result<(), Trouble> {
+        if !inputs.is_empty() {
+            let (buffers, blobs): (_, Vec<Arc<Bytes>>) = inputs.into_iter().unzip();
+            let bytes = blobs.iter().map(|blob| blob.bytes().len()).sum();
+            let body = Request::AddPacked { case, key: key.into(), buffers };
+            self.send_or_queue(case, Message { body, blobs }, patience)?;
+            self.packings.add(Packed { case, key: key.into(), bytes });
+        }
+        self.send_or_queue(case, Request::UsePacked { case, key: key.into() }.into(), patience)?;
+        for Packed { case, key, .. } in self.packings.start_using(case, key) {
+            self.send_or_queue(case, Request::DropPacked { case, key }.into(), patience)?;
+        }
         Ok(())
     }
 
@@ -179,6 +222,7 @@ impl Client {
 
     /// Drops all that the worker and this client hold for a case, which can then be given again.
     pub fn forget(&mut self, case: usize, patience: Patience) -> Result<(), Trouble> {
+        self.packings.forget(case);
         let calls = self.programs.iter_mut().map(|program| usize::from(program.bound.remove(&case))).sum::<usize>();
         if calls + self.given.extract_if(|(given, _)| *given == case).count() > 0 {
             let request = Message::from(Request::Forget { case });

@@ -4,6 +4,7 @@ mod client;
 mod connection;
 mod empty_kernel;
 mod gate;
+mod packed;
 mod process;
 #[cfg(unix)]
 mod socket;

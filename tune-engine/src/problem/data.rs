@@ -80,6 +80,11 @@ impl BufferLayout {
         self.len.saturating_mul(self.element_bytes())
     }
 
+    /// A buffer like it, of this many bytes.
+    pub(crate) fn resized(&self, bytes: usize) -> Self {
+        Self { len: bytes / self.element_bytes(), ..self.clone() }
+    }
+
     /// Whether kernels may write it.
     pub fn is_written(&self) -> bool {
         self.access != Access::In

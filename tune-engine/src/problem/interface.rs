@@ -3,7 +3,7 @@
 use super::call::{Call, Source};
 use super::case::Case;
 use super::data::{BufferLayout, Contents, DataError};
-use crate::host::{HostFunction, HostRole};
+use crate::host::{HostFunction, HostRole, Packing};
 use crate::outcome::Rejection;
 use crate::space::{Space, SpaceError};
 use std::sync::Arc;
@@ -49,6 +49,11 @@ pub trait Implementation: Sync {
     /// Whether several configurations may have one source, which is then worth keeping compiled.
     fn shares_sources(&self) -> bool {
         false
+    }
+
+    /// The inputs of a case that a configuration takes packed, and how.
+    fn packings(&self, _config: &Config, _case: &Case) -> Result<Vec<Packing<'_>>, Rejection> {
+        Ok(Vec::new())
     }
 
     /// What a configuration enqueues for a case, or why it cannot run there.

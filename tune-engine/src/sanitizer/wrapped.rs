@@ -3,7 +3,7 @@
 use super::log::LogFile;
 use super::report::LogReport;
 use super::tool::{Program, Tool};
-use crate::host::contents_after_setup;
+use crate::host::data_for_launch;
 use crate::poison::Poison;
 use crate::pool::{Connection, Gate, Lost, Patience, WorkerCommand, WorkerFactory};
 use crate::problem::{Case, Problem};
@@ -49,16 +49,9 @@ impl<'a> WrappedWorker<'a> {
     pub fn run(&mut self, problem: &dyn Problem, config: &Config, case: &Case) -> Result<(), Trouble> {
         let call = problem.subject().call(config, case).map_err(Trouble::Rejected)?;
         self.ask(Request::Bind { target: TARGET, call }.into())?;
-        self.ask(
-            Request::Allocate {
-                case: TARGET.case,
-                buffers: problem.buffers(case)?,
-                is_probe: true,
-                has_other_guards: false,
-            }
-            .into(),
-        )?;
-        self.ask(Message::load(TARGET.case, &contents_after_setup(problem, case, self.patience.give_up)?))?;
+        let (buffers, contents) = data_for_launch(problem, config, case, self.patience.give_up)?;
+        self.ask(Request::Allocate { case: TARGET.case, buffers, is_probe: true, has_other_guards: false }.into())?;
+        self.ask(Message::load(TARGET.case, &contents))?;
         self.ask(Request::Run { target: TARGET, poison: Poison::Usual }.into())
     }
 

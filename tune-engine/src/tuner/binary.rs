@@ -3,7 +3,7 @@
 //! Nothing is timed, so this does not wait for the device's lock: a build with a fresh cache never stands behind
 //! another process's search.
 
-use crate::host::contents_after_setup;
+use crate::host::data_for_launch;
 use crate::outcome::Rejection;
 use crate::poison::Poison;
 use crate::pool::{Client, Gate, Patience, ProgramKey, WorkerCommand};
@@ -97,14 +97,10 @@ impl<'a> BinaryMaker<'a> {
         let (client, subject, patience) = (&mut self.client, problem.subject(), self.patience);
         let launches = launches.iter().filter(|_| self.device.info().compiles_at_launch);
         for (id, PlannedLaunch { config, case }) in launches.enumerate() {
-            let allocate = Request::Allocate {
-                case: id,
-                buffers: problem.buffers(case)?,
-                is_probe: false,
-                has_other_guards: false,
-            };
+            let (buffers, contents) = data_for_launch(problem, config, case, &|| false)?;
+            let allocate = Request::Allocate { case: id, buffers, is_probe: false, has_other_guards: false };
             client.give(id, allocate.into(), SET_UP)?;
-            client.give(id, Message::load(id, &contents_after_setup(problem, case, &|| false)?), SET_UP)?;
+            client.give(id, Message::load(id, &contents), SET_UP)?;
             let target = Target { program, case: id };
             let bound = client.bind(target, || subject.call(config, case), patience);
             match bound.and_then(|()| client.run(target, Poison::Usual, patience)) {

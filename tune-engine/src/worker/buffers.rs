@@ -11,6 +11,7 @@ use crate::plane::Plane;
 use crate::poison::Poison;
 use crate::problem::{BufferLayout, Scratch};
 use crate::protocol::{Comparison, Trouble};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
 use tune_core::tuning::{Access, Fault, MOST_BUFFER_BYTES};
@@ -29,6 +30,11 @@ pub struct CaseBuffers {
     guards: GuardNumbers,
     /// Whether a kernel may have run since the guard zones were last seen to be whole.
     is_unchecked: bool,
+    /// The inputs of each packing by its key, with their positions. Under the key in use are the plain ones instead.
+    set_aside: BTreeMap<String, Vec<(usize, ArgumentBuffer)>>,
+    /// The key of the packing that `arguments` has now, and of the one that the last run had.
+    packing: String,
+    last_packing: String,
 }
 
 struct ArgumentBuffer {
@@ -115,19 +121,24 @@ impl CaseBuffers {
                 layout,
             });
         }
-        Ok(Self { arguments, scratch: Vec::new(), expected: None, is_probe, guards, is_unchecked: false })
+        let (scratch, set_aside, packing, last_packing) = Default::default();
+        let (expected, is_unchecked) = (None, false);
+        Ok(Self { arguments, scratch, expected, is_probe, guards, is_unchecked, set_aside, packing, last_packing })
     }
 
     /// Gives its memory to later cases, unless they could then be blamed for a write that nobody saw.
     pub fn recycle(self, allocator: &mut Allocator) {
         if !self.is_unchecked {
-            let arguments = self.arguments.into_iter().map(|argument| argument.memory);
+            let set_aside = self.set_aside.into_values().flatten().map(|(_, argument)| argument);
+            let arguments = self.arguments.into_iter().chain(set_aside).map(|argument| argument.memory);
             arguments.chain(self.scratch).for_each(|memory| allocator.recycle(memory));
         }
     }
 
     /// Takes what each buffer holds before a run.
     pub fn load(&mut self, stream: &dyn Stream, contents: Vec<Arc<Bytes>>) -> Result<(), Trouble> {
+        self.use_packed(String::new());
+        self.set_aside.clear();
         for (argument, initial) in self.arguments.iter_mut().zip(contents) {
             if argument.layout.access == Access::In {
                 argument.memory.write(stream, initial.bytes()).map_err(unable)?;
@@ -136,6 +147,50 @@ impl CaseBuffers {
             argument.saved = None;
         }
         Ok(())
+    }
+
+    /// Takes the inputs of one packing, each with its position, and sets them aside under its `key`.
+    pub fn add_packed(
+        &mut self,
+        stream: &dyn Stream,
+        allocator: &mut Allocator,
+        key: String,
+        packed: impl Iterator<Item = (usize, Arc<Bytes>)>,
+    ) -> Result<(), Trouble> {
+        let mut inputs = Vec::new();
+        for (at, initial) in packed {
+            let layout = self.arguments[at].layout.resized(initial.bytes().len());
+            let memory = allocator.argument(stream, &layout, self.guards, at as u64, self.is_probe);
+            // As with scratch memory, another program may be what leaves no room.
+            let mut memory = memory.map_err(|cause| Trouble::Disturbed(cause.to_string()))?;
+            memory.write(stream, initial.bytes()).map_err(unable)?;
+            inputs.push((at, ArgumentBuffer { memory, initial, saved: None, seen: Bytes::zeroed(layout.bytes()), layout }));
+        }
+        self.set_aside.insert(key, inputs);
+        Ok(())
+    }
+
+    /// Has runs take the inputs of the packing with this `key`.
+    pub fn use_packed(&mut self, key: String) {
+        // The first exchange brings the plain inputs back.
+        for key in [&self.packing, &key] {
+            for (at, other) in self.set_aside.get_mut(key).into_iter().flatten() {
+                std::mem::swap(&mut self.arguments[*at], other);
+                // Fresh zeros take no memory until they are written.
+                other.seen = Bytes::zeroed(other.layout.bytes());
+            }
+        }
+        self.packing = key;
+    }
+
+    /// Frees the inputs of a packing that is not in use.
+    pub fn drop_packed(&mut self, key: &str) {
+        self.set_aside.remove(key);
+    }
+
+    /// Whether the next run takes its inputs from other memory than the last one did.
+    pub fn has_changed_inputs(&self) -> bool {
+        self.packing != self.last_packing
     }
 
     /// Takes what each written buffer should hold after a run, and how each of their planes is compared.
@@ -207,6 +262,7 @@ impl CaseBuffers {
         let unfit = self.scratch.drain(reusable..).filter(|_| !self.is_unchecked);
         unfit.for_each(|memory| allocator.recycle(memory));
         self.is_unchecked = true;
+        self.last_packing.clone_from(&self.packing);
         for (scratch, seed) in needed.iter().zip(SCRATCH_SEEDS..).skip(reusable) {
             let memory = allocator.scratch(stream, *scratch, self.guards, seed);
             // Another program may hold the memory for a while, so this says nothing lasting about the configuration.

@@ -94,6 +94,12 @@ impl Server {
                 self.cases.insert(case, buffers);
             }
             Request::Load { case } => find(&mut self.cases, case)?.load(&*self.stream, blobs)?,
+            Request::AddPacked { case, key, buffers } => {
+                let packed = buffers.into_iter().zip(blobs);
+                find(&mut self.cases, case)?.add_packed(&*self.stream, &mut self.allocator, key, packed)?;
+            }
+            Request::UsePacked { case, key } => find(&mut self.cases, case)?.use_packed(key),
+            Request::DropPacked { case, key } => find(&mut self.cases, case)?.drop_packed(&key),
             Request::Expect { case, comparisons } => find(&mut self.cases, case)?.expect(blobs, &comparisons),
             Request::Slack { case } => find(&mut self.cases, case)?.add_slack(blobs),
             Request::Compile { program, options, kernels } => {
@@ -212,6 +218,10 @@ impl Server {
     /// The nanoseconds of one call, from up to `launches` of them.
     fn mean_time(&mut self, target: Target, launches: u32) -> Result<f64, Trouble> {
         let mean = |total: Duration, count: u32| total.as_nanos() as f64 / f64::from(count.max(1));
+        // Other configurations may have just run on their own packed inputs, and pushed this one's out of a CPU's cache.
+        if find(&mut self.cases, target.case)?.has_changed_inputs() && !self.device.kind().is_gpu() {
+            self.run_restored(target, Build::Plain, Poison::Usual)?;
+        }
         let memory = self.memory(target)?;
         let (is_gpu, case) = (self.device.kind().is_gpu(), &self.cases[&target.case]);
         if !is_gpu && !case.is_in_place() && !case.has_uncached() {

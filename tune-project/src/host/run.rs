@@ -29,6 +29,7 @@ impl<'a> HostProgram<'a> {
             HostRole::Setup => instance.setup.as_deref()?,
             HostRole::Reference => instance.host_reference.as_deref()?,
             HostRole::Check => instance.check.as_deref()?,
+            HostRole::Pack(_) => return None,
         };
         let parameters = generate::parameters(instance, role);
         Some(Self { instance, source, role, parameters, program: Mutex::default() })
@@ -94,6 +95,7 @@ impl HostFunction for HostProgram<'_> {
             HostRole::Setup => "setup",
             HostRole::Reference => "reference",
             HostRole::Check => "check",
+            HostRole::Pack(_) => "packer",
         };
         format!("the {role} `{}` ({})", self.source.function.path.join("::"), self.source.location())
     }

@@ -176,6 +176,7 @@ impl Problem for FunctionProblem<'_> {
             HostRole::Setup => &self.setup,
             HostRole::Reference => &self.host_reference,
             HostRole::Check => &self.check,
+            HostRole::Pack(_) => return None,
         };
         program.as_ref().map(|program| program as _)
     }

@@ -23,6 +23,8 @@ pub struct CaseState {
     pub contents: OnceLock<Result<Vec<Contents>, StepError>>,
     /// How long its host functions took.
     pub host_time: Mutex<Duration>,
+    /// Set once that has the time of a packing in it.
+    pub first_packing: OnceLock<()>,
     pub wall_times: Mutex<WallTimes>,
     /// The machine's trouble is not kept here, so that another worker can try.
     pub right_output: Mutex<Option<Result<Arc<RightOutput>, StepError>>>,
@@ -60,6 +62,7 @@ impl CaseState {
             layouts,
             contents,
             host_time,
+            first_packing: OnceLock::new(),
             wall_times,
             right_output,
             reference_config,

@@ -228,6 +228,13 @@ impl<'a> Context<'a> {
         CaseState { contents, baseline, accepted, has_other_guards, ..self.new_state(&state.case) }
     }
 
+    /// The bytes that a worker holds for a case: its buffers, and its inputs as the default packs them.
+    pub fn held_bytes(&self, state: &CaseState) -> u64 {
+        let subject = self.subject();
+        let packings = subject.default_config().and_then(|default| subject.packings(&default, &state.case).ok());
+        packings.iter().flatten().fold(state.bytes(), |sum, packing| sum.saturating_add(packing.packed_bytes as u64))
+    }
+
     /// Takes out the state of a case, unless it is a workload's.
     pub fn forget(&self, case: &Case) -> Option<Arc<CaseState>> {
         if self.is_workload(case) { None } else { locked(&self.cases).remove(case) }

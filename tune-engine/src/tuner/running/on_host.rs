@@ -1,10 +1,10 @@
-//! Runs a problem's host functions: the setup that makes a case's inputs, the reference that gives its right output,
-//! and the check that judges an output.
+//! Runs a problem's host functions: the setup that makes a case's inputs, the packers that arrange them, the reference
+//! that gives its right output, and the check that judges an output.
 
 use super::case::{CaseState, ReferenceRun};
 use super::context::Context;
 use crate::bytes::Bytes;
-use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, buffers_before};
+use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, Packing, buffers_before};
 use crate::poison::Poison;
 use crate::problem::{BufferLayout, Contents, Scale, scaled};
 use crate::threads::locked;
@@ -50,6 +50,20 @@ impl OnHost<'_> {
             self.context.add_host_time(self.state, time.map_err(|error| self.failure(HostRole::Setup, setup, error))?);
         }
         Ok(contents)
+    }
+
+    /// Each input that is packed, with its position. The caller holds the gate.
+    pub fn packed(&self, packings: &[Packing], contents: &[Contents]) -> Result<Vec<(usize, Arc<Bytes>)>, StepError> {
+        let (mut inputs, mut total) = (Vec::new(), Duration::ZERO);
+        for packing in packings {
+            let failure = |error| self.failure(HostRole::Pack(packing.buffer), packing.packer, error);
+            let (packed, time) = packing.run(contents, self.host()).map_err(failure)?;
+            inputs.push((packing.buffer, packed));
+            total += time;
+        }
+        // One packing stands for all in what a case like this costs a configuration.
+        self.state.first_packing.get_or_init(|| self.context.add_host_time(self.state, total));
+        Ok(inputs)
     }
 
     /// What `reference` leaves in the written buffers. Like a kernel it finds the poison in those that are only written,

@@ -5,7 +5,7 @@ use super::case::{CaseState, SolvedCase};
 use super::context::Context;
 use super::on_host::OnHost;
 use crate::bytes::Bytes;
-use crate::host::{HostFunction, HostRole};
+use crate::host::{HostFunction, HostRole, Packing};
 use crate::outcome::Mismatch;
 use crate::poison::Poison;
 use crate::pool::{Client, Compared, Patience, ProgramKey, RunOutput};
@@ -289,16 +289,36 @@ impl<'a> Runner<'a> {
         self.target(state, program)
     }
 
+    /// Has the worker's runs on a case take its inputs as a program wants them packed. They now hold `contents`. Packing
+    /// waits for the gate, unless the caller has the device `Alone` and so keeps all other timing away.
+    fn pack(&mut self, state: &CaseState, contents: &[Contents], program: &ProgramKey, company: Company) -> Result<(), StepError> {
+        let (context, should_stop) = (self.context, self.should_stop());
+        let packings = context.implementation(program.role).packings(&program.config, &state.case);
+        let packings = packings.map_err(StepError::Rejected)?;
+        let key = Packing::key(&packings);
+        if self.client.uses_packed(state.id, &key) {
+            return Ok(());
+        }
+        let _busy = (company == Company::Others).then(|| context.machine.gate.on_host());
+        let inputs = match self.client.has_packed(state.id, &key) {
+            true => Vec::new(),
+            false => OnHost { context, state, should_stop: &should_stop }.packed(&packings, contents)?,
+        };
+        self.ask(policy::SETUP_TIMEOUT, |client, patience| client.use_packed(state.id, &key, inputs, patience))
+    }
+
     /// Compiles and runs once, and notes how long that took if it is the first time for the case.
     fn run_once<T>(
         &mut self,
         state: &CaseState,
+        contents: &[Contents],
         program: &ProgramKey,
         request: impl FnOnce(&mut Client, Target, Patience) -> Result<T, Trouble>,
     ) -> Result<T, StepError> {
         let context = self.context;
         let started = context.budget.elapsed();
         let target = self.compile(state, program)?;
+        self.pack(state, contents, program, Company::Others)?;
         let _running = context.machine.gate.running();
         let run = || self.ask(context.timeout(state), |client, patience| request(client, target, patience));
         let (result, wall) = context.clocked(run);
@@ -311,8 +331,8 @@ impl<'a> Runner<'a> {
 
     /// What a program leaves in a case's written buffers.
     pub fn output(&mut self, state: &CaseState, program: &ProgramKey) -> Result<RunOutput, StepError> {
-        self.prepare(state)?;
-        self.run_once(state, program, |client, target, patience| client.run(target, Poison::Usual, patience))
+        let contents = self.prepare(state)?;
+        self.run_once(state, contents, program, |client, target, patience| client.run(target, Poison::Usual, patience))
     }
 
     /// What a program leaves in a case's written buffers when the buffers hold `contents` instead of the case's own.
@@ -327,15 +347,14 @@ impl<'a> Runner<'a> {
         self.give(state, Message::load(state.id, contents))?;
         self.client.mark_unloaded(state.id);
         Ok(self
-            .run_once(state, program, |client, target, patience| client.run(target, Poison::Usual, patience))?
+            .run_once(state, contents, program, |client, target, patience| client.run(target, Poison::Usual, patience))?
             .buffers)
     }
 
     /// Runs a program once, and compares its output with the right one.
     pub fn check(&mut self, case: SolvedCase, program: &ProgramKey, poison: Poison) -> Result<Compared, StepError> {
-        self.prepare_to_compare(case)?;
-        let context = self.context;
-        let ran = self.run_once(case.state, program, |client, target, patience| {
+        let (contents, context) = (self.prepare_to_compare(case)?, self.context);
+        let ran = self.run_once(case.state, contents, program, |client, target, patience| {
             Ran::ask(context, client, target, poison, patience)
         })?;
         self.judged(case.state, ran)
@@ -355,15 +374,17 @@ impl<'a> Runner<'a> {
         Ok(refusal.map_or(Compared::Right(time), mismatch))
     }
 
-    fn prepare_to_compare(&mut self, SolvedCase { state, right }: SolvedCase) -> Result<(), StepError> {
-        self.prepare(state)?;
+    fn prepare_to_compare<'s>(&mut self, SolvedCase { state, right }: SolvedCase<'s>) -> Result<&'s [Contents], StepError> {
+        let contents = self.prepare(state)?;
         if self.context.has_check() {
-            return Ok(());
+            return Ok(contents);
         }
         let body = Request::Expect { case: state.id, comparisons: right.comparisons.clone() };
         self.give(state, Message { body, blobs: right.buffers.clone() })?;
-        let Some(slack) = state.slack.get() else { return Ok(()) };
-        self.give(state, Message { body: Request::Slack { case: state.id }, blobs: slack.clone() })
+        if let Some(slack) = state.slack.get() {
+            self.give(state, Message { body: Request::Slack { case: state.id }, blobs: slack.clone() })?;
+        }
+        Ok(contents)
     }
 
     /// Runs a program once, and compares its output; `None` if the run is given up. `wait` is asked once the device is free.
@@ -374,11 +395,12 @@ impl<'a> Runner<'a> {
         company: Company,
         wait: impl FnOnce() -> Wait,
     ) -> Result<Option<FirstRun>, StepError> {
-        self.prepare_to_compare(case)?;
+        let contents = self.prepare_to_compare(case)?;
         let (context, gate, state) = (self.context, &self.context.machine.gate, case.state);
         let before_compiling = context.budget.elapsed();
         let target = self.compile(state, program)?;
         let compiling = context.budget.elapsed() - before_compiling;
+        self.pack(state, contents, program, Company::Others)?;
         let turn = match company {
             Company::Alone => (Some(gate.quiet(self.client.id())), None),
             Company::Others => (None, gate.running()),
@@ -412,8 +434,11 @@ impl<'a> Runner<'a> {
     pub fn timed<T>(&mut self, state: &CaseState, timing: impl FnOnce(&mut Stopwatch) -> T) -> T {
         let context = self.context;
         let _quiet = context.machine.gate.quiet(self.client.id());
+        let contents = state.contents.get().and_then(|made| made.as_deref().ok()).unwrap_or_default();
         timing(&mut |config, launches| {
-            let target = self.target(state, &ProgramKey::subject(config))?;
+            let program = ProgramKey::subject(config);
+            let target = self.target(state, &program)?;
+            self.pack(state, contents, &program, Company::Alone)?;
             let started = context.budget.elapsed();
             let clock =
                 |launches| self.ask(context.timeout(state), |client, patience| client.time(target, launches, patience));

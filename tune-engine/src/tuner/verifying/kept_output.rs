@@ -3,7 +3,7 @@
 //! A file is one message of the workers' protocol. Its name depends on the reference and not on the subject.
 
 use crate::bytes::Bytes;
-use crate::host::HostRole;
+use crate::host::{HostRole, Packing};
 use crate::journal::{OUTPUTS_LIMIT, SIZE_LIMIT};
 use crate::pool::{ProgramKey, Role};
 use crate::problem::{Contents, Source};
@@ -55,7 +55,8 @@ impl<'a> KeptOutput<'a> {
                 let Source { text, options } =
                     reference.source(&config, &reference.variant(&config, &state.case).ok()?);
                 let call = reference.call(&config, &state.case).ok()?;
-                (Some(ProgramKey { role, config }), format!("{text:?} {options:?} {:?} {call:?}", reference.kernels()))
+                let (kernels, packing) = (reference.kernels(), Packing::key(&reference.packings(&config, &state.case).ok()?));
+                (Some(ProgramKey { role, config }), format!("{text:?} {options:?} {kernels:?} {call:?}{packing}"))
             }
         };
         let (layouts, arguments) = (&state.layouts, &state.case.arguments);

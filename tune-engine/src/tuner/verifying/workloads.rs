@@ -95,7 +95,7 @@ pub fn solve_workloads<'a>(context: &'a Context, runners: &mut Vec<Runner>) -> R
 
 /// Ends the runners beyond those that have the memory for their own copies of `cases`.
 fn keep_as_many_as_fit<'a>(runners: &mut Vec<Runner>, cases: impl IntoIterator<Item = &'a Arc<CaseState>>) {
-    let bytes = cases.into_iter().map(|state| state.bytes()).fold(0, u64::saturating_add);
+    let bytes = cases.into_iter().map(|state| runners[0].context.held_bytes(state)).fold(0, u64::saturating_add);
     let fitting = runners[0].context.machine.memory.workers(bytes).min(runners.len());
     runners.drain(fitting..).for_each(Runner::end);
 }
