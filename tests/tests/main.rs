@@ -30,6 +30,7 @@ mod loader;
 mod manual;
 mod mistakes;
 mod operands;
+mod packed;
 mod plans;
 mod properties;
 mod ranges;

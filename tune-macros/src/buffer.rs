@@ -5,6 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use tune_core::tuning::Access;
 use tune_spec::function::{BufferArg, Function, ImageArg, Optional};
+use tune_spec::packed::PackedInput;
 
 fn pixel_type(function: &Function, buffer: &BufferArg, image: &ImageArg) -> TokenStream {
     let data = element_type(function, buffer.element);
@@ -65,9 +66,18 @@ pub fn order(function: &Function, buffer: &BufferArg, name: &Ident) -> TokenStre
     }
 }
 
-/// The `Length` of the argument at position `arg`.
+/// The `Length` of the argument at position `arg`. One that is packed has no least length that holds for all constants.
 pub fn length(function: &Function, arg: usize, buffer: &BufferArg) -> TokenStream {
-    let (len, element, is_some) = (compile(function, &buffer.len), element_type(function, buffer.element), field(arg));
+    length_of(function, arg, buffer, if buffer.packed.is_some() { quote!(0) } else { compile(function, &buffer.len) })
+}
+
+/// The `Length` of a packed input, given `constants`.
+pub fn packed_length(function: &Function, input: PackedInput) -> TokenStream {
+    length_of(function, input.arg, input.buffer, compile(function, &input.packed.len))
+}
+
+fn length_of(function: &Function, arg: usize, buffer: &BufferArg, len: TokenStream) -> TokenStream {
+    let (element, is_some) = (element_type(function, buffer.element), field(arg));
     let len = if buffer.optional.is_some() { quote!(if self.#is_some { #len } else { 0 }) } else { len };
     quote!(__tune::Length { elements: #len, element_size: size_of::<#element>() })
 }

@@ -20,8 +20,8 @@ pub fn capture(function: &Function, queue: &Ident, names: &[Ident], call: &Token
             return Some(quote!((::core::stringify!(#name), __tune::Argument::Scalar(&#name))));
         };
         let index: usize = buffers.next()?;
-        if buffer.access == Access::Out {
-            return Some(quote!((::core::stringify!(#name), __tune::Argument::Output { index: #index })));
+        if buffer.access == Access::Out || buffer.packed.is_some() {
+            return Some(quote!((::core::stringify!(#name), __tune::Argument::Unsaved { index: #index })));
         }
         let (view, number) = (crate::buffer::view(function, buffer, queue, name), number_type(function, buffer.element.ty));
         Some(quote!((::core::stringify!(#name), __tune::Argument::Buffer { index: #index, view: #view, number: <#number as __tune::Primitive>::NAME })))

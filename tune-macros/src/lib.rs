@@ -8,6 +8,7 @@ mod element;
 mod expr;
 mod module;
 mod offsets;
+mod packed;
 mod params;
 mod plan;
 mod runtime_name;

@@ -17,7 +17,10 @@ use tune_spec::types::Type;
 pub fn module(parsed: &Parsed) -> TokenStream {
     let function = &parsed.function;
     let (name, doc) = (module_name(parsed), format!("The tuned constants of `{}`.", function.ident));
-    let visibility = parsed.visibility.as_ref().map_or(quote!(pub(crate)), |visibility| quote!(#visibility));
+    // Where an input is packed, the module is the only way to launch the function.
+    let is_public = matches!(parsed.item.vis, syn::Visibility::Public(_)) && function.packed_inputs().next().is_some();
+    let usual = if is_public { quote!(pub) } else { quote!(pub(crate)) };
+    let visibility = parsed.visibility.as_ref().map_or(usual, |visibility| quote!(#visibility));
     let parts = [
         tuning(parsed),
         assumptions(parsed),
@@ -99,10 +102,15 @@ fn table(function: &Function) -> TokenStream {
         (function.requires.iter().map(|require| function.show(require)), function.requires.iter().map(mask));
     let mut body_params = 0;
     function.plan.each_expr(&mut |expr| body_params |= mask(expr));
+    function.packed_inputs().for_each(|input| body_params |= mask(&input.packed.len));
     let buffers = function.buffers().map(|(index, buffer)| {
-        let (name, len, writable) =
-            (&function.args[index].name, function.show(&buffer.len), buffer.access != Access::In);
-        quote!(__tune::BufferArg { name: #name, len: #len, writable: #writable })
+        let (name, len, writable) = (
+            &function.args[index].name,
+            function.show(buffer.packed.as_ref().map_or(&buffer.len, |packed| &packed.len)),
+            buffer.access != Access::In,
+        );
+        let is_packed = buffer.packed.is_some();
+        quote!(__tune::BufferArg { name: #name, len: #len, is_packed: #is_packed, writable: #writable })
     });
     let sizes = function.size_args().into_iter().map(|index| {
         let name = &function.args[index].name;
@@ -173,7 +181,7 @@ fn call(function: &Function) -> TokenStream {
         }
     });
     let defines = select(function.variant_defines().map(|(_, one)| crate::defines::constant(function, one)).collect());
-    let body = crate::plan::body(function);
+    let (body, packed_lengths) = (crate::plan::body(function), crate::packed::lengths(function));
     let listed = function.generics.iter().zip(&generics).map(|(generic, ident)| {
         let names: Vec<&str> = generic.types.iter().map(|number| number.name()).collect();
         let message = format!(
@@ -203,6 +211,7 @@ fn call(function: &Function) -> TokenStream {
             fn length(&self, index: usize) -> Option<__tune::Length> {
                 #lengths
             }
+            #packed_lengths
             fn shape(&self, index: usize) -> Option<__tune::Shape> {
                 #shapes
             }
@@ -279,6 +288,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     let images = buffer::bind_images(function, names, &launched);
     let capture = crate::capture::capture(function, queue, names, &launched);
     let (reads, writes) = (order(false), order(true));
+    let packed = crate::packed::items(function, &bounds, &quote!(#(#values: #types),*), &quote!(&#call));
     let [params, result] = ["params", "result"].map(|name| Ident::new(name, Span::mixed_site()));
     let (safety, safety_doc) = match function.is_unsafe {
         true => (quote!(unsafe), format!("# Safety\nAs for `{}`.", function.ident)),
@@ -306,6 +316,8 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             // SAFETY: the author vouched for each `launch!`, in every configuration.
             unsafe { self::launch::<#(#generics),*>(#queue, Some(&#params.borrow().to_values()), #(#names),*) }
         }
+
+        #packed
 
         /// The constants that a call with these arguments gets, and why. It compiles the kernel, as the call would.
         pub fn explain #bounds(#queue: &::tune_runtime::Queue, #(#values: #types),*) -> ::tune_runtime::Result<::tune_runtime::Explanation<Params>> {

@@ -2,12 +2,16 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use tune_core::tuning::ParamKind;
+use tune_core::tuning::{Param, ParamKind};
 use tune_spec::function::Function;
 
+/// A parameter's field.
+pub fn field(param: &Param) -> Ident {
+    Ident::new_raw(&param.name.to_lowercase(), Span::call_site())
+}
+
 pub fn params(function: &Function) -> TokenStream {
-    let fields: Vec<Ident> =
-        function.params.iter().map(|param| Ident::new_raw(&param.name.to_lowercase(), Span::call_site())).collect();
+    let fields: Vec<Ident> = function.params.iter().map(field).collect();
     let docs = function.params.iter().map(|param| format!("`{}`.", param.name));
     let (mut types, mut from_values, mut to_values) = (Vec::new(), Vec::new(), Vec::new());
     for (at, (param, field)) in function.params.iter().zip(&fields).enumerate() {

@@ -19,10 +19,15 @@ pub fn body(function: &Function) -> TokenStream {
     let positions = 0..function.buffers().count();
     let in_scope: Vec<usize> = positions.clone().collect();
     let (slots, statements) = (positions.clone().map(slot), block(function, &function.plan.statements, &in_scope));
+    let packed = function.packed_inputs().map(|input| {
+        let (name, index) = (slot(input.slot), input.slot);
+        quote!(#name.slot.bytes = self.packed_length(#index, constants)?.bytes()?;)
+    });
     quote! {
         let device = pass.device;
         #(let mut #slots = __tune::Named { slot: buffers[#positions], scratch: None };)*
         let mut body = || {
+            #(#packed)*
             #statements
             Some(Ok(()))
         };

@@ -33,7 +33,9 @@ fn remove_markers(item: &mut ItemFn) {
         // An argument that is turned off is refused in the module, and would only add errors here.
         arg.attrs.retain(|attr| !attr.path().is_ident("cfg"));
         arg.attrs.retain(|attr| {
-            !["len", "size", "out", "fill", "compare", "uncached"].iter().any(|name| attr.path().is_ident(name))
+            !["len", "size", "out", "fill", "compare", "uncached", "packed"]
+                .iter()
+                .any(|name| attr.path().is_ident(name))
         });
     }
 }
@@ -59,7 +61,11 @@ pub fn function(parsed: &Parsed) -> TokenStream {
     let (module, names) = (module_name(parsed), arg_names(&item));
     let (queue, args) = (&names[0], &names[1..]);
     // A function without parameters is often there only to be another's reference.
-    let maybe_unused = function.params.is_empty().then(|| quote!(#[allow(dead_code)]));
+    let mut maybe_unused = function.params.is_empty().then(|| quote!(#[allow(dead_code)]));
+    if let Some(bound) = crate::packed::refusing_bound(function, &module) {
+        item.sig.generics.make_where_clause().predicates.push(bound);
+        maybe_unused = Some(quote!(#[allow(dead_code, private_bounds)]));
+    }
     let ItemFn { attrs, vis, sig, .. } = item;
     quote! {
         #(#attrs)*

@@ -11,6 +11,7 @@ use tune_core::tuning::{Access, Compare, ParamKind, Value};
 use tune_source::{code_digest, digest};
 use tune_spec::expr::{Expr, Kind};
 use tune_spec::function::{ArgKind, DefineKind, Fill, Function, ImageArg, Kernels, Workload};
+use tune_spec::packed::PackedInput;
 use tune_spec::plan::{Launch, Operand, Statement};
 use tune_spec::range::SizeRange;
 use tune_spec::types::{Element, Type};
@@ -43,7 +44,7 @@ impl Instance {
         self.hashes(workloads, false, Comments::Dropped)
     }
 
-    /// A hash of what a configuration does: the kernel, its compiler's flags, the `define`s and the body. A fault
+    /// A hash of what a configuration does: the kernel, its compiler's flags, the `define`s, the packers and the body. A fault
     /// counts while this stays the same. The order of the parameters and their lists of values play no part.
     pub fn kernel_fingerprint(&self) -> String {
         let mut encoder = self.encoder_by_names();
@@ -57,6 +58,7 @@ impl Instance {
             ArgKind::Buffer(buffer) => _ = this.word("buffer").element(buffer.element).word(buffer.optional.is_some()),
         });
         encoder.offsets();
+        encoder.packings(&self.subject);
         digest(encoder.block(&function.plan.statements).out.as_bytes())
     }
 
@@ -193,6 +195,7 @@ impl<'a> Encoder<'a> {
         self.list("params", &function.params, |this, param| _ = this.text(&param.name));
         self.macros();
         self.arguments();
+        self.packings(unit);
         self.block(&function.plan.statements);
         if with_space {
             self.space(function);
@@ -271,6 +274,12 @@ impl<'a> Encoder<'a> {
     fn offsets(&mut self) {
         for offset in &self.function.offsets {
             self.word("offset").word(offset.buffer).word(offset.goes_whole);
+        }
+    }
+
+    fn packings(&mut self, unit: &Unit) {
+        for PackedInput { slot, packed, .. } in unit.function.packed_inputs() {
+            self.word("packed").word(slot).word(&unit.packers[&slot].digest).exprs("by", packed.exprs());
         }
     }
 

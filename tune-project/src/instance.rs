@@ -11,6 +11,7 @@ use tune_core::tuning::{Access, Config, MOST_BUFFER_BYTES, Value};
 use tune_core::{Backend, Number, define_header};
 use tune_source::{Files, Source};
 use tune_spec::function::{Arg, ArgKind, Function, HostFunction, Site};
+use tune_spec::packed::PackedInput;
 use tune_spec::types::instance_name;
 
 /// A function and its kernels.
@@ -19,6 +20,8 @@ use tune_spec::types::instance_name;
 pub struct Unit {
     pub function: Function,
     pub source: Source,
+    /// The packer of each input that is packed, by its slot.
+    pub packers: BTreeMap<usize, Arc<HostSource>>,
 }
 
 /// A `.npy` file.
@@ -83,7 +86,19 @@ impl Instance {
                         function.ident
                     ))
                 })?;
-                Ok(Arc::new(Unit { source: source::load(function, kernels, files)?, function: function.clone() }))
+                let mut packers = BTreeMap::new();
+                for PackedInput { slot, packed, .. } in function.packed_inputs() {
+                    let packer = HostSource::load(&packed.packer, files, lookup);
+                    packers.insert(
+                        slot,
+                        Arc::new(packer.map_err(|message| Mistake { site: Site::Packer(slot), message })?),
+                    );
+                }
+                Ok(Arc::new(Unit {
+                    source: source::load(function, kernels, files)?,
+                    function: function.clone(),
+                    packers,
+                }))
             };
             let subject = load(function)?;
             let reference =

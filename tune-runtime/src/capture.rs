@@ -23,8 +23,8 @@ static SAVED: Mutex<BTreeMap<usize, BTreeSet<Vec<Option<i64>>>>> = Mutex::new(BT
 pub enum Argument<'a> {
     /// Anything but a buffer.
     Scalar(&'a dyn std::fmt::Debug),
-    /// A buffer that is only written.
-    Output {
+    /// A buffer that is only written, or that is packed and so cannot give a workload its plain data.
+    Unsaved {
         /// Its position among the buffers.
         index: usize,
     },
@@ -51,7 +51,7 @@ pub unsafe fn capture(queue: &Queue, call: &dyn CompiledCall, crate_root: &str, 
         Argument::Buffer { index, view, .. } => {
             queue.takes(view.owner) && bytes(call, *index).is_some_and(|bytes| bytes <= view.bytes)
         }
-        Argument::Scalar(_) | Argument::Output { .. } => true,
+        Argument::Scalar(_) | Argument::Unsaved { .. } => true,
     };
     // The launch itself refuses a buffer that is short or foreign.
     if !arguments.iter().all(is_sound) {
@@ -68,7 +68,7 @@ pub unsafe fn capture(queue: &Queue, call: &dyn CompiledCall, crate_root: &str, 
     let line = new_folder(folder, function.name).and_then(|folder| {
         let part = |(name, argument): &(&str, Argument)| match argument {
             Argument::Scalar(value) => Ok(format!("{name} = {value:?}")),
-            Argument::Output { .. } => Ok(format!("{name} = None")),
+            Argument::Unsaved { .. } => Ok(format!("{name} = None")),
             Argument::Buffer { index, .. } if is_absent(*index) => Ok(format!("{name} = None")),
             Argument::Buffer { index, view, number } => {
                 let (path, mut data) = (folder.join(format!("{name}.npy")), vec![0; bytes(call, *index).unwrap_or(0)]);
@@ -89,14 +89,23 @@ pub unsafe fn capture(queue: &Queue, call: &dyn CompiledCall, crate_root: &str, 
                 Ok(format!("{name} = {:?}", path.strip_prefix(root).unwrap_or(&path).to_string_lossy()))
             }
         };
-        // A workload says nothing of an output that is there.
+        // A workload says nothing of such a buffer if it is there.
         let is_named =
-            |(_, argument): &&(&str, Argument)| !matches!(argument, Argument::Output { index } if !is_absent(*index));
+            |(_, argument): &&(&str, Argument)| !matches!(argument, Argument::Unsaved { index } if !is_absent(*index));
         Ok(arguments.iter().filter(is_named).map(part).collect::<io::Result<Vec<_>>>()?.join(", "))
     });
     let _ = match line {
         Ok(line) => {
-            writeln!(io::stderr(), "tune: to tune `{}` on this launch, add\n    workload({line}),", function.name)
+            let packed = function.buffers.iter().filter(|buffer| buffer.is_packed).map(|buffer| buffer.name);
+            let note = |name| {
+                format!("\ntune: `{name}` is packed, and is not saved: give the workload a file of its plain data")
+            };
+            let notes: String = packed.map(note).collect();
+            writeln!(
+                io::stderr(),
+                "tune: to tune `{}` on this launch, add\n    workload({line}),{notes}",
+                function.name
+            )
         }
         Err(cause) => {
             writeln!(io::stderr(), "tune: cannot capture `{}` in {}: {cause}", function.name, folder.display())

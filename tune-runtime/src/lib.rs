@@ -108,6 +108,7 @@ pub mod __private {
     pub use crate::launch::call::{CompiledCall, Length, OffsetUse, Shape};
     pub use crate::launch::embedded::{Binary, Fit};
     pub use crate::launch::entry::{explain, launch, warm_up, warm_up_views};
+    pub use crate::launch::packed::packed_len;
     pub use crate::launch::pass::{Launch, Pass, Stop};
     pub use crate::launch::scratch::Named;
     pub use crate::launch::table::*;

@@ -124,7 +124,7 @@ pub struct BufferArg {
     pub shape: Shape,
     /// What the kernels may do with it.
     pub access: Access,
-    /// The fewest elements it may have.
+    /// The fewest elements it may have. If it is `packed`, these are the elements of the plain data.
     pub len: Expr,
     /// Its contents while tuning.
     pub fill: Option<Fill>,
@@ -136,6 +136,28 @@ pub struct BufferArg {
     pub optional: Option<Optional>,
     /// Set if it is an image. Its elements are then its pixels, row after row.
     pub image: Option<ImageArg>,
+    /// Set if it is `#[packed]`.
+    pub packed: Option<PackedArg>,
+}
+
+/// What an input has beyond others, if the constants say how it is arranged.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PackedArg {
+    /// Its `#[len]`: exactly how many elements it has once it is packed.
+    pub len: Expr,
+    /// The plain Rust function that packs it.
+    pub packer: HostFunction,
+    /// What that takes before the plain data and the room for the packed.
+    pub arguments: Vec<PackerArgument>,
+}
+
+/// One of a packer's own arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PackerArgument {
+    /// Its value, in its type.
+    pub value: Expr,
+    /// `None` for a `bool`.
+    pub ty: Option<Type>,
 }
 
 /// The argument that says where a buffer's view begins, in elements past an aligned address.
@@ -383,7 +405,8 @@ impl Function {
     /// The positions of the integer arguments that some `#[len]` or `define` uses.
     pub fn size_args(&self) -> Vec<usize> {
         let defined = self.defines.iter().map(|define| &define.value);
-        let users: Vec<&Expr> = self.buffers().map(|(_, buffer)| &buffer.len).chain(defined).collect();
+        let packed = self.buffers().filter_map(|(_, buffer)| Some(&buffer.packed.as_ref()?.len));
+        let users: Vec<&Expr> = self.buffers().map(|(_, buffer)| &buffer.len).chain(packed).chain(defined).collect();
         let used = |index| users.iter().any(|user| user.any(|expr| *expr == Expr::Arg(index)));
         let is_integer = |arg: &Arg| matches!(arg.kind, ArgKind::Number(Type::Number(number)) if !number.is_float());
         (0..self.args.len()).filter(|&index| is_integer(&self.args[index]) && used(index)).collect()
@@ -463,6 +486,8 @@ pub enum Site {
     Check,
     /// The value of `setup`.
     Setup,
+    /// The packer in the `#[packed]` of the buffer in this slot.
+    Packer(usize),
     /// The string that holds this path.
     Path(String),
     /// The kernel's name in the `launch!` with this [number](crate::plan::Launch::number).
@@ -486,6 +511,7 @@ impl Site {
             Self::Reference => format!("{variable} reference"),
             Self::Check => format!("{variable} check"),
             Self::Setup => format!("{variable} setup"),
+            Self::Packer(slot) => format!("{variable} packer {slot}"),
             Self::Path(path) => format!("{variable} {:016x}", hash(path)),
             Self::Replaced(name) => format!("{variable} replace {name}"),
             Self::Launch(number) => format!("{variable} launch {number}"),

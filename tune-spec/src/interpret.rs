@@ -40,7 +40,7 @@ impl fmt::Display for PlanError {
 impl std::error::Error for PlanError {}
 
 impl Function {
-    /// The steps of one call. `buffer_bytes` has the declared size of each buffer argument.
+    /// The steps of one call. `buffer_bytes` has the declared size of each buffer argument, apart from those that are packed.
     pub fn steps(&self, env: Env, buffer_bytes: &[usize]) -> Result<Vec<Step>, PlanError> {
         let mut slots = Vec::new();
         for ((arg, buffer), &bytes) in self.buffers().zip(buffer_bytes) {
@@ -49,6 +49,9 @@ impl Function {
             let before = if goes_whole { self.elements_before(arg, env.args) } else { 0 };
             let start = before.checked_mul(buffer.element.size(env.instance)).ok_or(Overflow)?;
             slots.push(Slot { handle, start, bytes });
+        }
+        for input in self.packed_inputs() {
+            slots[input.slot].bytes = self.packed_bytes(input, &env)?;
         }
         let arguments = slots.len();
         slots.resize(self.plan.slots.len(), Slot::default());

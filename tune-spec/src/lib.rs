@@ -17,6 +17,7 @@ mod macros;
 pub mod nearest;
 mod nesting;
 mod offset;
+pub mod packed;
 pub mod parse;
 pub mod picker;
 pub mod plan;

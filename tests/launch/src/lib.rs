@@ -5,10 +5,13 @@ mod allocations;
 mod empty_call;
 mod images;
 mod operands;
+mod packed;
+mod packer;
 mod raw;
 mod siblings;
 mod slices;
 mod twins;
+mod values;
 mod variants;
 
 use tune_runtime::{Buffer, ErrorKind, Match, Queue, Result, ocl, tunable};

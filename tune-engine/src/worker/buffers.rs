@@ -164,7 +164,10 @@ impl CaseBuffers {
             // As with scratch memory, another program may be what leaves no room.
             let mut memory = memory.map_err(|cause| Trouble::Disturbed(cause.to_string()))?;
             memory.write(stream, initial.bytes()).map_err(unable)?;
-            inputs.push((at, ArgumentBuffer { memory, initial, saved: None, seen: Bytes::zeroed(layout.bytes()), layout }));
+            inputs.push((
+                at,
+                ArgumentBuffer { memory, initial, saved: None, seen: Bytes::zeroed(layout.bytes()), layout },
+            ));
         }
         self.set_aside.insert(key, inputs);
         Ok(())

@@ -13,6 +13,7 @@ use tune_core::tuning::Access;
 use tune_core::{Field, Number};
 use tune_engine::host::HostRole;
 use tune_spec::function::{Arg, ArgKind};
+use tune_spec::packed::PackedInput;
 use tune_spec::shape::Shape;
 
 /// The folder that stands for the root of the file system.
@@ -77,6 +78,22 @@ pub fn parameters(instance: &Instance, role: HostRole) -> Vec<HostParameter> {
         HostParameter { declaration: format!("{}: {ty}", arg.name), value, is_sent_back }
     };
     instance.function().written_args().iter().enumerate().map(parameter).collect()
+}
+
+/// What the packer of an input takes: its own arguments, the plain data, and the room for the packed.
+pub fn packer_parameters(input: PackedInput, types: &[Number]) -> Vec<HostParameter> {
+    let mut parameters = Vec::new();
+    for (position, argument) in input.packed.arguments.iter().enumerate() {
+        let (ty, size) = argument.ty.map(|ty| ty.resolve(types)).map_or(("bool", 1), |it| (it.name(), it.size()));
+        let (declaration, value) = (format!("_: {ty}"), format!("a{position}.slice::<{ty}>({size})[0]"));
+        parameters.push(HostParameter { declaration, value, is_sent_back: false });
+    }
+    let (element, inferred, size) = describe(&input.buffer.shape, types);
+    for (name, borrow, is_sent_back) in [("plain", "&", false), ("packed", "&mut ", true)] {
+        let value = format!("{borrow}*a{}.slice::<{inferred}>({size})", parameters.len());
+        parameters.push(HostParameter { declaration: format!("{name}: {borrow}[{element}]"), value, is_sent_back });
+    }
+    parameters
 }
 
 /// A type's name, its [`inferred_type`], and its size in bytes.

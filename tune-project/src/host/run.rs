@@ -3,14 +3,16 @@
 use super::compile;
 use super::files::HostSource;
 use super::generate::{self, HostParameter};
-use crate::instance::Instance;
+use crate::instance::{Instance, Unit};
 use std::iter::zip;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+use tune_core::Number;
 use tune_engine::host::{Called, Ended, Host, HostError, HostFault, HostFunction, HostRole, HostRun, Program, Unended};
 use tune_engine::journal::Home;
 use tune_engine::problem::{Bytes, Case};
-use tune_spec::function::ArgKind;
+use tune_spec::function::{ArgKind, PackedArg};
+use tune_spec::packed::PackedInput;
 
 /// A host function for one choice of types.
 pub struct HostProgram<'a> {
@@ -18,6 +20,8 @@ pub struct HostProgram<'a> {
     source: &'a HostSource,
     role: HostRole,
     parameters: Vec<HostParameter>,
+    /// Set for a packer. Its case has its own arguments, and its two buffers are the plain data and the packed.
+    packed: Option<&'a PackedArg>,
     /// Locked while it is found or compiled, so that cases that are solved side by side compile it once.
     program: Mutex<Option<Arc<Program>>>,
 }
@@ -32,7 +36,20 @@ impl<'a> HostProgram<'a> {
             HostRole::Pack(_) => return None,
         };
         let parameters = generate::parameters(instance, role);
-        Some(Self { instance, source, role, parameters, program: Mutex::default() })
+        Some(Self { instance, source, role, parameters, packed: None, program: Mutex::default() })
+    }
+
+    /// The packer of each input that the subject or the reference takes packed, in order.
+    pub fn packers(instance: &'a Instance, unit: &'a Unit) -> Vec<Self> {
+        let packer = |input: PackedInput<'a>| Self {
+            instance,
+            source: &unit.packers[&input.slot],
+            role: HostRole::Pack(input.slot),
+            parameters: generate::packer_parameters(input, &instance.types),
+            packed: Some(input.packed),
+            program: Mutex::default(),
+        };
+        unit.function.packed_inputs().map(packer).collect()
     }
 
     fn program(&self, host: Host) -> Result<Arc<Program>, HostError> {
@@ -58,6 +75,12 @@ impl<'a> HostProgram<'a> {
 
     /// The bytes of each argument, and then whether each is there.
     fn arguments(&self, case: &Case, buffers: &[Arc<Bytes>]) -> Vec<Arc<Bytes>> {
+        if let Some(packed) = self.packed {
+            let types =
+                packed.arguments.iter().map(|it| it.ty.map_or(Number::U8, |ty| ty.resolve(&self.instance.types)));
+            let own = zip(types, &case.arguments).map(|(ty, value)| Arc::new(Bytes::copied(value.bits(ty).as_bytes())));
+            return own.chain(buffers.iter().cloned()).chain([Arc::default()]).collect();
+        }
         let function = self.instance.function();
         let (mut buffers, mut all) = (buffers.iter(), Vec::new());
         for (position, arg) in function.written_args().iter().enumerate() {
@@ -73,6 +96,9 @@ impl<'a> HostProgram<'a> {
 
     /// `buffers` with those that the function may change replaced. What a workload's file gives is not the setup's to make.
     fn merged(&self, case: &Case, buffers: &[Arc<Bytes>], changed: Vec<Arc<Bytes>>) -> Vec<Arc<Bytes>> {
+        if self.packed.is_some() {
+            return [&buffers[..1], &changed].concat();
+        }
         let function = self.instance.function();
         let workload = case.workload.filter(|_| self.role == HostRole::Setup).map(|at| &function.workloads[at]);
         let mut changed = changed.into_iter();
@@ -108,7 +134,9 @@ impl HostFunction for HostProgram<'_> {
                 Ok(HostRun { buffers: self.merged(case, buffers, blobs), time, is_accepted })
             }
             Called::Panicked(panic) => {
-                Err(HostError { fault: HostFault::Failed, detail: format!("panics at {panic}") })
+                let own = || String::from_iter(case.arguments.iter().map(|value| format!("{value}, ")));
+                let given = self.packed.map(|_| format!("given `({}..)` ", own())).unwrap_or_default();
+                Err(HostError { fault: HostFault::Failed, detail: format!("{given}panics at {panic}") })
             }
             Called::Ended(ended) => Err(crashed(ended)),
         }
@@ -118,8 +146,12 @@ impl HostFunction for HostProgram<'_> {
 /// Compiles an instance's host functions into `home`, and runs none. That needs no device.
 pub fn compile_all(instance: &Instance, home: &Home) -> Result<(), String> {
     let host = Host { home, limit: Duration::ZERO, should_stop: &|| false };
-    for role in [HostRole::Setup, HostRole::Reference, HostRole::Check] {
-        let Some(function) = HostProgram::of(instance, role) else { continue };
+    let roles = [HostRole::Setup, HostRole::Reference, HostRole::Check].into_iter();
+    let packers = [&instance.subject]
+        .into_iter()
+        .chain(&instance.reference)
+        .flat_map(|unit| HostProgram::packers(instance, unit));
+    for function in roles.filter_map(|role| HostProgram::of(instance, role)).chain(packers) {
         function.program(host).map_err(|error| format!("{} {}", function.title(), error.detail))?;
     }
     Ok(())

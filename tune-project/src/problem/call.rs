@@ -31,6 +31,14 @@ fn without_value(define: &Define) -> Rejection {
     refused(format_args!("the `define` of `{}` {Overflow}", define.name))
 }
 
+/// The values of a configuration's parameters, and then of the `define`s.
+pub fn constants(function: &Function, types: &[Number], config: &Config) -> Result<Vec<i64>, Rejection> {
+    function.constants(config, types).map_err(|Overflow| {
+        let lacking = function.defines_without_value(&function.partial_constants(&config.0, types).0, types);
+        without_value(&function.defines[lacking.iter().position(|lacks| *lacks).unwrap_or(0)])
+    })
+}
+
 /// One call of a function in one configuration.
 pub fn call(
     function: &Function,
@@ -39,10 +47,7 @@ pub fn call(
     args: &[Value],
     device: &Device,
 ) -> Result<Call, Rejection> {
-    let constants = function.constants(config, types).map_err(|Overflow| {
-        let lacking = function.defines_without_value(&function.partial_constants(&config.0, types).0, types);
-        without_value(&function.defines[lacking.iter().position(|lacks| *lacks).unwrap_or(0)])
-    })?;
+    let constants = constants(function, types, config)?;
     variant(function, types, config, args)?;
     let env = Env { constants: &constants, args, instance: types, device: properties(device), ..Env::default() };
     if let Some(broken) = function.broken_requirement(&env) {
@@ -53,12 +58,16 @@ pub fn call(
         .buffers()
         .zip(lengths)
         .map(|((_, buffer), len)| (len as usize).checked_mul(buffer.element.size(types)));
-    let bytes: Vec<usize> = bytes.collect::<Option<_>>().ok_or_else(|| refused("a buffer's size overflows"))?;
+    let mut bytes: Vec<usize> = bytes.collect::<Option<_>>().ok_or_else(|| refused("a buffer's size overflows"))?;
+    for input in function.packed_inputs() {
+        let no_length = |Overflow| refused(format_args!("`{}` has no length", function.args[input.arg].name));
+        bytes[input.slot] = function.packed_bytes(input, &env).map_err(no_length)?;
+    }
     let steps = function.steps(env, &bytes).map_err(refused)?;
     Ok(Call::new(bytes, steps))
 }
 
 /// A program's launch would see the same for itself, and pass to another row.
-fn refused(cause: impl Display) -> Rejection {
+pub fn refused(cause: impl Display) -> Rejection {
     Rejection::new(Fault::Limit, cause)
 }

@@ -4,6 +4,7 @@ use super::call::{call, properties, variant};
 use super::draws::{Freedom, draw};
 use super::files::{self, InputFile};
 use super::last_resorts::last_resorts;
+use super::packing::packings;
 use super::resizing::Resizer;
 use super::rules::Rules;
 use super::{fill, small, space};
@@ -15,7 +16,7 @@ use tune_core::table::Test;
 use tune_core::tuning::{Access, Compare, Config, Param, Value};
 use tune_engine::Device;
 use tune_engine::device::DeviceExt;
-use tune_engine::host::{HostFunction, HostRole};
+use tune_engine::host::{HostFunction, HostRole, Packing};
 use tune_engine::problem::{
     BufferLayout, Bytes, Call, Case, Contents, DataError, Depth, Implementation, LastResort, Problem, Source,
 };
@@ -41,13 +42,19 @@ pub struct FunctionProblem<'a> {
 struct FunctionOnDevice<'a> {
     instance: &'a Instance,
     unit: &'a Arc<Unit>,
+    packers: Vec<HostProgram<'a>>,
     device: &'a Device,
 }
 
 impl<'a> FunctionProblem<'a> {
     /// The problem of tuning `instance` on `device`.
     pub fn new(instance: &'a Instance, device: &'a Device) -> Self {
-        let on_device = |unit| FunctionOnDevice { instance, unit, device };
+        let on_device = |unit: &'a Arc<Unit>| FunctionOnDevice {
+            instance,
+            unit,
+            packers: HostProgram::packers(instance, unit),
+            device,
+        };
         Self {
             instance,
             subject: on_device(&instance.subject),
@@ -354,6 +361,10 @@ impl Implementation for FunctionOnDevice<'_> {
 
     fn shares_sources(&self) -> bool {
         self.has_variants() || (0..self.params().len()).any(|param| !self.unit.function.is_compiled_in(param))
+    }
+
+    fn packings(&self, config: &Config, case: &Case) -> Result<Vec<Packing<'_>>, Rejection> {
+        packings(&self.unit.function, &self.packers, &self.instance.types, config, &case.arguments)
     }
 
     fn call(&self, config: &Config, case: &Case) -> Result<Call, Rejection> {

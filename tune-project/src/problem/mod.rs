@@ -9,6 +9,7 @@ mod indices;
 mod last_resorts;
 mod npy;
 mod npy_records;
+mod packing;
 pub(crate) mod range;
 mod resizing;
 mod rules;

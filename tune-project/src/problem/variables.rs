@@ -138,6 +138,9 @@ impl Size {
             factors.sort_unstable();
             factors.iter().rev().take(2).product::<i64>().min(MOST_GUESSED_TILE)
         };
+        // The blocks that an input is packed in may be larger than a work-group's share.
+        let blocks = rules.function().packing_params().into_iter().map(|param| rules.constants()[param]);
+        let tile = blocks.filter(|block| *block <= MOST_GUESSED_TILE).fold(tile, i64::max);
         self.tile = tile.max(LEAST_TILE).max(self.grain);
     }
 }

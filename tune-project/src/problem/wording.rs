@@ -131,6 +131,7 @@ impl Wording<'_> {
             Cause::Data { file: Some(path), .. } => Site::Path(path.clone()),
             Cause::NanInOutput { buffer, .. } => expected_file(*buffer).map_or(Site::Function, Site::Path),
             Cause::Host { role: HostRole::Setup, .. } => Site::Setup,
+            Cause::Host { role: HostRole::Pack(slot), .. } => Site::Packer(*slot),
             Cause::Host { role: HostRole::Check, .. } | Cause::CheckAcceptsAnything => Site::Check,
             Cause::Host { role: HostRole::Reference, .. }
             | Cause::ReferenceRejected { reference: ReferenceKind::Named(_), .. }

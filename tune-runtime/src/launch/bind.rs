@@ -25,7 +25,8 @@ pub unsafe fn bind(
     let args = call.table().function.buffers;
     for (index, (view, arg)) in views.iter().zip(args).enumerate() {
         let refuse = |what: fmt::Arguments| Err(bad_buffer(call, index, what));
-        let bytes = declared_bytes(call, index)?;
+        // The length of a packed one is checked once the constants are known.
+        let bytes = if arg.is_packed { view.bytes } else { declared_bytes(call, index)? };
         if !queue.takes(view.owner) {
             return refuse(format_args!("belongs to another queue\nhelp: share a queue by `clone` or `sibling`"));
         }
@@ -77,7 +78,7 @@ pub unsafe fn bind(
 #[inline]
 pub fn offset_of(queue: &Queue, call: &impl CompiledCall, buffer: usize, view: View) -> Result<usize> {
     // A length that has no value is refused when the view is bound.
-    let (Some((usage, _)), Some(Length { elements: 1.., element_size })) = (call.offset(buffer), call.length(buffer))
+    let (Some((usage, _)), Some(Length { element_size, .. })) = (call.offset(buffer), length_if_used(call, buffer))
     else {
         return Ok(0);
     };
@@ -91,6 +92,12 @@ pub fn offset_of(queue: &Queue, call: &impl CompiledCall, buffer: usize, view: V
         );
         bad_buffer(call, buffer, what)
     })
+}
+
+/// A buffer's length, unless kernels are known to use none of it.
+#[inline]
+pub fn length_if_used(call: &impl CompiledCall, buffer: usize) -> Option<Length> {
+    call.length(buffer).filter(|length| length.elements > 0 || call.table().function.buffers[buffer].is_packed)
 }
 
 #[inline]
@@ -237,7 +244,7 @@ fn misaligned(queue: &Queue, call: &impl CompiledCall, buffer: usize, view: &Vie
 }
 
 #[cold]
-fn bad_buffer(call: &(impl CompiledCall + ?Sized), buffer: usize, what: fmt::Arguments) -> Error {
+pub fn bad_buffer(call: &(impl CompiledCall + ?Sized), buffer: usize, what: fmt::Arguments) -> Error {
     let function = &call.table().function;
     let noun = if matches!(call.shape(buffer), Some(Shape::Buffer | Shape::Absent)) { "buffer" } else { "image" };
     let buffer = function.buffers[buffer].name;

@@ -12,8 +12,12 @@ pub trait CompiledCall {
     fn table(&self) -> &'static Table;
     /// The type parameters.
     fn types(&self) -> &'static [&'static str];
-    /// The `#[len]` of a buffer.
+    /// The `#[len]` of a buffer. That of a packed one depends on the constants, and counts as 0 here.
     fn length(&self, buffer: usize) -> Option<Length>;
+    /// The `#[len]` of a packed one.
+    fn packed_length(&self, _buffer: usize, _constants: &[i64]) -> Option<Length> {
+        None
+    }
     /// What kind of memory a buffer is in this call.
     fn shape(&self, _buffer: usize) -> Option<Shape> {
         Some(Shape::Buffer)
@@ -73,7 +77,7 @@ pub struct Length {
 impl Length {
     /// `None` if it is negative or too large.
     #[inline]
-    pub(crate) fn bytes(self) -> Option<usize> {
+    pub fn bytes(self) -> Option<usize> {
         usize::try_from(self.elements).ok()?.checked_mul(self.element_size)
     }
 }

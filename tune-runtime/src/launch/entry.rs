@@ -1,10 +1,11 @@
 //! What generated functions call: checks the buffers, has a configuration chosen, and runs the plan.
 
-use super::bind::{bind, list_uses, unbound_slots};
+use super::bind::{bind, length_if_used, list_uses, unbound_slots};
 use super::call::{CompiledCall, Shape};
 use super::candidates::{Candidates, Reason, Request};
 use super::choose::{Chooser, LastLaunch};
 use super::explain::Explanation;
+use super::packed::{check_packed, packed_inputs, packed_length};
 use super::pass::{Pass, Reserved, Stop};
 use super::report::{self, Log};
 use super::state::State;
@@ -67,6 +68,9 @@ unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
         }
     };
     let (candidates, needs) = (&mut chooser.candidates, &chooser.last.needs);
+    if packed_inputs(call).next().is_some() {
+        check_packed(call, candidates[index].constants.as_deref().unwrap_or_default(), slots)?;
+    }
     let name = candidates.function.name;
     let failed = |error: Error| Error::new(error.kind(), format_args!("in `{name}`, {error}"));
     if !is_in_graph {
@@ -189,7 +193,7 @@ pub unsafe fn warm_up_views<C: CompiledCall>(
     unsafe { warm_up(queue, &aligned) }?;
     let can_move = |buffer: &usize| {
         aligned.offset(*buffer).is_some_and(|(usage, _)| usage.varies_on(queue.device().info()))
-            && aligned.length(*buffer).is_some_and(|length| length.elements > 0)
+            && length_if_used(&aligned, *buffer).is_some()
     };
     let movable = Vec::from_iter((0..aligned.table().function.buffers.len()).filter(can_move));
     let mut warm = vec![explain(queue, &aligned, <[i64]>::to_vec)?.params];
@@ -217,17 +221,21 @@ pub unsafe fn warm_up_views<C: CompiledCall>(
 /// # Safety
 /// Unless the function is an `unsafe fn`, every `launch!` in the call's plan is sound.
 pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
-    {
+    let constants = {
         let state = &mut *queue.state();
         queue.stream().refuse_in_graph("warm up")?;
-        explain_with(queue, state, call, |_| ())?;
+        let chosen = explain_with(queue, state, call, <[i64]>::to_vec)?;
         state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), call)?.last.needs)?;
-    }
+        chosen.params
+    };
     // An `unsafe fn` may demand things of its buffers' contents that zeros do not meet.
     if !queue.device().info().compiles_at_launch || call.table().function.is_unsafe {
         return Ok(());
     }
     let mut slots = unbound_slots(call)?;
+    for buffer in packed_inputs(call) {
+        slots[buffer].bytes = packed_length(call, buffer, &constants)?.1;
+    }
     let (mut buffers, mut images, mut views) = (Vec::new(), Vec::new(), Vec::new());
     for (index, slot) in slots.iter().enumerate() {
         match call.shape(index) {

@@ -8,6 +8,7 @@ pub mod embedded;
 pub mod entry;
 pub mod explain;
 mod offset;
+pub mod packed;
 pub mod pass;
 mod report;
 pub mod scratch;

@@ -1,6 +1,7 @@
 //! What is embedded in a program for each launch function.
 #![allow(missing_docs)]
 
+use crate::{Error, ErrorKind, Result};
 use std::fmt;
 use std::ptr::from_ref;
 use std::time::Duration;
@@ -81,6 +82,8 @@ pub struct BufferArg {
     /// Its `#[len]`.
     pub len: &'static str,
     pub writable: bool,
+    /// Whether it is `#[packed]`.
+    pub is_packed: bool,
 }
 
 /// What the build script writes.
@@ -172,6 +175,16 @@ impl Function {
     pub(crate) fn constants(&self, values: &[i64], types: &[&str]) -> Option<Vec<i64>> {
         let mut constants = values.to_vec();
         (self.derive)(types, &mut constants).map(|()| constants)
+    }
+
+    /// Checks that each of the `values` that a caller gave is in its parameter's list.
+    pub(crate) fn check_listed(&self, values: &[i64]) -> Result<()> {
+        let Some((param, _)) = self.params.iter().zip(values).find(|(param, value)| !param.values.contains(value))
+        else {
+            return Ok(());
+        };
+        let message = format_args!("in `{}`, the value given for `{}` is not in its list", self.name, param.name);
+        Err(Error::new(ErrorKind::Argument, message))
     }
 
     /// A configuration as the attribute would write it: `TILE = 16, FAST = true`.

@@ -61,7 +61,7 @@ impl Parser {
     }
 }
 
-fn function_path(written: &syn::Expr) -> Result<Vec<String>> {
+pub(super) fn function_path(written: &syn::Expr) -> Result<Vec<String>> {
     let refuse = || error(written, "expected a function", "name it as its file does, without quotes or type arguments");
     let syn::Expr::Path(syn::ExprPath { qself: None, path, .. }) = bare(written) else { return Err(refuse()) };
     let name = |segment: &syn::PathSegment| {

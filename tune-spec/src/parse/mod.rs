@@ -22,6 +22,7 @@ mod operand;
 mod optional;
 mod options;
 mod package;
+mod packed;
 mod params;
 mod parser;
 mod precision;
@@ -116,6 +117,8 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     parser.signature(&item.sig, &attribute);
     parser.end_phase()?;
     parser.params(&attribute);
+    parser.end_phase()?;
+    parser.packed_inputs(&item.sig);
     parser.end_phase()?;
     parser.options(&attribute, &item.sig.ident);
     parser.refuse_comparing(&attribute, &item.sig);

@@ -20,6 +20,8 @@ pub(super) enum Place {
     Define,
     /// `#[len]`, `#[fill]` or `key`.
     Size,
+    /// The `#[len]` of a `#[packed]` input, or an argument of its packer.
+    Packing,
     Require,
     Body,
 }
@@ -127,8 +129,8 @@ impl Scope<'_> {
             Some(Binding::Buffer { .. }) => return Err(is_buffer()),
             None => {}
         }
-        let sees_args = matches!(self.place, Place::Define | Place::Size | Place::Require | Place::Body);
-        let sees_constants = matches!(self.place, Place::Condition | Place::Define | Place::Require | Place::Body);
+        let sees_args = !matches!(self.place, Place::Constant | Place::Condition);
+        let sees_constants = !matches!(self.place, Place::Constant | Place::Size);
         let arg = function.args.iter().position(|arg| arg.name == name);
         let constants = function.params.len() + function.defines.len();
         let constant = (0..constants).find(|&index| function.constant_name(index) == name);

@@ -3,8 +3,9 @@
 use super::attribute::Attribute;
 use super::image::{default_for_normalized, element_of, refuse_image_type};
 use super::optional::{OptionalType, optional_type};
+use super::packed::packed_setting;
 use super::scope::{Binding, Place, Typed, type_name};
-use super::syntax::{last_segment, type_argument};
+use super::syntax::{argument_attribute, last_segment, type_argument};
 use super::types::primitive;
 use super::{Parser, bare, composite, error, one_or_many};
 use crate::expr::{Expr, Kind};
@@ -92,6 +93,7 @@ impl Parser {
             is_uncached: false,
             optional: None,
             image: None,
+            packed: None,
         };
         refuse_image_type(&arg.ty)?;
         if let Some(OptionalType { reference, element, optional }) = optional_type(&arg.ty)? {
@@ -155,22 +157,19 @@ impl Parser {
     }
 
     fn argument_attributes(&mut self, index: usize, arg: &PatType) -> Result<()> {
-        let named = |name: &'static str| {
-            let mut found = arg.attrs.iter().filter(move |attr| attr.path().is_ident(name));
-            match (found.next(), found.next()) {
-                (_, Some(again)) => Err(error(again, format!("`#[{name}]` is given twice"), "keep one")),
-                (first, None) => Ok(first),
-            }
-        };
+        let named = |name| argument_attribute(arg, name);
         let (len, out, fill, compare) = (named("len")?, named("out")?, named("fill")?, named("compare")?);
-        let (size, uncached) = (named("size")?, named("uncached")?);
+        let (size, uncached, packed) = (named("size")?, named("uncached")?, named("packed")?);
         let ArgKind::Buffer(mut buffer) = self.function.args[index].kind.clone() else {
-            let stray = len.or(size).or(out).or(fill).or(compare).or(uncached);
+            let stray = len.or(size).or(out).or(fill).or(compare).or(uncached).or(packed);
             return stray.map_or(Ok(()), |attr| Err(error(attr, "this attribute belongs on a buffer", "remove it")));
         };
         let name = &self.function.args[index].name;
         buffer.len = match (&mut buffer.image, len, size) {
-            (None, Some(len), None) => self.scope(Place::Size).of_kind(&len.parse_args()?, Kind::Int)?,
+            (None, Some(len), None) => {
+                let plain = packed.map(|packed| packed_setting(packed, "plain_len")).transpose()?.flatten();
+                self.scope(Place::Size).of_kind(&plain.map_or_else(|| len.parse_args(), Ok)?, Kind::Int)?
+            }
             (Some(image), None, Some(size)) => self.image_size(size, image)?,
             (None, _, Some(size)) => return Err(error(size, "`#[size]` is for an image", "write `#[len(..)]`")),
             (Some(_), Some(len), _) => {

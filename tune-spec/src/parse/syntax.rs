@@ -76,6 +76,15 @@ pub(super) fn type_argument<'a>(ty: &'a syn::Type, name: &str) -> Option<&'a syn
     }
 }
 
+/// An argument's attribute with this name, of which there may be one.
+pub(super) fn argument_attribute<'a>(arg: &'a syn::PatType, name: &str) -> Result<Option<&'a syn::Attribute>> {
+    let mut found = arg.attrs.iter().filter(|attr| attr.path().is_ident(name));
+    match (found.next(), found.next()) {
+        (_, Some(again)) => Err(error(again, format!("`#[{name}]` is given twice"), "keep one")),
+        (first, None) => Ok(first),
+    }
+}
+
 /// `expr` without a trailing `?`. Every step that can fail ends the call when it does, so the mark adds nothing.
 pub(super) fn untried(expr: &syn::Expr) -> &syn::Expr {
     match bare(expr) {

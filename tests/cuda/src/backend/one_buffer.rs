@@ -14,7 +14,7 @@ static TABLE: Table = Table {
         per_call: &[],
         requires: &[],
         body_params: 0,
-        buffers: &[BufferArg { name: "x", len: "1", writable: false }],
+        buffers: &[BufferArg { name: "x", len: "1", writable: false, is_packed: false }],
         kernels: &[],
         keys: 0,
         sizes: &[],

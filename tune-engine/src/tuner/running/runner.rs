@@ -291,7 +291,13 @@ impl<'a> Runner<'a> {
 
     /// Has the worker's runs on a case take its inputs as a program wants them packed. They now hold `contents`. Packing
     /// waits for the gate, unless the caller has the device `Alone` and so keeps all other timing away.
-    fn pack(&mut self, state: &CaseState, contents: &[Contents], program: &ProgramKey, company: Company) -> Result<(), StepError> {
+    fn pack(
+        &mut self,
+        state: &CaseState,
+        contents: &[Contents],
+        program: &ProgramKey,
+        company: Company,
+    ) -> Result<(), StepError> {
         let (context, should_stop) = (self.context, self.should_stop());
         let packings = context.implementation(program.role).packings(&program.config, &state.case);
         let packings = packings.map_err(StepError::Rejected)?;
@@ -374,7 +380,10 @@ impl<'a> Runner<'a> {
         Ok(refusal.map_or(Compared::Right(time), mismatch))
     }
 
-    fn prepare_to_compare<'s>(&mut self, SolvedCase { state, right }: SolvedCase<'s>) -> Result<&'s [Contents], StepError> {
+    fn prepare_to_compare<'s>(
+        &mut self,
+        SolvedCase { state, right }: SolvedCase<'s>,
+    ) -> Result<&'s [Contents], StepError> {
         let contents = self.prepare(state)?;
         if self.context.has_check() {
             return Ok(contents);

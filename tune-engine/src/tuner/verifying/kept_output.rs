@@ -55,7 +55,8 @@ impl<'a> KeptOutput<'a> {
                 let Source { text, options } =
                     reference.source(&config, &reference.variant(&config, &state.case).ok()?);
                 let call = reference.call(&config, &state.case).ok()?;
-                let (kernels, packing) = (reference.kernels(), Packing::key(&reference.packings(&config, &state.case).ok()?));
+                let (kernels, packing) =
+                    (reference.kernels(), Packing::key(&reference.packings(&config, &state.case).ok()?));
                 (Some(ProgramKey { role, config }), format!("{text:?} {options:?} {kernels:?} {call:?}{packing}"))
             }
         };

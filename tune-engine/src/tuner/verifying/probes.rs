@@ -320,5 +320,5 @@ fn is_affordable(context: &Context, probe: &Case, known: RunCost) -> bool {
     // A run that is slow only because it is large must not be taken for a hang.
     let most = most.min(context.timeout(&state) / 5);
     running + context.seconds_for_data(state.bytes()) <= most.as_secs_f64()
-        && context.machine.memory.holds(context.held_bytes(state))
+        && context.machine.memory.holds(context.held_bytes(&state))
 }

@@ -131,7 +131,7 @@ fn findings(
     while questions.iter().any(|question| question.answers.is_empty()) {
         let source =
             tune_source::Source { text: question::with_questions(instance, &questions), ..unit.source.clone() };
-        let subject = Arc::new(Unit { function: unit.function.clone(), source });
+        let subject = Arc::new(Unit { function: unit.function.clone(), source, packers: unit.packers.clone() });
         let Some(log) = compile(&Instance { subject, ..instance.clone() }) else { break };
         if !question::read_answers(&log, &mut questions) || !question::may_be_cut_short(&log) {
             break;
