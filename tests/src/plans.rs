@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-/// The arguments that every generated function takes, apart from the queue and the buffers `x`, `y`, `z` and `o`.
+/// The arguments that every generated function takes, apart from the queue and the buffers `x`, `y`, `z`, `o` and `v`.
 pub const SCALARS: &str = "n: u32, k: i32, w: i64, a: f32, flag: bool";
 
 /// A writer of source text.
@@ -32,10 +32,12 @@ impl Plans {
              define(D = A * 3 - B), require(n != {})",
             self.rng.u32(..9)
         );
+        self.names.extend(["v.offset()", "(v.is_aligned(8) as u8)"].map(String::from));
         let function = format!(
             "pub unsafe fn {name}(queue: &Queue, {SCALARS}, #[len(n.min(8))] x: &Buffer<f32>, \
              #[len(8)] y: &mut Buffer<f32>, #[len(6)] #[out] z: &mut Buffer<f32>, \
-             #[len(7)] o: Option<&Buffer<f32>>) -> Result<()> {{ {} Ok(()) }}",
+             #[len(7)] o: Option<&Buffer<f32>>, #[len(4)] v: &mut Buffer<f32>) -> Result<()> \
+             {{ {} launch!(one(v.whole(), v.offset() as u8), global = 1)?; Ok(()) }}",
             self.block(2)
         );
         (options, function)
@@ -144,8 +146,9 @@ impl Plans {
                 self.buffers.push(name.clone());
                 format!("let {name} = scratch!(f32, {});", self.size())
             }
-            2 => format!("fill!({first}, {})?;", self.float(1)),
-            3 => format!("copy!({first}, {})?;", self.pick(&[&*second, "x", "o"])),
+            2 => format!("fill!({}, {})?;", self.pick(&[&*first, "v"]), self.float(1)),
+            3 if self.rng.u8(..4) == 0 => format!("copy!(v, {first})?;"),
+            3 => format!("copy!({first}, {})?;", self.pick(&[&*second, "x", "o", "v"])),
             4 => format!("swap!({first}, {second});"),
             5..=8 => self.launch(&first),
             9 => format!("if {} && {} {{ return Ok(()); }}", self.test(1), self.test(0)),

@@ -70,4 +70,13 @@ fn on_cuda_a_configuration_that_needs_alignment_must_say_so() {
     assert_eq!(functions.map(|(name, _)| winning_form(&winners, name)), [1, 0], "{}", tuned.text());
     let parts = ["in workload(n = 4) with x.offset() = ", "CUDA_ERROR_MISALIGNED_ADDRESS"];
     assert_eq!(count_lines(&tuned, &parts), 1, "{}", tuned.text());
+
+    const LOOK_UP: &str = r#"#include "tuned.h"
+        static long long form(long long x_offset, long long y_offset) {
+            return tune_stated_find("cuda", tune_stated_rows[0].about.device, 64, x_offset, y_offset)->FORM;
+        }
+        int main(void) { return form(0, 0) != 1 || form(4, 1028) != 1 || form(2, 0) != 0 || form(0, 1) != 0; }"#;
+    project.write("main.c", LOOK_UP).tune("export stated -o tuned.h").ok();
+    project.command("cc").args(["-Wall", "-Wextra", "-Werror", "main.c", "-o", "main"]).ok();
+    project.command(project.root().join("main")).ok();
 }

@@ -15,7 +15,7 @@ fn interpreted(function: &Function, ((a, b, on, s), (n, k, w, float, flag)): Cas
     let mut recorder = Recorder::default();
     let (device, stream) = (recorder.device(), recorder.clone());
     let config = function.config_from_text(&format!("A={a} B={b} ON={on} S={s:?}")).unwrap();
-    let mut args = [n.into(), k.into(), w, 0, 0, 0, 0, 0, 0].map(Value::Int);
+    let mut args = [n.into(), k.into(), w, 0, 0, 0, 0, 0, 0, 0, recorder::offset(n) as i64].map(Value::Int);
     args[8] = Value::Bool(k != 0);
     (args[3], args[4]) = (Value::Float(float.into()), Value::Bool(flag));
     let outcome = call(function, &[], &config, &args, &device).and_then(|call| {
@@ -43,8 +43,10 @@ fn both_readings_of_a_plan_give_the_same_launches() {
                 let recorder = recorder::Recorder::default();
                 let queue = Queue::on(&recorder.device()).unwrap();
                 let [x, mut y, mut z, o] = [8; 4].map(|len| queue.zeros::<f32>(len).unwrap());
+                let mut v = queue.zeros::<f32>(300).unwrap();
+                let mut v = v.slice_mut(recorder::offset(n)..).unwrap();
                 let params = f{at}_tuning::Params {{ a, b, on, s }};
-                let outcome = unsafe {{ f{at}_tuning::with_params(&queue, params, n, k, w, float, flag, &x, &mut y, &mut z, (k != 0).then_some(&o)) }};
+                let outcome = unsafe {{ f{at}_tuning::with_params(&queue, params, n, k, w, float, flag, &x, &mut y, &mut z, (k != 0).then_some(&o), &mut v) }};
                 println!(\"{{}}\", recorder.take(outcome.is_ok()));
             }}\n"
         );

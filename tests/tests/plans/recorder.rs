@@ -18,6 +18,11 @@ pub fn cases() -> Vec<Case> {
     (0..72).map(case).collect()
 }
 
+/// Where the view `v` begins in a case with this `n`. The largest is too large for a `u8`.
+pub fn offset(n: u32) -> usize {
+    n.min(256) as usize
+}
+
 #[derive(Clone, Default)]
 pub struct Recorder(Arc<Mutex<Log>>);
 
