@@ -49,7 +49,7 @@ impl Number {
         Self::NAMES[self as usize].1
     }
 
-    /// The size in bytes. The pointer-sized types count as 64 bits; they never reach a device.
+    /// The size in bytes. The pointer-sized types count as 64 bits, which is how a kernel gets them.
     pub fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
@@ -69,7 +69,7 @@ impl Number {
         matches!(self, Self::F16 | Self::BF16)
     }
 
-    /// Whether a kernel can take this type: all but `usize` and `isize`, whose size the host decides.
+    /// Whether a buffer or a struct can hold this type: all but `usize` and `isize`, whose size the host decides.
     pub fn is_portable(self) -> bool {
         !matches!(self, Self::Isize | Self::Usize)
     }

@@ -23,7 +23,10 @@ pub fn lengths(function: &Function) -> Option<TokenStream> {
 
 /// The bound that makes a plain call a compile error. A bound without a lifetime would be refused where it is written.
 pub fn refusing_bound(function: &Function, module: &Ident) -> Option<syn::WherePredicate> {
-    function.packed_inputs().next().map(|_| syn::parse_quote!(for<'__any> &'__any (): #module::__PlainCall))
+    function
+        .packed_inputs()
+        .next()
+        .map(|_| syn::parse_quote_spanned!(module.span()=> for<'__any> &'__any (): #module::__PlainCall))
 }
 
 /// The module's items. `scalars` declares the arguments that `explain` takes after the queue, `bounds` its type
@@ -59,6 +62,10 @@ pub fn items(
         #[doc(hidden)]
         #[diagnostic::on_unimplemented(message = #message, label = #label, note = #note)]
         pub trait __PlainCall {}
+
+        // Without this, the compiler would advise adding an implementation.
+        #[diagnostic::do_not_recommend]
+        impl __PlainCall for ::core::convert::Infallible {}
 
         impl Params {
             /// Whether data that is packed for these constants also serves `other`.
