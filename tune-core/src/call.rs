@@ -34,7 +34,7 @@ pub enum Operand<M = BufferNumber, B = Vec<u8>> {
     Scalar(Bits),
     /// The bytes of an array or a struct.
     Composite(B),
-    /// Some of a buffer. A dry pass checks that it lies inside. If it is empty, the kernel is given the whole.
+    /// Some of a buffer. A dry pass checks that it lies inside. If it is empty, the kernel is given any part.
     Slice {
         /// The buffer.
         whole: Slot<M>,
@@ -74,6 +74,8 @@ pub struct Launch {
     pub kernel: usize,
     /// The kernel's arguments.
     pub operands: Vec<Operand>,
+    /// Pairs of those, by position, that are one buffer which may be written, at least one of them as a slice.
+    pub aliases: Vec<[usize; 2]>,
     /// The size of the launch, along one to three sides.
     pub extent: Vec<i64>,
     /// Whether `extent` counts work-groups, and not work-items.

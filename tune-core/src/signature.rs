@@ -20,8 +20,10 @@ const LOCAL_OFFSET: Parameter = Parameter::Opaque(size_of::<u32>());
 pub enum Parameter {
     /// The driver tells nothing of it.
     Unknown,
-    /// A pointer to global or constant memory.
+    /// A pointer to global memory, through which the kernel may write.
     Pointer,
+    /// A pointer to constant memory, or to global memory that is `const`.
+    ConstPointer,
     /// A pointer or a 64-bit integer, which PTX does not tell apart.
     PointerOrInteger,
     /// A pointer to local memory.
@@ -95,7 +97,10 @@ impl Parameter {
             // A `typedef` can hide a sampler, which is a handle.
             (Self::Sampler | Self::Unsized | Self::Opaque(ADDRESS_BYTES), Argument::Sampler) => true,
             // An integer of 0 is the way to pass a null pointer.
-            (Self::Pointer | Self::PointerOrInteger, Argument::Buffer | Argument::Integer(ADDRESS_BYTES)) => true,
+            (
+                Self::Pointer | Self::ConstPointer | Self::PointerOrInteger,
+                Argument::Buffer | Argument::Integer(ADDRESS_BYTES),
+            ) => true,
             (Self::Opaque(ADDRESS_BYTES), Argument::Buffer) => true,
             (Self::Unsized, Argument::Integer(_) | Argument::Float(_) | Argument::Composite(_)) => true,
             // A kernel may take a half as its bits.
@@ -116,6 +121,7 @@ impl Parameter {
         match self {
             Self::Unknown => "unknown".into(),
             Self::Pointer => "pointer".into(),
+            Self::ConstPointer => "const-pointer".into(),
             Self::PointerOrInteger => "pointer-or-integer".into(),
             Self::Local => "local".into(),
             Self::Image => "image".into(),
@@ -131,7 +137,8 @@ impl Parameter {
     /// Reads what [`Parameter::to_word`] wrote.
     pub fn from_word(word: &str) -> Option<Self> {
         let bytes = word.split_once(':').and_then(|(_, bytes)| bytes.parse().ok()).unwrap_or(0);
-        let plain = [Self::Unknown, Self::Pointer, Self::PointerOrInteger, Self::Local, Self::Unsized];
+        let plain =
+            [Self::Unknown, Self::Pointer, Self::ConstPointer, Self::PointerOrInteger, Self::Local, Self::Unsized];
         let sized = [Self::Integer(bytes), Self::Float(bytes), Self::Opaque(bytes)];
         plain
             .into_iter()
@@ -256,7 +263,7 @@ impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Unknown => f.write_str("of an unknown type"),
-            Self::Pointer => f.write_str("a pointer to global memory"),
+            Self::Pointer | Self::ConstPointer => f.write_str("a pointer to global memory"),
             Self::PointerOrInteger => f.write_str("a pointer or an integer of 64 bits"),
             Self::Local => f.write_str("a `__local` pointer"),
             Self::Image => f.write_str("an `image2d_t`"),
@@ -277,6 +284,7 @@ fn only_what_is_surely_wrong_is_refused() {
     for (parameter, taken) in [
         (Parameter::Unknown, &arguments[..]),
         (Parameter::Pointer, &[Buffer, Integer(8)]),
+        (Parameter::ConstPointer, &[Buffer, Integer(8)]),
         (Parameter::PointerOrInteger, &[Buffer, Integer(8)]),
         (Parameter::Local, &[Local]),
         (Parameter::Image, &[]),

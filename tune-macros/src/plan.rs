@@ -122,7 +122,7 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
         quote!(i64::checked_mul(#count, size_of::<#element>() as i64)?)
     };
     let operands = launch.operands.iter().map(|operand| match operand {
-        Operand::Slice { slot: index, start, end } => {
+        Operand::Slice { slot: index, start, end, .. } => {
             let (name, element) = (slot(*index), &function.plan.slots[*index]);
             let (start, end) = (bytes(start, element), optional(end.as_ref().map(|end| bytes(end, element))));
             quote!(__tune::Operand::slice(#name.slot, #start, #end))
@@ -168,9 +168,11 @@ fn launch(function: &Function, launch: &Launch) -> TokenStream {
     );
     let (symbols, sources) =
         (launch.symbols.iter().map(|(name, _)| name), launch.symbols.iter().map(|(_, index)| slot(*index)));
+    let aliases = function.aliases(launch).into_iter().map(|[first, second]| quote!([#first, #second]));
     quote!(launch(&__tune::Launch {
         kernel: #kernel,
         operands: &[#(#operands),*],
+        aliases: &[#(#aliases),*],
         extent: #extent,
         in_groups: #in_groups,
         local: #local,

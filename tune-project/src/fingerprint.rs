@@ -360,7 +360,7 @@ impl<'a> Encoder<'a> {
                 });
             }
             Operand::Scalar(value, ty) => _ = this.ty(*ty).expr(value),
-            Operand::Slice { slot, start, end } => _ = this.word("slice").word(slot).expr(start).exprs("end", end),
+            Operand::Slice { slot, start, end, .. } => _ = this.word("slice").word(slot).expr(start).exprs("end", end),
             Operand::Local { element, len, .. } => _ = this.word("local!").element(*element).expr(len),
             Operand::Image(slot) => _ = this.word("image").word(slot),
             Operand::Sampler(sampler) => {

@@ -2,7 +2,7 @@
 
 use crate::eval::Env;
 use crate::expr::Expr;
-use crate::plan::{Operand, Plan};
+use crate::plan::{Launch, Operand, Plan};
 use crate::range::SizeRange;
 use crate::shape::Shape;
 use crate::types::{Element, Type};
@@ -377,6 +377,24 @@ impl Function {
             _ => false,
         };
         self.plan.launches().iter().flat_map(|launch| &launch.operands).any(has_it)
+    }
+
+    /// The pairs of a launch's arguments through which one buffer may be written twice over: a buffer that can be
+    /// written and a slice of it, or a `slice_mut` and another slice.
+    pub fn aliases(&self, launch: &Launch) -> Vec<[usize; 2]> {
+        let is_writable = |slot: usize| self.buffers().nth(slot).is_none_or(|(_, buffer)| buffer.access != Access::In);
+        let are_aliases = |[first, second]: &[usize; 2]| match (&launch.operands[*first], &launch.operands[*second]) {
+            (Operand::Buffer(whole), Operand::Slice { slot, .. })
+            | (Operand::Slice { slot, .. }, Operand::Buffer(whole)) => whole == slot && is_writable(*slot),
+            (Operand::Slice { slot, is_mut, .. }, Operand::Slice { slot: other, is_mut: is_other_mut, .. }) => {
+                slot == other && (*is_mut || *is_other_mut)
+            }
+            _ => false,
+        };
+        (0..launch.operands.len())
+            .flat_map(|second| (0..second).map(move |first| [first, second]))
+            .filter(are_aliases)
+            .collect()
     }
 
     /// Whether, for some workload, the right output comes from nothing but this function's default configuration.

@@ -189,7 +189,7 @@ impl Interpreter<'_> {
                     Operand::Composite(bytes)
                 }
                 plan::Operand::Scalar(expr, ty) => Operand::Scalar(env.eval(expr)?.bits(ty.resolve(env.instance))),
-                plan::Operand::Slice { slot, start, end } => {
+                plan::Operand::Slice { slot, start, end, .. } => {
                     let offset = |count| bytes(count, &self.function.plan.slots[*slot]);
                     Operand::slice(self.slots[*slot], offset(start)?, end.as_ref().map(offset).transpose()?)
                 }
@@ -201,6 +201,7 @@ impl Interpreter<'_> {
         Ok(Launch {
             kernel: launch.kernel,
             operands: launch.operands.iter().map(operand).collect::<Result<_, _>>()?,
+            aliases: self.function.aliases(launch),
             extent: sizes(&launch.extent)?,
             in_groups: launch.in_groups,
             local: launch.local.as_ref().map(sizes).transpose()?,

@@ -143,6 +143,8 @@ pub enum Operand {
         start: Expr,
         /// One past the last, if not the buffer's declared length.
         end: Option<Expr>,
+        /// Whether it is written as `slice_mut`.
+        is_mut: bool,
     },
     /// `None`: a null pointer.
     Null,

@@ -10,6 +10,7 @@ pub const ONE: Launch = Launch {
     kernel: 0,
     operands: &[],
     extent: &[1],
+    aliases: &[],
     in_groups: true,
     local: Some(&[32]),
     shared: None,

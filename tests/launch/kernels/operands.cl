@@ -19,3 +19,8 @@ __kernel void exchanged(__local Entry *tile, __global Entry *entries) {
 __kernel void stored(Entry entry, __global Entry *entries) {
     entries[entry.key] = entry;
 }
+
+// Copies one element of `from` to `to`, if `n` is not zero.
+__kernel void moved(int n, __global const int *from, __global int *to) {
+    if (n) *to = *from;
+}

@@ -56,6 +56,27 @@ fn store(queue: &Queue, entry: Entry, #[len(entry.key + 1)] entries: &mut Buffer
     unsafe { launch!(stored(entry, entries), global = 1, local = 1) }
 }
 
+/// Copies `x[0]` to `x[256]`, giving the kernel `x` in one of several ways.
+#[tunable(opencl = "kernels/operands.cl")]
+fn aliased(
+    queue: &Queue,
+    way: i32,
+    n: i32,
+    #[len(512)] x: &mut Buffer<i32>,
+    #[len(2)] y: &mut Buffer<i32>,
+) -> Result<()> {
+    // SAFETY: the kernels take these types, and use the first one or two elements of each.
+    unsafe {
+        if way == 0 {
+            launch!(moved(n, x, x.slice(256..)), global = 1)
+        } else if way == 1 {
+            launch!(moved(n, x.slice(..n), x.slice_mut(256..)), global = 1)
+        } else {
+            launch!(crossed(local!(i32, 2), x, local!([i32; 2], 2), x.slice(256..), y), global = 2, local = 2)
+        }
+    }
+}
+
 fn ramp(from: i32) -> Vec<i32> {
     (from..from + 2048).collect()
 }
@@ -99,6 +120,21 @@ fn a_bad_slice_or_too_much_local_memory_enqueues_nothing() -> Result<()> {
         refused(sliced(&queue, start, room, &x, &mut y), ErrorKind::NoConfiguration, part);
     }
     assert_eq!(queue.download(&y)?, [0, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_buffer_is_bound_beside_a_slice_of_it_only_to_be_read() -> Result<()> {
+    let queue = Queue::open()?;
+    let (mut x, mut y) = (queue.upload(&ramp(7))?, queue.zeros(2)?);
+    for (way, n) in [(0, 1), (1, 257)] {
+        refused(aliased(&queue, way, n, &mut x, &mut y), ErrorKind::NoConfiguration, "arguments 2 and 3 overlap");
+    }
+    aliased(&queue, 1, 0, &mut x, &mut y)?;
+    aliased(&queue, 2, 1, &mut x, &mut y)?;
+    assert_eq!(queue.download(&y)?, [8 + 264, 7 + 263]);
+    aliased(&queue, 1, 256, &mut x, &mut y)?;
+    assert_eq!(queue.download(&x)?[256], 7);
     Ok(())
 }
 

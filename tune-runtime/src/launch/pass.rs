@@ -7,13 +7,14 @@ use crate::backend::{Dispatch, Handle, Info, Limits, Operand, Program, Residency
 use std::fmt;
 use tune_core::Bits;
 use tune_core::call::{self, BufferNumber, Step};
-use tune_core::signature::{self, Mismatch};
+use tune_core::signature::{self, Mismatch, Parameter};
 
 /// A [`call::Launch`] that borrows its parts, so that compiled code need not allocate.
 #[allow(missing_docs)]
 pub struct Launch<'a> {
     pub kernel: usize,
     pub operands: &'a [Operand<'a>],
+    pub aliases: &'a [[usize; 2]],
     pub extent: &'a [i64],
     pub in_groups: bool,
     pub local: Option<&'a [i64]>,
@@ -36,6 +37,7 @@ pub enum Refusal {
     RequiredGroup([usize; 3]),
     SliceOutside { position: usize, start: i64, end: i64, bytes: usize },
     SliceMisaligned { position: usize, start: i64, alignment: usize },
+    Aliased([usize; 2]),
     Mismatch { kernel: usize, mismatch: Mismatch },
 }
 
@@ -56,6 +58,13 @@ impl Refusal {
                 "argument {} is a slice that begins at byte {start}, and this device needs a multiple of {alignment}\n\
                  help: pad what comes before it, or give the kernel the whole buffer and an offset",
                 position + 1
+            ),
+            Self::Aliased([first, second]) => format!(
+                "arguments {} and {} overlap in one buffer, which this device forbids where either is written\n\
+                 help: pass slices that are apart, or the buffer once with an offset; if the kernel only reads them, \
+                 declare both pointers `const`",
+                first + 1,
+                second + 1
             ),
             Self::Mismatch { kernel, mismatch } => mismatch.describe(&kernels[*kernel]),
         }
@@ -200,6 +209,7 @@ impl<'a> Pass<'a> {
             Step::Launch(call::Launch {
                 kernel,
                 operands,
+                aliases,
                 extent,
                 in_groups,
                 local,
@@ -209,6 +219,7 @@ impl<'a> Pass<'a> {
             }) => self.launch(&Launch {
                 kernel: *kernel,
                 operands: &Vec::from_iter(operands.iter().map(|operand| operand.bound(handle))),
+                aliases,
                 extent,
                 in_groups: *in_groups,
                 local: local.as_deref(),
@@ -227,7 +238,9 @@ impl<'a> Pass<'a> {
             Mode::Dry(program) => {
                 let missing = Refusal::Mismatch { kernel: launch.kernel, mismatch: Mismatch::NoKernel };
                 let limits = program.map(|program| program.limits(launch.kernel).ok_or(missing));
-                check(self.device, launch.kernel, limits.transpose()?, &dispatch)?;
+                let limits = limits.transpose()?;
+                check(self.device, launch.kernel, limits, &dispatch)?;
+                launch.aliases.iter().try_for_each(|pair| check_aliases(self.device, limits, &dispatch, *pair))?;
                 let Some(program) = program else { return Ok(()) };
                 program.check(launch.kernel, &dispatch)?;
                 if dispatch.is_cooperative {
@@ -309,6 +322,21 @@ fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispa
     }
     let bytes = dispatch.local_bytes().saturating_add(limits.map_or(0, |limits| limits.local_memory));
     within("bytes of local memory", bytes, device.local_memory)
+}
+
+/// Where a slice is an object of its own, no other object for its bytes may be bound if the kernel can write either.
+fn check_aliases(device: &Info, limits: Option<&Limits>, dispatch: &Dispatch, pair: [usize; 2]) -> Result<(), Refusal> {
+    let parameters = limits.and_then(|limits| limits.parameters.as_deref()).unwrap_or_default();
+    let can_write = pair.iter().any(|position| parameters.get(*position) == Some(&Parameter::Pointer));
+    let [first, second] = pair.map(|position| match dispatch.operands[position] {
+        Operand::Slice { start, end, .. } => start..end,
+        _ => 0..i64::MAX,
+    });
+    let overlap = first.start.max(second.start) < first.end.min(second.end);
+    if device.backend.capabilities().needs_aligned_slices && can_write && overlap {
+        return Err(Refusal::Aliased(pair));
+    }
+    Ok(())
 }
 
 #[inline]

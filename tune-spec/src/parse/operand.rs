@@ -101,7 +101,8 @@ impl Body<'_> {
             let unless_absent = |at| Expr::If(Box::new(is_some.clone()), Box::new(at), Box::new(int(0)));
             (start, end) = (unless_absent(start), end.map(unless_absent));
         }
-        Ok(BufferOperand { slot, operand: Operand::Slice { slot, start, end }, cast: None })
+        let is_mut = call.method == "slice_mut";
+        Ok(BufferOperand { slot, operand: Operand::Slice { slot, start, end, is_mut }, cast: None })
     }
 
     /// The `local!(T, len)` that `expr` is, if it is one.

@@ -30,11 +30,13 @@ fn parameter(kernel: &owned::Kernel, index: cl_uint) -> Parameter {
         "sampler_t" => return Parameter::Sampler,
         _ => {}
     }
+    let qualifiers = info(CL_KERNEL_ARG_TYPE_QUALIFIER).value::<cl_bitfield>().unwrap_or(0);
     match info(CL_KERNEL_ARG_ADDRESS_QUALIFIER).value::<cl_uint>() {
         Some(CL_KERNEL_ARG_ADDRESS_GLOBAL) if access != CL_KERNEL_ARG_ACCESS_NONE && !type_name.contains('*') => {
             Parameter::Unknown
         }
-        Some(CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT) => Parameter::Pointer,
+        Some(CL_KERNEL_ARG_ADDRESS_GLOBAL) if qualifiers & CL_KERNEL_ARG_TYPE_CONST == 0 => Parameter::Pointer,
+        Some(CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT) => Parameter::ConstPointer,
         Some(CL_KERNEL_ARG_ADDRESS_LOCAL) => Parameter::Local,
         Some(CL_KERNEL_ARG_ADDRESS_PRIVATE) => built_in(&type_name)
             .unwrap_or_else(|| only_size_taken(kernel, index).map_or(Parameter::Unsized, Parameter::Opaque)),
