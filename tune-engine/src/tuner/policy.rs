@@ -102,6 +102,11 @@ pub const SHRINKING: Duration = Duration::from_secs(2);
 pub const SHRINKING_COMPILATIONS: usize = 2;
 /// The most bytes in a call that is made again with other numbers around its buffers. A stray read shows in small ones.
 pub const TWIN_BYTES: u64 = 1 << 20;
+/// The packed inputs of a call are kept for the next finalist if they have at most this many bytes. For those, starting
+/// the packer costs more than all the rest of verifying, and the thousand calls that may be drawn still take little room.
+pub const KEPT_PACKED_BYTES: usize = 32 << 10;
+/// The most packings that are kept for one call. Finalists seldom have more between them.
+pub const KEPT_PACKINGS: usize = 4;
 /// The most bytes in a call that is made only to see whether a size is a stride.
 pub const WIDENED_BYTES: u64 = 16 << 20;
 /// An error is gross if it is this share of a number and of the output's typical size. No rounding comes near that.

@@ -8,10 +8,13 @@ use crate::protocol::Comparison;
 use crate::threads::locked;
 use crate::tuner::interface::StepError;
 use crate::tuner::policy;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use tune_core::tuning::Config;
+
+/// Each input that is packed, with its position among the buffers.
+pub type PackedInputs = Vec<(usize, Arc<Bytes>)>;
 
 /// A case, and what has been worked out for it so far.
 pub struct CaseState {
@@ -25,6 +28,8 @@ pub struct CaseState {
     pub host_time: Mutex<Duration>,
     /// Set once that has the time of a packing in it.
     pub first_packing: OnceLock<()>,
+    /// Its inputs as some packings have them, by their keys, if they are small.
+    pub packed: Mutex<BTreeMap<String, PackedInputs>>,
     pub wall_times: Mutex<WallTimes>,
     /// The machine's trouble is not kept here, so that another worker can try.
     pub right_output: Mutex<Option<Result<Arc<RightOutput>, StepError>>>,
@@ -63,6 +68,7 @@ impl CaseState {
             contents,
             host_time,
             first_packing: OnceLock::new(),
+            packed: Mutex::default(),
             wall_times,
             right_output,
             reference_config,

@@ -1,7 +1,7 @@
 //! Runs a problem's host functions: the setup that makes a case's inputs, the packers that arrange them, the reference
 //! that gives its right output, and the check that judges an output.
 
-use super::case::{CaseState, ReferenceRun};
+use super::case::{CaseState, PackedInputs, ReferenceRun};
 use super::context::Context;
 use crate::bytes::Bytes;
 use crate::host::{Host, HostError, HostFault, HostFunction, HostRole, HostRun, Packing, buffers_before};
@@ -52,8 +52,14 @@ impl OnHost<'_> {
         Ok(contents)
     }
 
-    /// Each input that is packed, with its position. The caller holds the gate.
-    pub fn packed(&self, packings: &[Packing], contents: &[Contents]) -> Result<Vec<(usize, Arc<Bytes>)>, StepError> {
+    /// Each input that is packed, as the packings with this `key` make them of `contents`. The caller holds the gate.
+    pub fn packed(&self, packings: &[Packing], key: &str, contents: &[Contents]) -> Result<PackedInputs, StepError> {
+        let own = self.state.contents.get().and_then(|made| made.as_deref().ok());
+        let bytes: usize = packings.iter().map(|packing| packing.packed_bytes).sum();
+        let may_keep = bytes <= policy::KEPT_PACKED_BYTES && own.is_some_and(|own| std::ptr::eq(own, contents));
+        if let Some(kept) = locked(&self.state.packed).get(key).filter(|_| may_keep) {
+            return Ok(kept.clone());
+        }
         let (mut inputs, mut total) = (Vec::new(), Duration::ZERO);
         for packing in packings {
             let failure = |error| self.failure(HostRole::Pack(packing.buffer), packing.packer, error);
@@ -63,6 +69,10 @@ impl OnHost<'_> {
         }
         // One packing stands for all in what a case like this costs a configuration.
         self.state.first_packing.get_or_init(|| self.context.add_host_time(self.state, total));
+        let kept = &mut *locked(&self.state.packed);
+        if may_keep && kept.len() < policy::KEPT_PACKINGS {
+            kept.insert(key.into(), inputs.clone());
+        }
         Ok(inputs)
     }
 

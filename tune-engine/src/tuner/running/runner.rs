@@ -308,7 +308,7 @@ impl<'a> Runner<'a> {
         let _busy = (company == Company::Others).then(|| context.machine.gate.on_host());
         let inputs = match self.client.has_packed(state.id, &key) {
             true => Vec::new(),
-            false => OnHost { context, state, should_stop: &should_stop }.packed(&packings, contents)?,
+            false => OnHost { context, state, should_stop: &should_stop }.packed(&packings, &key, contents)?,
         };
         self.ask(policy::SETUP_TIMEOUT, |client, patience| client.use_packed(state.id, &key, inputs, patience))
     }
