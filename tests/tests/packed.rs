@@ -67,5 +67,10 @@ fn each_candidate_is_verified_and_timed_on_its_own_packing_of_the_same_data() {
 
     project.edit("src/host.rs", "tile as usize + 1)", "tile as usize + 2)");
     project.tune("check").fails().says("stale: `right`");
-    project.tune("right").fails().says("the packer `pack` (src/host.rs:2) given `(4, ..)` panics").says("src/main.rs:");
+    project
+        .tune("right")
+        .fails()
+        .says("the packer `pack` (src/host.rs:2) given `(")
+        .says(", ..)` panics at src/host.rs:4")
+        .says("src/main.rs:");
 }
