@@ -49,6 +49,11 @@ impl Member {
         self.copying.read().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Waits for the calls that are being made, and holds up any others.
+    pub fn exclusive(&self) -> impl Sized {
+        (lock(&self.state), self.copying.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
     fn id(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
@@ -79,7 +84,7 @@ impl Family {
         let _changing = lock(&self.changing);
         let others: Vec<Arc<Member>> = lock(&self.members).iter().map(|(other, _)| Arc::clone(other)).collect();
         if let [only] = &others[..] {
-            let _calls = (lock(&only.state), only.copying.write().unwrap_or_else(PoisonError::into_inner));
+            let _calls = only.exclusive();
             only.stream.refuse_in_graph("make a second queue")?;
             let event = only.stream.record_event()?;
             lock(&self.members)[0].1.record(event, None);

@@ -112,7 +112,12 @@ impl Queue {
         };
         let calibration = match self.stream().has_clock() {
             true => {
-                let calibration = known.map_or_else(|| Calibration::of(self.stream()), Ok)?;
+                // No other thread may enqueue while a stream is first timed.
+                let calibrate = || {
+                    let _calls = self.0.member.exclusive();
+                    Calibration::of(self.stream())
+                };
+                let calibration = known.map_or_else(calibrate, Ok)?;
                 *known.insert(calibration)
             }
             false => Calibration::Host,

@@ -5,6 +5,7 @@ use super::result::{self, Enqueue};
 use super::sys::*;
 use crate::{Error, ErrorKind, Result};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
@@ -23,7 +24,9 @@ pub struct Commands {
     queue: CommandQueue,
     pub context: Context,
     pub device: DeviceId,
-    /// Read for each command, so that none is under way while the queues change places.
+    /// Whether timing has ever begun. Few programs time their queue, and the rest are spared the lock.
+    has_been_timed: AtomicBool,
+    /// From then on it is read for each command, so that none is under way while the queues change places.
     timing: RwLock<Timing>,
 }
 
@@ -57,7 +60,8 @@ fn untimed() -> Error {
 
 impl Commands {
     pub fn new(context: Context, queue: CommandQueue, device: DeviceId, profiling: Profiling) -> Self {
-        Self { queue, context, device, timing: RwLock::new(Timing { profiling, profiled: None, span: None }) }
+        let timing = RwLock::new(Timing { profiling, profiled: None, span: None });
+        Self { queue, context, device, has_been_timed: AtomicBool::new(false), timing }
     }
 
     /// A new queue in `context`. Without profiling, [`time`](Self::time) costs a wait.
@@ -107,6 +111,9 @@ impl Commands {
     /// Enqueues one command, and keeps its event if timing is going on.
     #[inline]
     pub fn enqueue(&self, command: impl FnOnce(Enqueue) -> Result<()>) -> Result<()> {
+        if !self.has_been_timed.load(Ordering::Acquire) {
+            return command(Enqueue { queue: self.queue.raw(), event: null_mut() });
+        }
         let timing = self.timing.read().unwrap_or_else(PoisonError::into_inner);
         let queue = self.current(&timing);
         let Some(span) = &timing.span else { return command(Enqueue { queue, event: null_mut() }) };
@@ -124,7 +131,9 @@ impl Commands {
         unsafe { result::finish(queue) }
     }
 
+    /// The first time, no other thread may be enqueuing.
     fn begin_timing(&self) -> Result<Timed<'_>> {
+        self.has_been_timed.store(true, Ordering::Release);
         let mut timing = self.timing.write().unwrap_or_else(PoisonError::into_inner);
         match timing.profiling {
             Profiling::On => {}
