@@ -18,13 +18,6 @@ fn the_matrix_product_tunes_in_its_build_and_is_right() {
 
 #[test]
 #[ignore = "slow: `scripts/test-slow` runs it"]
-fn programs_with_their_own_buffers_pass_their_test() {
-    let project = example("interop");
-    project.cargo("test --test run").env("TUNE_MODE", "offline").ok().says("ocl_buffers_and_slices ... ok");
-}
-
-#[test]
-#[ignore = "slow: `scripts/test-slow` runs it"]
 fn a_captured_launch_becomes_a_workload() {
     let project = copy_of("spmv");
     let source = project.read("src/main.rs");

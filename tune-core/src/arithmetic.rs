@@ -99,6 +99,10 @@ pub fn pow(a: i64, b: i64) -> Option<i64> {
 
 #[inline]
 pub fn div_ceil(a: i64, b: i64) -> Option<i64> {
+    // Most launches divide by a power of two, for which a division is needlessly slow.
+    if b > 0 && b & (b - 1) == 0 {
+        return Some((a >> b.trailing_zeros()) + i64::from(a & (b - 1) != 0));
+    }
     (b > 0).then(|| a / b + i64::from(a % b > 0))
 }
 

@@ -125,6 +125,12 @@ impl Bits {
         self.is_float
     }
 
+    /// A number that tells apart any two of one type.
+    #[inline]
+    pub fn word(&self) -> u64 {
+        u64::from_ne_bytes(self.bytes)
+    }
+
     /// The bytes, aligned for any number type.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {

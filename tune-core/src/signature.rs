@@ -89,7 +89,7 @@ impl Argument {
 
 impl Parameter {
     /// Whether `given` could be meant for it.
-    #[inline]
+    #[inline(always)]
     pub fn takes(self, given: Argument) -> bool {
         match (self, given) {
             (Self::Unknown, _) | (Self::Local, Argument::Local) => true,

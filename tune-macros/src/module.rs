@@ -104,13 +104,14 @@ fn table(function: &Function) -> TokenStream {
     function.plan.each_expr(&mut |expr| body_params |= mask(expr));
     function.packed_inputs().for_each(|input| body_params |= mask(&input.packed.len));
     let buffers = function.buffers().map(|(index, buffer)| {
-        let (name, len, writable) = (
-            &function.args[index].name,
-            function.show(buffer.packed.as_ref().map_or(&buffer.len, |packed| &packed.len)),
-            buffer.access != Access::In,
-        );
-        let is_packed = buffer.packed.is_some();
-        quote!(__tune::BufferArg { name: #name, len: #len, is_packed: #is_packed, writable: #writable })
+        let (name, is_packed) = (&function.args[index].name, buffer.packed.is_some());
+        let len = function.show(buffer.packed.as_ref().map_or(&buffer.len, |packed| &packed.len));
+        let access = match buffer.access {
+            Access::In => quote!(In),
+            Access::InOut => quote!(InOut),
+            Access::Out => quote!(Out),
+        };
+        quote!(__tune::BufferArg { name: #name, len: #len, is_packed: #is_packed, access: __tune::Access::#access })
     });
     let sizes = function.size_args().into_iter().map(|index| {
         let name = &function.args[index].name;
@@ -324,7 +325,7 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             __tune::explain(#queue, &#call, Params::from_values)
         }
 
-        /// Compiles the kernel for a call with these arguments, so that the call itself does not wait for that.
+        /// Compiles the kernel and allocates the `scratch!` for a call with these arguments, so that the call itself need not.
         pub fn warm_up #bounds(#queue: &::tune_runtime::Queue, #(#values: #types),*) -> ::tune_runtime::Result<()> {
             // SAFETY: the author vouched for each `launch!`.
             unsafe { #warm_up }

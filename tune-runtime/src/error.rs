@@ -7,10 +7,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, and where there is one, the cure.
 #[derive(Clone)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+/// Boxed, so that every `Result<()>` of a launch fits a register.
+#[derive(Clone)]
+struct Details {
     kind: ErrorKind,
     is_out_of_memory: bool,
-    message: Box<str>,
+    message: String,
 }
 
 /// The cause of an [`Error`].
@@ -32,36 +36,37 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, is_out_of_memory: false, message: message.to_string().into() }
+        Self(Box::new(Details { kind, is_out_of_memory: false, message: message.to_string() }))
     }
 
     /// Says whether the driver put this down to a lack of memory.
     #[allow(dead_code, reason = "only back ends call it")]
-    pub(crate) fn out_of_memory(self, is_out_of_memory: bool) -> Self {
-        Self { is_out_of_memory, ..self }
+    pub(crate) fn out_of_memory(mut self, is_out_of_memory: bool) -> Self {
+        self.0.is_out_of_memory = is_out_of_memory;
+        self
     }
 
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
     }
 }
 
 /// Whether the driver put an error down to a lack of memory, which is the machine's trouble and not a kernel's fault.
 pub fn is_out_of_memory(error: &Error) -> bool {
-    error.is_out_of_memory
+    error.0.is_out_of_memory
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }
 
 /// An error returned from `main` is printed this way, so it keeps its line breaks.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.kind, self.message)
+        write!(f, "{:?}: {}", self.0.kind, self.0.message)
     }
 }
 

@@ -16,7 +16,8 @@
 //! |---|---|
 //! | `opencl-dynamic` | OpenCL, loaded when the program runs; there is nothing to link |
 //! | `opencl` | OpenCL with the `ocl` crate's queues and buffers; the program links the OpenCL loader |
-//! | `cuda` | CUDA, loaded when the program runs, with `cudarc`'s streams and buffers |
+//! | `cuda-dynamic` | CUDA, loaded when the program runs |
+//! | `cuda` | the same, with `cudarc`'s streams and buffers |
 //! | `half` | `f16` and `bf16`, which are the `half` crate's |
 //! | `capture` | `TUNE_CAPTURE=folder` saves real launches' arguments to tune on |
 //!
@@ -64,6 +65,10 @@ pub use cudarc;
 #[cfg(feature = "opencl")]
 pub use ocl;
 
+#[cfg(all(doctest, feature = "opencl-dynamic"))]
+#[doc = include_str!("../../docs/queues.md")]
+struct QueuesPage;
+
 /// Generated code cannot test this crate's features, so it wraps what needs `capture` in this.
 #[cfg(feature = "capture")]
 #[doc(hidden)]
@@ -104,10 +109,11 @@ pub mod __private {
     pub use crate::capture::{Argument, capture};
     pub use crate::element::{Plain, bytes_of, number_at, refuse_padding};
     pub use crate::image::ImageSource;
+    pub use crate::launch::ahead::{explain, warm_up, warm_up_views};
     pub use crate::launch::bind::{bind_image, offset_of};
     pub use crate::launch::call::{CompiledCall, Length, OffsetUse, Shape};
     pub use crate::launch::embedded::{Binary, Fit};
-    pub use crate::launch::entry::{explain, launch, warm_up, warm_up_views};
+    pub use crate::launch::entry::launch;
     pub use crate::launch::packed::packed_len;
     pub use crate::launch::pass::{Launch, Pass, Stop};
     pub use crate::launch::scratch::Named;
@@ -116,6 +122,6 @@ pub mod __private {
     pub use tune_core::image::{Addressing, ImageShape, Sampler};
     pub use tune_core::table::{Axis, Ban, Bans, Choices, Group, Only, RegionRows, Verified, WorkloadRows};
     pub use tune_core::table::{Is, Limit, Relation, Test, tested_value};
-    pub use tune_core::tuning::Value;
+    pub use tune_core::tuning::{Access, Value};
     pub use tune_core::{Field, Identity, Primitive, Scope, ShapeHash, arithmetic};
 }

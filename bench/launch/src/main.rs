@@ -9,6 +9,9 @@ use tune_runtime::{Buffer, Element, Queue, Result, ocl, tunable};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
+/// It takes `n`, `a` and which of two pairs of buffers to use.
+type Launch<'a> = &'a mut dyn FnMut(u32, f32, usize);
+
 const N: u32 = 256;
 const A: f32 = 2.0;
 const LAUNCHES: usize = 200;
@@ -77,7 +80,8 @@ fn packed(
 struct Raw {
     queue: ocl::Queue,
     kernel: ocl::core::Kernel,
-    buffers: [ocl::Buffer<f32>; 2],
+    /// Two pairs.
+    buffers: [ocl::Buffer<f32>; 4],
     group: usize,
     per_item: usize,
 }
@@ -90,7 +94,13 @@ impl Raw {
         let kernel = ocl::core::create_kernel(&program, name)?;
         let buffer = || ocl::Buffer::builder().queue(queue.clone()).len(N).fill_val(0.0f32).build();
         let (group, per_item) = (group as usize, per_item as usize);
-        Ok(Self { queue: queue.clone(), kernel, buffers: [buffer()?, buffer()?], group, per_item })
+        Ok(Self {
+            queue: queue.clone(),
+            kernel,
+            buffers: [buffer()?, buffer()?, buffer()?, buffer()?],
+            group,
+            per_item,
+        })
     }
 
     /// # Safety
@@ -102,13 +112,13 @@ impl Raw {
 
     /// # Safety
     /// The kernel must take the buffers from `first_buffer` on, and stay within them with the scalars that are set.
-    unsafe fn launch(&self, first_buffer: u32, n: u32) {
+    unsafe fn launch(&self, first_buffer: u32, n: u32, pair: usize) {
         let (queue, kernel) = (self.queue.as_ptr(), self.kernel.as_ptr());
         let global = (n as usize).div_ceil(self.per_item).next_multiple_of(self.group);
         // SAFETY: all the objects are alive, and the caller vouches for the kernel.
         unsafe {
-            self.set(first_buffer, &self.buffers[0].as_core().as_ptr());
-            self.set(first_buffer + 1, &self.buffers[1].as_core().as_ptr());
+            self.set(first_buffer, &self.buffers[2 * pair].as_core().as_ptr());
+            self.set(first_buffer + 1, &self.buffers[2 * pair + 1].as_core().as_ptr());
             let status = clEnqueueNDRangeKernel(queue, kernel, 1, null(), &global, &self.group, 0, null(), null_mut());
             assert_eq!(status, 0);
         }
@@ -119,35 +129,38 @@ fn main() -> Outcome<()> {
     let context = ocl::Context::builder().build()?;
     let own = ocl::Queue::new(&context, context.devices()[0], None)?;
     let queue = Queue::from_ocl(&own)?;
-    let (x, mut y) = (queue.zeros::<f32>(N as usize)?, queue.zeros::<f32>(N as usize)?);
+    let zeros = || queue.zeros::<f32>(N as usize);
+    let (x, mut y) = ([zeros()?, zeros()?], [zeros()?, zeros()?]);
 
     let chosen = saxpy_tuning::explain(&queue, N, A)?;
     println!("{chosen}");
     let source = include_str!("../../../examples/saxpy/kernels/saxpy.cl");
     let raw = Raw::build(&own, source, "saxpy", chosen.params.group, chosen.params.per_item)?;
     // SAFETY: the kernel takes these types, and `n` is at most the buffers' length.
-    let mut by_hand = |n: u32, a: f32| unsafe {
+    let mut by_hand = |n: u32, a: f32, pair| unsafe {
         raw.set(0, &n);
         raw.set(1, &a);
-        raw.launch(2, n);
+        raw.launch(2, n, pair);
     };
-    compare(&own, &mut by_hand, &mut |n, a| saxpy(&queue, n, a, &x, &mut y).unwrap())?;
+    compare(&own, &mut by_hand, &mut |n, a, pair| saxpy(&queue, n, a, &x[pair], &mut y[pair]).unwrap())?;
 
     let chosen = packed_tuning::explain(&queue, Scalars { n: N, a: A })?;
     println!("{chosen}");
     let raw = Raw::build(&own, include_str!("../packed.cl"), "packed", chosen.params.group, chosen.params.per_item)?;
     // SAFETY: the kernel takes these types, and `n` is at most the buffers' length.
-    let mut by_hand = |n, a| unsafe {
+    let mut by_hand = |n, a, pair| unsafe {
         raw.set(0, &Scalars { n, a });
-        raw.launch(1, n);
+        raw.launch(1, n, pair);
     };
-    compare(&own, &mut by_hand, &mut |n, a| packed(&queue, Scalars { n, a }, &x, &mut y).unwrap())
+    compare(&own, &mut by_hand, &mut |n, a, pair| packed(&queue, Scalars { n, a }, &x[pair], &mut y[pair]).unwrap())
 }
 
-fn compare(queue: &ocl::Queue, raw: &mut dyn FnMut(u32, f32), generated: &mut dyn FnMut(u32, f32)) -> Outcome<()> {
-    time(queue, generated, 1)?;
-    time(queue, raw, 1)?;
-    for (name, step) in [("the same scalars", 0), ("other scalars each time", 1)] {
+fn compare(queue: &ocl::Queue, raw: Launch, generated: Launch) -> Outcome<()> {
+    time(queue, generated, (1, 2))?;
+    time(queue, raw, (1, 2))?;
+    for (name, step) in
+        [("the same scalars", (0, 1)), ("other scalars each time", (1, 1)), ("other buffers too", (1, 2))]
+    {
         let (mut rounds, mut allocations) = (Vec::new(), 0);
         for _ in 0..ROUNDS {
             let ((raw, _), (generated, allocated)) = (time(queue, raw, step)?, time(queue, generated, step)?);
@@ -161,13 +174,17 @@ fn compare(queue: &ocl::Queue, raw: &mut dyn FnMut(u32, f32), generated: &mut dy
     Ok(())
 }
 
-/// The nanoseconds of one launch, and the allocations of all. Each launch's scalars differ from the last by `step`.
-fn time(queue: &ocl::Queue, launch: &mut dyn FnMut(u32, f32), step: u32) -> Outcome<(f64, usize)> {
+/// The nanoseconds of one launch, and the allocations of all. Each launch's scalars differ from the last by `step`, and
+/// so many `pairs` of buffers take turns.
+fn time(queue: &ocl::Queue, launch: Launch, (step, pairs): (u32, usize)) -> Outcome<(f64, usize)> {
     // The queue waits on an event meanwhile, so the device's threads do not compete with the host.
     let hold = ocl::Event::user(&queue.context())?;
     drop(queue.enqueue_marker(Some(&hold))?);
     let (before, started) = (ALLOCATIONS.load(Ordering::Relaxed), Instant::now());
-    (0..LAUNCHES as u32).map(|at| at % 8 * step).for_each(|less| launch(N - less, A - less as f32));
+    for at in 0..LAUNCHES {
+        let less = at as u32 % 8 * step;
+        launch(N - less, A - less as f32, at & (pairs - 1));
+    }
     let found = (started.elapsed().as_nanos() as f64 / LAUNCHES as f64, ALLOCATIONS.load(Ordering::Relaxed) - before);
     hold.set_complete()?;
     queue.finish()?;

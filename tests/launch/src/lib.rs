@@ -76,7 +76,13 @@ fn accumulate(
 }
 
 #[tunable(opencl = "kernels/add.cl")]
-fn clear_in_fours(queue: &Queue, n: u32, #[len(n)] y: &mut Buffer<i32>) -> Result<()> {
+fn clear_in_fours(
+    queue: &Queue,
+    n: u32,
+    #[len(n)]
+    #[out]
+    y: &mut Buffer<i32>,
+) -> Result<()> {
     fill!(y, -1)?;
     // SAFETY: the kernel takes this type, and has n work-items.
     unsafe { launch!(clear_in_fours(y), global = n) }
@@ -221,6 +227,7 @@ fn a_buffers_flags_must_allow_what_the_kernels_do() -> Outcome {
     // The flags do not bind the host.
     queue.write(&mut read_only, &[3; 8])?;
     add(&queue, 8, 0, 0, &read_only, &mut y)?;
+    refused(add(&queue, 8, 0, 0, &y, &mut write_only), ErrorKind::Argument, "if no kernel reads it, mark it `#[out]`");
     clear_in_fours(&queue, 8, &mut write_only)?;
     assert_eq!((queue.download(&y)?, queue.download(&write_only)?), (vec![3; 8], vec![0; 8]));
     Ok(())

@@ -49,3 +49,18 @@ fn a_view_that_cannot_be_is_refused() -> Result<()> {
     assert_eq!((front.cast::<u16>()?.len(), back.cast::<f64>()?.is_empty()), (5, true));
     Ok(())
 }
+
+#[test]
+fn a_launch_gets_its_own_buffers_whatever_the_last_one_had() -> Result<()> {
+    let queue = Queue::open()?;
+    let mut arena = queue.zeros::<i32>(2048)?;
+    // Drivers soon give a dropped buffer's handle to another, and there are more slices than are kept.
+    for round in 1..=1100 {
+        let x = queue.upload(&[round])?;
+        add(&queue, 1, 0, 0, &x, &mut arena.slice_mut(1024..1025 + round as usize % 1023)?)?;
+        add(&queue, 1, 0, 0, &x, &mut arena.slice_mut(..1025 + round as usize % 2)?)?;
+    }
+    let sums = queue.download(&arena)?;
+    assert_eq!([sums[0], sums[1024]], [1100 * 1101 / 2; 2]);
+    Ok(())
+}

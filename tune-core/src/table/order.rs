@@ -8,10 +8,14 @@ use super::records::{Banned, Bans, Choices, DEFAULT, Group, RegionRows, Workload
 use crate::tuning::Value;
 use crate::{DeviceKind, Identity};
 use std::iter::zip;
+use std::ops::RangeInclusive;
 
 /// The polynomial with which `scale` bends a straight line into a logarithm: the sizes of its terms, which alternate
 /// in sign, from the highest power down. They have 31 binary places, and are a least-squares fit.
 pub const LOG_TERMS: [u64; 5] = [54_300_211, 203_613_132, 389_025_690, 591_387_377, 950_320_082];
+
+/// A value is nearby if it differs by at most an eighth. On the scale of distances that is less than this.
+const NEARBY_DISTANCE: f64 = 0.2 * (1 << 20) as f64;
 
 /// What the order needs to know of a call. `None` stands for a value that is too large for an `i64`.
 pub trait CallValues {
@@ -57,6 +61,9 @@ pub struct Order {
     key: Vec<i64>,
     /// `key` on the scale of distances, as of the last time that any were measured.
     scaled_key: Vec<u32>,
+    /// Bounds on each part of a key, within which the first workload is known to stay the nearest. Sizes often change by
+    /// little from call to call.
+    nearby: Vec<RangeInclusive<i64>>,
 }
 
 /// A workload whose rows a device may try.
@@ -97,6 +104,7 @@ impl Order {
             workloads,
             is_sorted: false,
             scaled_key: vec![0; key.len()],
+            nearby: vec![0..=0; key.len()],
             key,
         };
         order.sort();
@@ -193,20 +201,32 @@ impl Order {
     /// Takes the key of `call`, and brings the first tier's nearest workload to the front.
     #[inline]
     fn set_key(&mut self, call: &impl CallValues) {
-        let mut changed = false;
-        for (index, known) in self.key.iter_mut().enumerate() {
+        let mut is_nearby = true;
+        for (index, (known, nearby)) in zip(&mut self.key, &self.nearby).enumerate() {
             // A key only finds the nearest workload, so one that overflows is merely very large.
             let value = call.key(index).unwrap_or(i64::MAX);
-            changed |= std::mem::replace(known, value) != value;
+            self.is_sorted &= std::mem::replace(known, value) == value;
+            is_nearby &= *nearby.start() <= value && value <= *nearby.end();
         }
-        if changed && self.workloads.len() > 1 {
-            let first_tier = self.workloads[0].group.workloads.len();
-            if first_tier > 1 {
-                self.scale_key();
-                let nearest = nearest(&self.workloads[..first_tier], &self.scaled_key);
-                self.workloads.swap(0, nearest);
-            }
-            self.is_sorted = false;
+        if !is_nearby {
+            self.find_nearest();
+        }
+    }
+
+    fn find_nearest(&mut self) {
+        let first_tier = self.workloads[0].group.workloads.len();
+        if first_tier == 1 {
+            return self.nearby.fill(i64::MIN..=i64::MAX);
+        }
+        self.scale_key();
+        let (nearest, [least, next]) = nearest(&self.workloads[..first_tier], &self.scaled_key);
+        self.workloads.swap(0, nearest);
+        // No distance changes by more than the key moves.
+        let moved = NEARBY_DISTANCE * (self.key.len() as f64).sqrt();
+        let is_clear = (next as f64).sqrt() - (least as f64).sqrt() > 2.0 * moved;
+        for (nearby, value) in zip(&mut self.nearby, &self.key) {
+            let reach = if is_clear { (value / 8).abs() } else { 0 };
+            *nearby = value.saturating_sub(reach)..=value.saturating_add(reach);
         }
     }
 
@@ -239,16 +259,17 @@ impl OrderedWorkload {
     }
 }
 
-/// The position of the one that sorting would put first. This is on the path of every call with new sizes.
-fn nearest(workloads: &[OrderedWorkload], scaled_key: &[u32]) -> usize {
-    let (mut nearest, mut least) = (0, u64::MAX);
+/// The position of the one that sorting would put first, and the two least distances.
+fn nearest(workloads: &[OrderedWorkload], scaled_key: &[u32]) -> (usize, [u64; 2]) {
+    let (mut nearest, mut least, mut next) = (0, u64::MAX, u64::MAX);
     for (at, one) in workloads.iter().enumerate() {
         let distance = one.distance_to(scaled_key);
+        next = next.min(distance.max(least));
         if distance < least || distance == least && one.tie_rank() < workloads[nearest].tie_rank() {
             (nearest, least) = (at, distance);
         }
     }
-    nearest
+    (nearest, [least, next])
 }
 
 /// `log2(1 + abs(value))` with 20 binary places, since keys are compared by their ratios. It uses only integers, so
@@ -274,4 +295,40 @@ fn the_scale_is_a_logarithm_that_never_falls() {
         last = scale(value);
     }
     assert_eq!([0, 1, 1023, i64::MIN].map(scale), [0, 1 << 20, 10 << 20, 63 << 20]);
+}
+
+#[test]
+fn a_walk_through_sizes_finds_what_each_call_alone_would() {
+    const BANS: Bans = Bans { listed: &[], only: None, limits: &[], last_resorts: None };
+    struct Sizes([i64; 2]);
+    impl CallValues for Sizes {
+        fn key(&self, index: usize) -> Option<i64> {
+            Some(self.0[index])
+        }
+        fn axis(&self, _: usize) -> Option<i64> {
+            None
+        }
+        fn argument(&self, _: usize) -> Value {
+            Value::Bool(true)
+        }
+    }
+    let keys =
+        [[(8, 8), (8, 8)], [(9, 9), (700, 700)], [(90, 90), (40, 40)], [(60, 900), (3, 50)], [(500, 500), (500, 500)]];
+    let workloads = keys.iter().enumerate().map(|(config, key)| {
+        let regions = vec![RegionRows { sizes: None, rows: vec![(config, 0)].leak() }].leak();
+        WorkloadRows { text: "", key: key.to_vec().leak(), unmeasured: None, axes: &[], regions }
+    });
+    let (kind, workloads) = (DeviceKind::Cpu, Vec::from_iter(workloads).leak());
+    let groups =
+        vec![Group { scope: crate::Scope::Kind(kind), tuned_on: "", workloads, bans: BANS, verified: &[] }].leak();
+    let choices = Choices { configs: &[&[] as &[i64]; 5], groups, bans_elsewhere: &BANS };
+    let new = || Order::new(choices, kind, Identity { vendor: "", architecture: "", compute_units: 1, name: "" });
+    let first = |order: &mut Order, sizes| order.find(&Sizes(sizes), |_, _| true).map(|choice| choice.config);
+    let mut kept = new();
+    for slope in -20..=20 {
+        for m in (-30..1000).chain((-30..1000).rev()) {
+            let sizes = [m, 300 + (m - 100) * slope / 7];
+            assert_eq!(first(&mut kept, sizes), first(&mut new(), sizes), "{sizes:?}");
+        }
+    }
 }

@@ -8,6 +8,7 @@ use crate::image::ImageView;
 use crate::queue::Use;
 use crate::{Error, ErrorKind, Queue, Result};
 use std::fmt;
+use tune_core::tuning::Access;
 
 /// Fills `slots` from `views`, with the `parts` that stand for those which are not whole buffers. Each view must be the
 /// queue's, long enough, aligned, open to what the kernels do with it, and apart from those that are written.
@@ -42,16 +43,20 @@ pub unsafe fn bind(
         if bytes > 0 && view.offset() > 0 && !takes_any_element && !view.offset().is_multiple_of(alignment) {
             return Err(misaligned(queue, call, index, view));
         }
-        match (view.whole.access, arg.writable) {
-            (KernelAccess::ReadOnly, true) => {
+        match (view.whole.access, arg.access) {
+            (KernelAccess::Any, _) | (KernelAccess::ReadOnly, Access::In) | (KernelAccess::WriteOnly, Access::Out) => {}
+            (KernelAccess::ReadOnly, _) => {
                 return refuse(format_args!("is written, and is read-only\nhelp: make it without `CL_MEM_READ_ONLY`"));
             }
-            (KernelAccess::WriteOnly, false) => {
-                return refuse(format_args!("is read, and is write-only\nhelp: make it without `CL_MEM_WRITE_ONLY`"));
+            (KernelAccess::WriteOnly, access) => {
+                let or = if access == Access::InOut { ", or if no kernel reads it, mark it `#[out]`" } else { "" };
+                return refuse(format_args!(
+                    "is read, and is write-only\nhelp: make it without `CL_MEM_WRITE_ONLY`{or}"
+                ));
             }
-            _ => {}
         }
-        let conflicts = |&other: &usize| view.used(arg.writable).conflicts(&views[other].used(args[other].writable));
+        let conflicts =
+            |&other: &usize| view.used(arg.is_written()).conflicts(&views[other].used(args[other].is_written()));
         if let Some(other) = (0..index).find(conflicts) {
             return refuse(format_args!("overlaps `{}`, and one of them is written", args[other].name));
         }
@@ -145,7 +150,7 @@ fn refuse_overlapping_objects(
     parts: &[Option<Part>],
 ) -> Result<()> {
     let args = call.table().function.buffers;
-    let used = |index: usize| bound_use(queue, &views[index], slots[index], &parts[index], args[index].writable);
+    let used = |index: usize| bound_use(queue, &views[index], slots[index], &parts[index], args[index].is_written());
     for index in (0..views.len()).filter(|index| goes_whole(call, *index) && slots[*index].bytes > 0) {
         let is_other_object = |other: usize| ![slots[index].handle, Handle::default()].contains(&slots[other].handle);
         if let Some(other) = (0..views.len()).find(|&it| is_other_object(it) && used(index).conflicts(&used(it))) {
@@ -179,7 +184,7 @@ pub fn list_uses(
     uses: &mut [Use],
 ) {
     for (index, arg) in call.table().function.buffers.iter().enumerate() {
-        uses[index] = bound_use(queue, &views[index], slots[index], &parts[index], arg.writable);
+        uses[index] = bound_use(queue, &views[index], slots[index], &parts[index], arg.is_written());
     }
 }
 

@@ -14,16 +14,24 @@ use tune_core::table::{Banned, CallValues};
 use tune_core::tuning::Value;
 
 /// What a configuration must suit: a call, its buffers and the queue that it is made on.
-pub struct Request<'a> {
+pub struct Request<'a, C: ?Sized = dyn CompiledCall + 'a> {
     pub device: &'a Device,
     pub stream: &'a dyn Stream,
-    pub call: &'a dyn CompiledCall,
+    pub call: &'a C,
     pub buffers: &'a [Slot],
     /// Whether the call goes into a CUDA graph, when nothing may be compiled or loaded.
     pub is_in_graph: bool,
 }
 
-impl CallValues for Request<'_> {
+impl<'a, C: CompiledCall> Request<'a, C> {
+    /// Only the usual path is compiled for each function. The rest takes this.
+    pub fn of_any_call(&self) -> Request<'a> {
+        let Self { device, stream, call, buffers, is_in_graph } = *self;
+        Request { device, stream, call, buffers, is_in_graph }
+    }
+}
+
+impl<C: CompiledCall + ?Sized> CallValues for Request<'_, C> {
     #[inline]
     fn key(&self, index: usize) -> Option<i64> {
         self.call.key(index)
@@ -50,7 +58,7 @@ pub struct Candidates {
     variant: Vec<i64>,
     shelf: Shelf,
     /// Set when a candidate passes its checks for a call in a graph, but has no program yet.
-    pub lacks_program: bool,
+    lacks_program: bool,
 }
 
 #[derive(Default)]
@@ -96,6 +104,16 @@ pub fn note(reasons: &mut Reasons, why: Reason) {
     if let Some(reasons) = reasons.as_mut().filter(|reasons| !reasons.iter().any(alike)) {
         reasons.push(why);
     }
+}
+
+/// The error for a call in a graph that would have to do `what`.
+#[cold]
+pub fn not_warmed_up(function: &str, what: &str) -> Error {
+    let cure = "before the capture, call its `warm_up` with the same arguments, or make the same call once";
+    Error::new(
+        ErrorKind::Argument,
+        format_args!("`{function}` cannot {what} while a CUDA graph is captured\nhelp: {cure}"),
+    )
 }
 
 impl Index<usize> for Candidates {
@@ -166,9 +184,9 @@ impl Candidates {
     }
 
     #[inline]
-    fn broken_requirement(&self, request: &Request, constants: &[i64]) -> Option<usize> {
+    fn broken_requirement(&self, request: &Request<impl CompiledCall + ?Sized>, constants: &[i64]) -> Option<usize> {
         let is_broken = |&index: &usize| request.call.require(index, constants, request.device.info()) != Some(true);
-        (0..self.function.requires.len()).find(is_broken)
+        (0..request.call.table().function.requires.len()).find(is_broken)
     }
 
     /// Checks all that could stop a call midway, compiling the candidate if it gets that far.
@@ -197,6 +215,14 @@ impl Candidates {
         }
     }
 
+    /// Fails if the candidate that was just checked, for a call in a graph, has yet to be compiled.
+    pub fn check_compiled(&mut self) -> Result<()> {
+        match std::mem::take(&mut self.lacks_program) {
+            true => Err(not_warmed_up(self.function.name, "load its kernel")),
+            false => Ok(()),
+        }
+    }
+
     /// Works out the call's variant, and gives the candidate its program. Returns whether there is one.
     fn take_variant(&mut self, request: &Request, index: usize) -> Result<bool, Reason> {
         let Candidate { constants, compiled, .. } = &mut self.list[index];
@@ -210,9 +236,10 @@ impl Candidates {
     }
 
     /// Checks the requirements and makes a dry pass. With a `program`, that also checks its kernels' limits.
+    #[inline]
     pub fn check_constants(
         &self,
-        request: &Request,
+        request: &Request<impl CompiledCall + ?Sized>,
         constants: &[i64],
         program: Option<&dyn Program>,
     ) -> Result<(), Reason> {

@@ -1,13 +1,16 @@
 //! Chooses the configuration for a call: the first that is valid for the device and the arguments, and that compiles.
 
-use super::candidates::{Candidates, Reason, Reasons, Request, note};
+use super::call::CompiledCall;
+use super::candidates::{Candidate, Candidates, Reason, Reasons, Request, note};
 use super::explain::Match;
 use super::pass::{GROUP_ITEMS, Pass, Refusal, Stop};
 use super::scratch::Needs;
 use super::table::{Function, Target};
+use super::variants::Compiled;
 use crate::backend::Info;
 use crate::device::DeviceExt;
 use crate::{Device, Error, ErrorKind, Result};
+use std::mem::replace;
 use tune_core::table::{self, Ban, Banned, Order, RowPlace, Walk};
 use tune_core::{Bits, Scope};
 
@@ -30,7 +33,9 @@ pub struct Chooser {
 #[derive(Default)]
 pub struct LastLaunch {
     pub candidate: Option<usize>,
-    pub scalars: Vec<Bits>,
+    /// Whether the caller gave the candidate's parameters.
+    is_given: bool,
+    scalars: Vec<u64>,
     pub needs: Needs,
 }
 
@@ -54,6 +59,48 @@ impl Chooser {
         let (candidates, order) =
             (Candidates::new(function, target), Order::new(target.choices, device.kind(), device.identity()));
         Self { candidates, last: LastLaunch::default(), order, choices: 0, resorts: Vec::new() }
+    }
+
+    /// The last launch's candidate, if that launch had these `scalars` and was given these `params`. Either way the
+    /// candidate is forgotten, and they are remembered.
+    #[inline(always)]
+    pub fn take_repeated(&mut self, params: Option<&[i64]>, scalars: Option<&[Bits]>) -> Option<usize> {
+        let (candidate, scalars) = (self.last.candidate.take(), scalars?);
+        let mut is_same = replace(&mut self.last.is_given, params.is_some()) == params.is_some();
+        self.last.scalars.resize(scalars.len(), 0);
+        for (known, bits) in self.last.scalars.iter_mut().zip(scalars) {
+            is_same &= replace(known, bits.word()) == bits.word();
+        }
+        let has = |candidate: usize, values| {
+            self.candidates[candidate].constants.as_ref().is_some_and(|all| all.starts_with(values))
+        };
+        candidate.filter(|candidate| is_same && params.is_none_or(|values| has(*candidate, values)))
+    }
+
+    /// What [`choose`](Self::choose) gives for most calls, and sooner: the first configuration that is not banned, if it is
+    /// compiled and passes every check.
+    #[inline]
+    pub fn first_if_ready(&mut self, request: &Request<impl CompiledCall>) -> Option<usize> {
+        if !request.call.table().function.per_call.is_empty() {
+            return None;
+        }
+        let first = self.order.find(request, |_, _| true)?.config;
+        let Candidate { constants: Some(constants), compiled: Some(Compiled { program: Ok(program), .. }), .. } =
+            &self.candidates[first]
+        else {
+            return None;
+        };
+        self.candidates.check_constants(request, constants, Some(&**program)).is_ok().then_some(first)
+    }
+
+    /// Finds what scratch memory a candidate that has passed its checks needs.
+    #[inline]
+    pub fn size_scratch(&mut self, request: &Request<impl CompiledCall + ?Sized>, candidate: usize) {
+        if request.call.table().function.has_scratch {
+            let constants = self.candidates[candidate].constants.as_deref().unwrap_or_default();
+            let pass = &mut Pass::sizing(request.device.info(), &mut self.last.needs);
+            request.call.run(constants, request.buffers, pass).expect("a sizing pass checks less than the dry one did");
+        }
     }
 
     /// Chooses without allocating, unless there is no choice and the error must say why.

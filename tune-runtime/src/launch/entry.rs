@@ -1,23 +1,20 @@
 //! What generated functions call: checks the buffers, has a configuration chosen, and runs the plan.
 
-use super::bind::{bind, length_if_used, list_uses, unbound_slots};
-use super::call::{CompiledCall, Shape};
-use super::candidates::{Candidates, Reason, Request};
-use super::choose::{Chooser, LastLaunch};
-use super::explain::Explanation;
-use super::packed::{check_packed, packed_inputs, packed_length};
+use super::bind::{bind, list_uses};
+use super::call::CompiledCall;
+use super::candidates::{Reason, Request, not_warmed_up};
+use super::choose::Chooser;
+use super::packed::{check_packed, packed_inputs};
 use super::pass::{Pass, Reserved, Stop};
 use super::report::{self, Log};
 use super::state::State;
 use super::variants::Compiled;
 use crate::backend::{Part, Slot};
-use crate::buffer::{Source, View};
+use crate::buffer::View;
 use crate::device::DeviceExt;
-use crate::image::UntypedImage;
 use crate::queue::Use;
 use crate::{Error, ErrorKind, Queue, Result};
 use tune_core::Bits;
-use tune_core::arithmetic::MOST_ALIGNMENT;
 
 /// Launches with the given parameters, or else with those that the table has for the call, whose `scalars` these are.
 ///
@@ -37,10 +34,14 @@ pub unsafe fn launch<const N: usize>(
     unsafe { launch_views(queue, call, params, Some(scalars), &views, slots, parts, || [Use::default(); N]) }
 }
 
-/// `slots`, `parts` and what `room_for_uses` makes each have room for one of each view.
+/// `slots`, `parts` and what `room_for_uses` makes each have room for one of each view. Without `scalars`, the call is a
+/// program's stand-in, and is neither remembered nor taken for the last one.
+///
+/// # Safety
+/// As for [`launch`].
 #[inline(always)]
 #[allow(clippy::too_many_arguments)]
-unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
+pub(super) unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
     queue: &Queue,
     call: &impl CompiledCall,
     params: Option<&[i64]>,
@@ -61,22 +62,22 @@ unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
         return Err(Error::new(ErrorKind::Argument, format_args!("`{}` {why}", call.table().function.name)));
     }
     let chooser = choosers.get(device, call)?;
-    let index = match (params, &chooser.last) {
-        (None, LastLaunch { candidate: Some(index), scalars: known, .. }) if scalars == Some(known) => *index,
-        _ => {
-            choose_anew(chooser, log, &Request { device, stream, call, buffers: slots, is_in_graph }, params, scalars)?
-        }
+    let index = match chooser.take_repeated(params, scalars) {
+        Some(index) => index,
+        None => choose(chooser, log, &Request { device, stream, call, buffers: slots, is_in_graph }, params)?,
     };
+    chooser.last.candidate = scalars.map(|_| index);
     let (candidates, needs) = (&mut chooser.candidates, &chooser.last.needs);
     if packed_inputs(call).next().is_some() {
         check_packed(call, candidates[index].constants.as_deref().unwrap_or_default(), slots)?;
     }
-    let name = candidates.function.name;
+    let name = call.table().function.name;
     let failed = |error: Error| Error::new(error.kind(), format_args!("in `{name}`, {error}"));
-    if !is_in_graph {
-        scratch.reserve(stream, needs).map_err(failed)?;
-    } else if !scratch.reserve_for_graph(needs) {
-        return Err(not_warmed_up(name, "allocate its `scratch!`"));
+    match (call.table().function.has_scratch, is_in_graph) {
+        (false, _) => {}
+        (true, false) => scratch.reserve(stream, needs).map_err(failed)?,
+        (true, true) if scratch.reserve_for_graph(needs) => {}
+        (true, true) => return Err(not_warmed_up(name, "allocate its `scratch!`")),
     }
     let enqueue = || {
         let candidate = &mut candidates[index];
@@ -102,162 +103,26 @@ unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
     queue.launch_in_order(uses, is_in_graph, enqueue)
 }
 
-#[cold]
-fn not_warmed_up(function: &str, what: &str) -> Error {
-    let cure = "before the capture, call its `warm_up` with the same arguments, or make the same call once";
-    Error::new(
-        ErrorKind::Argument,
-        format_args!("`{function}` cannot {what} while a CUDA graph is captured\nhelp: {cure}"),
-    )
-}
-
-/// Fails if the candidate that was just checked for a call in a graph has yet to be compiled.
+/// Checks the given parameters or chooses a candidate, and finds what scratch memory it needs.
 #[inline]
-fn check_compiled(candidates: &mut Candidates) -> Result<()> {
-    match std::mem::take(&mut candidates.lacks_program) {
-        true => Err(not_warmed_up(candidates.function.name, "load its kernel")),
-        false => Ok(()),
-    }
-}
-
-/// Checks the given parameters or chooses a candidate, and finds what scratch memory it needs. A choice is remembered
-/// for the next call with these `scalars`.
-fn choose_anew(
+fn choose(
     chooser: &mut Chooser,
     log: &mut Log,
-    request: &Request,
+    request: &Request<impl CompiledCall>,
     params: Option<&[i64]>,
-    scalars: Option<&[Bits]>,
 ) -> Result<usize> {
-    let index = match params {
-        Some(values) => {
-            let index = chooser.given(request, values)?;
-            check_compiled(&mut chooser.candidates).map(|()| index)?
-        }
-        None => {
-            let choice = chooser.choose(request)?;
-            check_compiled(&mut chooser.candidates)?;
-            log.print_once(chooser, request, &choice)?;
-            choice.candidate
-        }
-    };
-    chooser.last.candidate = (params.is_none() && scalars.is_some()).then_some(index);
-    scalars.unwrap_or_default().clone_into(&mut chooser.last.scalars);
-    size_scratch(chooser, request, index);
+    let first = if params.is_none() && !report::is_logging() { chooser.first_if_ready(request) } else { None };
+    let index = first.map_or_else(|| choose_in_full(chooser, log, &request.of_any_call(), params), Ok)?;
+    chooser.size_scratch(request, index);
     Ok(index)
 }
 
-/// Finds what scratch memory a candidate that has passed its checks needs.
-#[inline]
-fn size_scratch(Chooser { candidates, last, .. }: &mut Chooser, request: &Request, index: usize) {
-    if candidates.function.has_scratch {
-        let constants = candidates[index].constants.as_deref().unwrap_or_default();
-        let sized =
-            request.call.run(constants, request.buffers, &mut Pass::sizing(request.device.info(), &mut last.needs));
-        sized.expect("a sizing pass checks less than the dry one did");
+fn choose_in_full(chooser: &mut Chooser, log: &mut Log, request: &Request, params: Option<&[i64]>) -> Result<usize> {
+    if let Some(values) = params {
+        let index = chooser.given(request, values)?;
+        return chooser.candidates.check_compiled().map(|()| index);
     }
-}
-
-/// Makes the choice that a launch would, compiling as it would.
-pub fn explain<P>(queue: &Queue, call: &dyn CompiledCall, params: fn(&[i64]) -> P) -> Result<Explanation<P>> {
-    explain_with(queue, &mut queue.state(), call, params)
-}
-
-/// It also leaves the choice's needs in its chooser.
-fn explain_with<P>(
-    queue: &Queue,
-    state: &mut State,
-    call: &dyn CompiledCall,
-    params: fn(&[i64]) -> P,
-) -> Result<Explanation<P>> {
-    let (device, stream, slots) = (queue.device(), queue.stream(), unbound_slots(call)?);
-    let chooser = state.choosers.get(device, call)?;
-    let request = Request { device, stream, call, buffers: &slots, is_in_graph: stream.is_in_graph()? };
-    let (reasoned, refusal) = chooser.choose_to_explain(&request)?;
-    check_compiled(&mut chooser.candidates)?;
-    size_scratch(chooser, &request, reasoned.choice.candidate);
-    Ok(Explanation { refusal, ..report::explanation(&chooser.candidates, &request, &reasoned, params) })
-}
-
-/// Does the one-off work of a launch whatever its views' alignment, which may decide the configuration. `with_offsets`
-/// makes the call, given the offset of each buffer.
-///
-/// # Safety
-/// As for [`warm_up`].
-pub unsafe fn warm_up_views<C: CompiledCall>(
-    queue: &Queue,
-    with_offsets: impl Fn(&dyn Fn(usize) -> usize) -> C,
-) -> Result<()> {
-    let aligned = with_offsets(&|_| 0);
-    // SAFETY: the caller's promise is passed on.
-    unsafe { warm_up(queue, &aligned) }?;
-    let can_move = |buffer: &usize| {
-        aligned.offset(*buffer).is_some_and(|(usage, _)| usage.varies_on(queue.device().info()))
-            && length_if_used(&aligned, *buffer).is_some()
-    };
-    let movable = Vec::from_iter((0..aligned.table().function.buffers.len()).filter(can_move));
-    let mut warm = vec![explain(queue, &aligned, <[i64]>::to_vec)?.params];
-    for moved in movable.chunks(1).chain([&movable[..]]) {
-        for offset in (0..MOST_ALIGNMENT.ilog2()).map(|bits| 1 << bits) {
-            let call = with_offsets(&|buffer| if moved.contains(&buffer) { offset } else { 0 });
-            // The function need not take such views at all.
-            let Ok(Explanation { params, refusal: None, .. }) = explain(queue, &call, <[i64]>::to_vec) else {
-                continue;
-            };
-            if !warm.contains(&params) {
-                warm.push(params);
-                // SAFETY: the caller's promise is passed on.
-                unsafe { warm_up(queue, &call) }?;
-            }
-            let state = &mut *queue.state();
-            state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), &call)?.last.needs)?;
-        }
-    }
-    Ok(())
-}
-
-/// Does the one-off work of a launch.
-///
-/// # Safety
-/// Unless the function is an `unsafe fn`, every `launch!` in the call's plan is sound.
-pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
-    let constants = {
-        let state = &mut *queue.state();
-        queue.stream().refuse_in_graph("warm up")?;
-        let chosen = explain_with(queue, state, call, <[i64]>::to_vec)?;
-        state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), call)?.last.needs)?;
-        chosen.params
-    };
-    // An `unsafe fn` may demand things of its buffers' contents that zeros do not meet.
-    if !queue.device().info().compiles_at_launch || call.table().function.is_unsafe {
-        return Ok(());
-    }
-    let mut slots = unbound_slots(call)?;
-    for buffer in packed_inputs(call) {
-        slots[buffer].bytes = packed_length(call, buffer, &constants)?.1;
-    }
-    let (mut buffers, mut images, mut views) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, slot) in slots.iter().enumerate() {
-        match call.shape(index) {
-            Some(Shape::Buffer) => {
-                let buffer = queue.zeros::<u8>(slot.start.saturating_add(slot.bytes))?;
-                views.push(View { start: slot.start, bytes: slot.bytes, ..buffer.view() });
-                buffers.push(buffer);
-            }
-            Some(Shape::Image(shape)) => {
-                let image = UntypedImage::zeros(queue, shape)?;
-                views.push(image.view);
-                images.push(image);
-            }
-            Some(Shape::Absent) => views.push(View::null(queue)),
-            // No image has this size, so no such call can be made.
-            None => return Ok(()),
-        }
-    }
-    let mut parts = Vec::from_iter(views.iter().map(|_| None));
-    // SAFETY: the buffers are ours alone, and a safe function is sound whatever they hold.
-    unsafe {
-        launch_views(queue, call, None, None, &views, &mut slots, &mut parts, || vec![Use::default(); views.len()])
-    }?;
-    queue.finish()
+    let choice = chooser.choose(request)?;
+    chooser.candidates.check_compiled()?;
+    log.print_once(chooser, request, &choice).map(|()| choice.candidate)
 }

@@ -1,5 +1,6 @@
 //! From a call of a launch function to enqueued work. Start at `entry`.
 
+pub mod ahead;
 pub mod bind;
 pub mod call;
 mod candidates;

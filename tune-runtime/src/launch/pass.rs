@@ -240,7 +240,9 @@ impl<'a> Pass<'a> {
                 let limits = program.map(|program| program.limits(launch.kernel).ok_or(missing));
                 let limits = limits.transpose()?;
                 check(self.device, launch.kernel, limits, &dispatch)?;
-                launch.aliases.iter().try_for_each(|pair| check_aliases(self.device, limits, &dispatch, *pair))?;
+                for pair in launch.aliases {
+                    check_aliases(self.device, limits, &dispatch, *pair)?;
+                }
                 let Some(program) = program else { return Ok(()) };
                 program.check(launch.kernel, &dispatch)?;
                 if dispatch.is_cooperative {
@@ -273,8 +275,14 @@ fn dispatch<'a>(launch: &Launch<'a>) -> Result<Option<Dispatch<'a>>, Refusal> {
     }
     for (side, items) in launch.local.unwrap_or_default().iter().enumerate() {
         local[side] = Some(size(*items)?).filter(|items| *items > 0).ok_or(Refusal::EmptyGroup)?;
-        let groups = if launch.in_groups { global[side] } else { global[side].div_ceil(local[side]) };
-        global[side] = groups.checked_mul(local[side]).ok_or(Refusal::Overflow)?;
+        let (extent, items) = (global[side], local[side]);
+        let rounded = match launch.in_groups {
+            true => extent.checked_mul(items),
+            // This spares most launches a division.
+            false if items.is_power_of_two() => extent.checked_add(items - 1).map(|past| past & !(items - 1)),
+            false => extent.checked_next_multiple_of(items),
+        };
+        global[side] = rounded.ok_or(Refusal::Overflow)?;
     }
     let (dimensions, shared) = (launch.extent.len(), launch.shared.map(size).transpose()?);
     let local = launch.local.map(|_| local);
@@ -287,10 +295,12 @@ fn within(what: &'static str, asked: usize, most: usize) -> Result<(), Refusal> 
     if asked <= most { Ok(()) } else { Err(Refusal::Limit { what, asked, most }) }
 }
 
-#[inline]
+#[inline(always)]
 fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispatch) -> Result<(), Refusal> {
     // A mistake in the arguments comes first: a limit would hide it, and would be blamed on the device.
-    if let Some(parameters) = limits.and_then(|limits| limits.parameters.as_deref()) {
+    if let Some(parameters) = limits.and_then(|limits| limits.parameters.as_deref())
+        && !takes_one_for_one(parameters, dispatch)
+    {
         let arguments = dispatch.operands.iter().map(Operand::argument);
         signature::check_launch(device.backend, parameters, arguments, dispatch.shared.is_some())
             .map_err(|mismatch| Refusal::Mismatch { kernel, mismatch })?;
@@ -322,6 +332,16 @@ fn check(device: &Info, kernel: usize, limits: Option<&Limits>, dispatch: &Dispa
     }
     let bytes = dispatch.local_bytes().saturating_add(limits.map_or(0, |limits| limits.local_memory));
     within("bytes of local memory", bytes, device.local_memory)
+}
+
+/// The usual way in which a launch matches its kernel. Inlined, the kinds of its operands are constants.
+#[inline(always)]
+fn takes_one_for_one(parameters: &[Parameter], dispatch: &Dispatch) -> bool {
+    let mut takes = dispatch.shared.is_none() && parameters.len() == dispatch.operands.len();
+    for (position, operand) in dispatch.operands.iter().enumerate() {
+        takes = takes && !matches!(operand, Operand::Local(_)) && parameters[position].takes(operand.argument());
+    }
+    takes
 }
 
 /// Where a slice is an object of its own, no other object for its bytes may be bound if the kernel can write either.

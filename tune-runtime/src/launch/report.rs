@@ -16,6 +16,11 @@ use tune_core::variables::Variable;
 
 static IS_LOGGING: LazyLock<bool> = LazyLock::new(|| Variable::Log.value().is_some_and(|value| value != "0"));
 
+#[inline]
+pub fn is_logging() -> bool {
+    *IS_LOGGING
+}
+
 /// The choices that `TUNE_LOG` has printed.
 #[derive(Default)]
 pub struct Log(BTreeSet<LoggedChoice>);
@@ -39,7 +44,7 @@ impl Log {
             row: choice.row.map(|row| (from_ref(row.workload).addr(), from_ref(row.region).addr())),
             coverage: coverage(&chooser.candidates, request, choice.candidate),
         };
-        if *IS_LOGGING && self.0.insert(logged()) {
+        if is_logging() && self.0.insert(logged()) {
             let reasoned = chooser.choose_with_reasons(request)?;
             let line = format!("tune: {}\n", describe(&chooser.candidates, request, &reasoned));
             let _ = std::io::stderr().write_all(line.as_bytes());

@@ -6,6 +6,7 @@ use std::fmt;
 use std::ptr::from_ref;
 use std::time::Duration;
 use tune_core::table::Choices;
+use tune_core::tuning::Access;
 use tune_core::{Backend, Scope, define_header, float_literal};
 
 /// The constants embedded for one launch function, as `<function>_tuning::TABLE`.
@@ -81,9 +82,16 @@ pub struct BufferArg {
     pub name: &'static str,
     /// Its `#[len]`.
     pub len: &'static str,
-    pub writable: bool,
+    pub access: Access,
     /// Whether it is `#[packed]`.
     pub is_packed: bool,
+}
+
+impl BufferArg {
+    #[inline]
+    pub(crate) fn is_written(&self) -> bool {
+        self.access != Access::In
+    }
 }
 
 /// What the build script writes.

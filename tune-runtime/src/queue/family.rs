@@ -64,6 +64,23 @@ fn history_of<'a>(members: &'a mut [(Arc<Member>, History)], member: &Member) ->
     &mut found.expect("a queue is in its family until it is dropped").1
 }
 
+/// While a queue has its turn, no other in the family enqueues.
+pub struct Turn<'a> {
+    members: MutexGuard<'a, Vec<(Arc<Member>, History)>>,
+    member: &'a Member,
+}
+
+impl Turn<'_> {
+    /// Records that the queue's work so far makes these `uses`.
+    pub fn record(mut self, uses: &[Use]) -> Result<()> {
+        let stream = &self.member.stream;
+        // Work that has no event cannot be waited for later.
+        let event = stream.record_event().inspect_err(|_| _ = stream.finish())?;
+        history_of(&mut self.members, self.member).record(event, Some(uses));
+        Ok(())
+    }
+}
+
 impl Family {
     /// The family of a context: the one that it has, unless the context `is_new`.
     pub fn of(context: usize, is_new: bool) -> Arc<Self> {
@@ -107,15 +124,9 @@ impl Family {
         }
     }
 
-    /// Calls `enqueue`, whose work makes these `uses`, after the other queues' work that it conflicts with. The caller
-    /// holds one of `member`'s locks. Work that goes into a CUDA graph can neither wait nor be waited for.
-    pub fn in_order(
-        &self,
-        member: &Member,
-        uses: &[Use],
-        is_in_graph: bool,
-        enqueue: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
+    /// Makes a queue wait for the others' work that conflicts with `uses`. The caller holds one of `member`'s locks. Work
+    /// that goes into a CUDA graph cannot wait.
+    pub fn take_turn<'a>(&'a self, member: &'a Member, uses: &[Use], is_in_graph: bool) -> Result<Turn<'a>> {
         let mut members = lock(&self.members);
         for (_, history) in members.iter_mut().filter(|(other, _)| other.stream.id() != member.stream.id()) {
             let Some((call, event)) = history.last_conflict(member.id(), uses) else { continue };
@@ -128,15 +139,7 @@ impl Family {
             unsafe { member.stream.wait_for(event) }?;
             history.set_awaited(member.id(), call);
         }
-        // After an error, some of the work may still have been enqueued.
-        let outcome = enqueue();
-        if is_in_graph {
-            return outcome;
-        }
-        // Work that has no event cannot be waited for later.
-        let event = member.stream.record_event().inspect_err(|_| _ = member.stream.finish())?;
-        history_of(&mut members, member).record(event, Some(uses));
-        outcome
+        Ok(Turn { members, member })
     }
 
     /// Waits for a queue's work, which the others then need not wait for.

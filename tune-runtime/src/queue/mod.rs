@@ -178,27 +178,33 @@ impl Queue {
     }
 
     /// Calls `enqueue`, which launches with the [state](Self::state) held, in order with the siblings' work on its buffers.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch_in_order<U: AsRef<[Use]>>(
         &self,
         uses: impl FnOnce() -> U,
         is_in_graph: bool,
-        mut enqueue: impl FnMut() -> Result<()>,
+        enqueue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        match self.has_siblings() {
-            false => enqueue(),
-            true => self.0.family.in_order(&self.0.member, uses().as_ref(), is_in_graph, &mut enqueue),
+        let uses = self.has_siblings().then(uses);
+        let take_turn = |uses: &U| self.0.family.take_turn(&self.0.member, uses.as_ref(), is_in_graph);
+        let turn = uses.as_ref().map(take_turn).transpose()?;
+        // After an error, some of the work may still have been enqueued.
+        let outcome = enqueue();
+        match (turn, uses) {
+            // A graph's work is not done until the program replays it.
+            (Some(turn), Some(uses)) if !is_in_graph => outcome.and(turn.record(uses.as_ref())),
+            _ => outcome,
         }
     }
 
     /// Calls `enqueue`, which starts a copy or a fill, in order with the siblings' work on its buffer.
-    pub(crate) fn copy_in_order(&self, used: Use, mut enqueue: impl FnMut() -> Result<()>) -> Result<()> {
+    pub(crate) fn copy_in_order(&self, used: Use, enqueue: impl FnOnce() -> Result<()>) -> Result<()> {
         let _copying = self.0.member.copying();
-        self.launch_in_order(|| [used], false, &mut enqueue)
+        self.launch_in_order(|| [used], false, enqueue)
     }
 
     /// The same for a copy that waits until it is done.
-    pub(crate) fn copy_and_wait(&self, used: Use, copy: impl FnMut() -> Result<()>) -> Result<()> {
+    pub(crate) fn copy_and_wait(&self, used: Use, copy: impl FnOnce() -> Result<()>) -> Result<()> {
         self.stream().refuse_in_graph("copy to or from the host")?;
         // The family's other queues stand still during `copy`, so the waiting is done first.
         if self.has_siblings() {
@@ -225,7 +231,7 @@ impl Inner {
         if self.family.has_several() && !uses.is_empty() {
             let _copying = self.member.copying();
             // This fails if the context is lost, or if the stream is another thread's. Freeing then waits for the context.
-            let _ = self.family.in_order(&self.member, &uses, false, &mut || Ok(()));
+            let _ = self.family.take_turn(&self.member, &uses, false);
         }
         drop(memory);
     }

@@ -80,10 +80,11 @@ fn main() -> Result<()> {
     bench.run(Some(&sibling), true)?;
     println!("{CHUNKS} chunks of {} MiB each way, on {}", CHUNK * 4 >> 20, queue.device());
 
-    for share in [1.0, 2.0, 4.0] {
-        for _ in 0..4 {
+    for share in [1.0, 2.0, 3.0, 4.0] {
+        // A step costs less while there are few, so this closes in slowly.
+        for _ in 0..10 {
             let factor = share * bench.run(Some(&sibling), false)? / bench.run(None, true)?;
-            bench.steps = (f64::from(bench.steps) * factor).ceil() as u32;
+            bench.steps = (f64::from(bench.steps) * factor.sqrt()).round().max(1.0) as u32;
         }
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {

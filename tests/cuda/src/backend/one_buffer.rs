@@ -1,7 +1,7 @@
 //! What the macro would make of a function that reads one `f32` and has no kernel. A call gets as far as its buffer's checks.
 
 use super::empty_call::EmptyCall;
-use tune_runtime::__private::{self, BufferArg, Function};
+use tune_runtime::__private::{self, Access, BufferArg, Function};
 use tune_runtime::{Input, Queue, Result, Table};
 
 static TABLE: Table = Table {
@@ -14,7 +14,7 @@ static TABLE: Table = Table {
         per_call: &[],
         requires: &[],
         body_params: 0,
-        buffers: &[BufferArg { name: "x", len: "1", writable: false, is_packed: false }],
+        buffers: &[BufferArg { name: "x", len: "1", access: Access::In, is_packed: false }],
         kernels: &[],
         keys: 0,
         sizes: &[],

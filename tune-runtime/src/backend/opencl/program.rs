@@ -10,7 +10,6 @@ use crate::{Error, ErrorKind, Result};
 use std::ffi::CString;
 use std::ptr::null;
 use std::sync::Arc;
-use tune_core::Bits;
 
 pub struct ClProgram {
     kernels: Vec<Option<Kernel>>,
@@ -24,9 +23,9 @@ pub struct ClProgram {
 struct Kernel {
     kernel: owned::Kernel,
     limits: Limits,
-    /// The scalar that each parameter holds, since a kernel keeps its arguments from one launch to the next. Buffers are
+    /// The bits and size of the scalar that each parameter holds, since a kernel keeps its arguments from one launch to the next. Buffers are
     /// always set: a new one may have a released one's handle.
-    scalars: Vec<Option<Bits>>,
+    scalars: Vec<Option<(u64, usize)>>,
 }
 
 impl ClProgram {
@@ -123,12 +122,12 @@ impl Program for ClProgram {
             let mut unknown = None;
             let held = scalars.get_mut(index).unwrap_or(&mut unknown);
             match operand {
-                Operand::Scalar(bits) if held.as_ref() == Some(bits) => {}
+                Operand::Scalar(bits) if *held == Some((bits.word(), bits.as_bytes().len())) => {}
                 Operand::Scalar(bits) => {
                     // If setting fails, what the parameter holds is unknown.
                     *held = None;
                     set(index, bits.as_bytes().len(), bits.as_bytes().as_ptr().cast())?;
-                    *held = Some(*bits);
+                    *held = Some((bits.word(), bits.as_bytes().len()));
                 }
                 Operand::Composite(bytes) => {
                     *held = None;
