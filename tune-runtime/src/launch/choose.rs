@@ -9,7 +9,7 @@ use super::table::{Function, Target};
 use super::variants::Compiled;
 use crate::backend::Info;
 use crate::device::DeviceExt;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, Result};
 use std::mem::replace;
 use tune_core::table::{self, Ban, Banned, Order, RowPlace, Walk};
 use tune_core::{Bits, Scope};
@@ -139,13 +139,7 @@ impl Chooser {
     /// The candidate with the parameters that the caller gave, once it has passed every check.
     pub fn given(&mut self, request: &Request, values: &[i64]) -> Result<usize> {
         let function = self.candidates.function;
-        for (param, value) in function.params.iter().zip(values) {
-            if !param.values.contains(value) {
-                let message =
-                    format!("in `{}`, the value given for `{}` is not in its list", function.name, param.name);
-                return Err(Error::new(ErrorKind::Argument, message));
-            }
-        }
+        function.check_listed(values)?;
         self.last.candidate = None;
         let candidate = self.candidates.position(values);
         let checked = match self.banned(request, candidate, values) {
