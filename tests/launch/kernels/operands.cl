@@ -20,7 +20,7 @@ __kernel void stored(Entry entry, __global Entry *entries) {
     entries[entry.key] = entry;
 }
 
-// Copies one element of `from` to `to`, if `n` is not zero.
+// Copies one element of `from` to `to`. If `n` is zero, it writes whether the two are one buffer.
 __kernel void moved(int n, __global const int *from, __global int *to) {
-    if (n) *to = *from;
+    *to = n ? *from : from == to;
 }

@@ -130,9 +130,10 @@ fn a_buffer_is_bound_beside_a_slice_of_it_only_to_be_read() -> Result<()> {
     for (way, n) in [(0, 1), (1, 257)] {
         refused(aliased(&queue, way, n, &mut x, &mut y), ErrorKind::NoConfiguration, "arguments 2 and 3 overlap");
     }
-    aliased(&queue, 1, 0, &mut x, &mut y)?;
     aliased(&queue, 2, 1, &mut x, &mut y)?;
     assert_eq!(queue.download(&y)?, [8 + 264, 7 + 263]);
+    aliased(&queue, 1, 0, &mut x, &mut y)?;
+    assert_eq!(queue.download(&x)?[256], 1, "an empty slice is given as the other, and not as their parent");
     aliased(&queue, 1, 256, &mut x, &mut y)?;
     assert_eq!(queue.download(&x)?[256], 7);
     Ok(())

@@ -5,9 +5,10 @@ use super::images::Samplers;
 use super::result::Enqueue;
 use super::sys::*;
 use super::{owned, parameters, result, slices};
-use crate::backend::{Dispatch, Limits, Operand, Part, Program};
+use crate::backend::{Dispatch, Handle, Limits, Operand, Part, Program};
 use crate::{Error, ErrorKind, Result};
 use std::ffi::CString;
+use std::ops::Range;
 use std::ptr::null;
 use std::sync::Arc;
 
@@ -85,6 +86,17 @@ impl ClProgram {
     }
 }
 
+/// The bytes of `buffer` whose sub-buffer stands for a slice of it. No sub-buffer is empty, and the buffer itself must not
+/// be bound beside one, so an empty slice is given another's. With no other, it is `None`: the buffer itself.
+fn bytes_for_slice(dispatch: &Dispatch, buffer: Handle, slice: Range<i64>) -> Option<Range<usize>> {
+    let others = dispatch.operands.iter().filter_map(|operand| match operand {
+        Operand::Slice { whole, start, end } if whole.handle == buffer => Some(*start..*end),
+        _ => None,
+    });
+    let bytes = [slice].into_iter().chain(others).find(|bytes| !bytes.is_empty())?;
+    Some(bytes.start as usize..bytes.end as usize)
+}
+
 #[cold]
 fn wrong_type(index: usize, cause: Error) -> Error {
     Error::new(cause.kind(), format_args!("the kernel's parameter {} has another type: {cause}", index + 1))
@@ -140,8 +152,7 @@ impl Program for ClProgram {
                 Operand::Slice { whole, start, end } => {
                     *held = None;
                     let mut handle = whole.handle;
-                    if start < end {
-                        let bytes = *start as usize..*end as usize;
+                    if let Some(bytes) = bytes_for_slice(dispatch, whole.handle, *start..*end) {
                         // SAFETY: the caller vouches for the buffer, and for the dry run.
                         let part = unsafe { slices::sub_buffer(&slices::locate(handle.0 as cl_mem), bytes) }?;
                         handle = part.handle();
