@@ -78,7 +78,7 @@ fn main() -> Result<()> {
     let (buffer, output) = (queue.zeros(4 * CHUNK)?, vec![0.0; input.len()]);
     let mut bench = Bench { queue: queue.clone(), buffer, input, output, groups, steps: 16 };
     bench.run(Some(&sibling), true)?;
-    println!("{CHUNKS} chunks of {} MiB each way, on {}", CHUNK * 4 >> 20, queue.device());
+    println!("{CHUNKS} chunks of {} MiB each way, on {}", (CHUNK * 4) >> 20, queue.device());
 
     for share in [1.0, 2.0, 3.0, 4.0] {
         // A step costs less while there are few, so this closes in slowly.

@@ -24,8 +24,8 @@ pub struct ClProgram {
 struct Kernel {
     kernel: owned::Kernel,
     limits: Limits,
-    /// The bits and size of the scalar that each parameter holds, since a kernel keeps its arguments from one launch to the next. Buffers are
-    /// always set: a new one may have a released one's handle.
+    /// The bits and size of the scalar that each parameter holds, since a kernel keeps its arguments from one launch to
+    /// the next. Buffers are always set: a new one may have a released one's handle.
     scalars: Vec<Option<(u64, usize)>>,
 }
 
