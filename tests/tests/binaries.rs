@@ -22,7 +22,7 @@ fn forget(project: &Project) {
 #[track_caller]
 fn kept(project: &Project) -> PathBuf {
     let files = fs::read_dir(project.home().join("binaries")).unwrap().map(|file| file.unwrap().path());
-    let is_note = |bytes: Vec<u8>| bytes.starts_with(b"integer:4 pointer") || bytes.starts_with(b"the types fit");
+    let is_note = |bytes: Vec<u8>| bytes.starts_with(b"integer:4 const-pointer") || bytes.starts_with(b"the types fit");
     let binaries: Vec<_> = files.filter(|path| !is_note(fs::read(path).unwrap())).collect();
     <[_; 1]>::try_from(binaries).unwrap()[0].clone()
 }

@@ -1,21 +1,26 @@
-//! The back ends that the features turn on. Each is a folder that implements the traits of `interface`, and gives an
-//! [`Entry`]. What the rest of `tune` may assume of it is its row of [`tune_core::Capabilities`].
+//! The back ends that the features turn on. Each is a folder that implements the traits in the files beside it, and gives an
+//! [`Entry`]. Everything above those traits is the same for all back ends. What it may assume of one is its row of
+//! [`tune_core::Capabilities`].
 
+mod adapter;
 #[cfg(feature = "cuda-dynamic")]
 mod cuda;
 mod entry;
 mod event;
-mod interface;
+mod memory;
 #[cfg(feature = "opencl-dynamic")]
 mod opencl;
+mod program;
+mod stream;
 
+pub use adapter::{Adapter, Info};
 #[allow(unused_imports, reason = "only back ends implement `Events`")]
 pub use event::{Event, Events};
+pub use memory::{Handle, HostMemory, KernelAccess, Memory, Part, Whole};
 #[allow(unused_imports, reason = "a build that lacks a back end does not use them all")]
-pub use interface::{
-    Adapter, Dispatch, Handle, HostMemory, Info, KernelAccess, LOCAL_ALIGNMENT, Limits, Memory, Operand, Part, Program,
-    Residency, Slot, Stream, Whole, no_cooperative_launches, no_images,
-};
+pub use program::{Dispatch, LOCAL_ALIGNMENT, Limits, Operand, Program, Residency, Slot, no_cooperative_launches};
+#[allow(unused_imports, reason = "a build that lacks a back end does not use them all")]
+pub use stream::{Stream, no_images};
 
 use crate::{Device, Result};
 use entry::Entry;
