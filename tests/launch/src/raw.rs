@@ -31,11 +31,11 @@ fn a_programs_memory_is_used_in_place_and_left_as_it_was() -> Outcome {
     theirs.read(&mut seen).enq()?;
     assert_eq!(seen, [&[1; 1025][..], &[9], &[1; 1022], &[3; 1024], &[1; 1024]].concat());
 
-    drop((head, rest, all, tail));
     queue.finish()?;
+    drop((head, rest, all, tail, queue));
     // A driver may let go of a command's buffers a moment after it is done.
-    while references(theirs.as_core()) > before {
-        std::thread::yield_now();
+    for _ in (0..10_000).take_while(|_| references(theirs.as_core()) != before) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
     }
     assert_eq!(references(theirs.as_core()), before);
     Ok(())
@@ -47,8 +47,11 @@ fn a_wrong_handle_is_an_error() -> Outcome {
     let queue = Queue::from_ocl(&own)?;
     let is_refused = |outcome: Result<Buffer<i32>>, why| refused(outcome.map(drop), ErrorKind::Argument, why);
     let buffer = |queue: &ocl::Queue| ocl::Buffer::<i32>::builder().queue(queue.clone()).len(8).build();
-    let image =
-        ocl::Image::<u8>::builder().queue(own.clone()).image_type(ocl::enums::MemObjectType::Image2d).dims([8, 8]);
+    let image = ocl::Image::<u8>::builder()
+        .queue(own.clone())
+        .image_type(ocl::enums::MemObjectType::Image2d)
+        .dims([8, 8])
+        .channel_data_type(ocl::enums::ImageChannelDataType::UnormInt8);
     is_refused(wrap(&queue, buffer(&own)?.as_core(), 9), "9 elements take 36 bytes, and the memory has 32");
     is_refused(wrap(&queue, buffer(&own)?.as_core(), usize::MAX), "too large");
     is_refused(wrap(&queue, buffer(&elsewhere)?.as_core(), 8), "another context");

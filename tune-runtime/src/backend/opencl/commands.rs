@@ -24,6 +24,8 @@ pub struct Commands {
     queue: CommandQueue,
     pub context: Context,
     pub device: DeviceId,
+    /// Whether commands have ever been sent to the device without a wait.
+    has_flushed: AtomicBool,
     /// Whether timing has ever begun. Few programs time their queue, and the rest are spared the lock.
     has_been_timed: AtomicBool,
     /// From then on it is read for each command, so that none is under way while the queues change places.
@@ -61,7 +63,14 @@ fn untimed() -> Error {
 impl Commands {
     pub fn new(context: Context, queue: CommandQueue, device: DeviceId, profiling: Profiling) -> Self {
         let timing = RwLock::new(Timing { profiling, profiled: None, span: None });
-        Self { queue, context, device, has_been_timed: AtomicBool::new(false), timing }
+        Self {
+            queue,
+            context,
+            device,
+            has_flushed: AtomicBool::new(false),
+            has_been_timed: AtomicBool::new(false),
+            timing,
+        }
     }
 
     /// A new queue in `context`. Without profiling, [`time`](Self::time) costs a wait.
@@ -82,7 +91,7 @@ impl Commands {
         if timing.profiling == Profiling::WhileTiming {
             timing.profiling = Profiling::Off;
             // SAFETY: the queue is live. If its work has failed, the next wait says so too.
-            let _ = timing.profiled.as_ref().map(|profiled| unsafe { result::finish(profiled.raw()) });
+            let _ = timing.profiled.as_ref().map(|profiled| unsafe { self.wait(profiled.raw()) });
         }
         self.id()
     }
@@ -125,10 +134,31 @@ impl Commands {
         Ok(())
     }
 
+    /// Sends the commands so far to the device.
+    pub fn flush(&self) -> Result<()> {
+        self.has_flushed.store(true, Ordering::Release);
+        // SAFETY: the queue is live.
+        self.with_queue(|queue| unsafe { result::flush(queue) })
+    }
+
+    /// The `clFinish` of rusticl 22.3 does not wait for commands that were flushed before it, so an event does.
+    ///
+    /// # Safety
+    /// The queue is live.
+    unsafe fn wait(&self, queue: cl_command_queue) -> Result<()> {
+        // SAFETY: the queue is live, and its marker is a new reference.
+        unsafe {
+            if self.has_flushed.load(Ordering::Acquire) {
+                result::wait_for_event(Event::from_raw(result::create_marker(queue)?).raw())?;
+            }
+            result::finish(queue)
+        }
+    }
+
     pub fn finish(&self) -> Result<()> {
         let queue = self.current(&self.timing.read().unwrap_or_else(PoisonError::into_inner));
         // SAFETY: both queues live as long as `self`.
-        unsafe { result::finish(queue) }
+        unsafe { self.wait(queue) }
     }
 
     /// The first time, no other thread may be enqueuing.
@@ -140,7 +170,7 @@ impl Commands {
             Profiling::Off => return Err(untimed()),
             Profiling::WhileTiming => {
                 // SAFETY: the queue is live.
-                unsafe { result::finish(self.queue.raw()) }?;
+                unsafe { self.wait(self.queue.raw()) }?;
                 if timing.profiled.is_none() {
                     let (context, device) = (self.context.raw(), self.device.raw());
                     // SAFETY: the context is live, and the call gives a new reference.
@@ -160,7 +190,7 @@ impl Commands {
         let queue = self.current(&timing);
         let Some(span) = timing.span.take() else { return Ok(Span::default()) };
         // SAFETY: the queue is live.
-        unsafe { result::finish(queue) }?;
+        unsafe { self.wait(queue) }?;
         Ok(span.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 

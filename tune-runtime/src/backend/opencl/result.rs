@@ -140,14 +140,16 @@ pub unsafe fn finish(queue: cl_command_queue) -> Result<()> {
     unsafe { call!(clFinish(queue)) }
 }
 
-/// An event after all that the queue has, which is sent to the device: only then may another queue wait for it.
+pub unsafe fn flush(queue: cl_command_queue) -> Result<()> {
+    // SAFETY: the queue is live.
+    unsafe { call!(clFlush(queue)) }
+}
+
+/// An event after all that the queue has.
 pub unsafe fn create_marker(queue: cl_command_queue) -> Result<cl_event> {
     let mut event = null_mut();
     // SAFETY: the queue is live, and no events are named.
-    unsafe {
-        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), &mut event))?;
-        call!(clFlush(queue)).inspect_err(|_| _ = (api().clReleaseEvent)(event)).map(|()| event)
-    }
+    unsafe { call!(clEnqueueMarkerWithWaitList(queue, 0, null(), &mut event)) }.map(|()| event)
 }
 
 pub unsafe fn enqueue_wait(queue: cl_command_queue, event: cl_event) -> Result<()> {
@@ -270,12 +272,6 @@ impl Enqueue {
         let (bytes, to) = (to.len(), to.cast());
         // SAFETY: the handles are live, and the caller vouches for the host's bytes.
         unsafe { call!(clEnqueueReadBuffer(self.queue, from, waits.into(), offset, bytes, to, 0, null(), self.event)) }
-    }
-
-    /// Sends the queue's commands to the device.
-    pub unsafe fn flush(self) -> Result<()> {
-        // SAFETY: the queue is live.
-        unsafe { call!(clFlush(self.queue)) }
     }
 
     /// `from` has the bytes of `width` by `height` of the image's pixels.

@@ -142,7 +142,8 @@ impl Stream for ClStream {
 
     unsafe fn start_write(&self, to: Handle, offset: usize, from: *const [u8]) -> Result<()> {
         // SAFETY: the caller vouches for the handle and the host's bytes.
-        self.0.enqueue(|queue| unsafe { queue.write(mem(to), offset, from, false).and_then(|()| queue.flush()) })
+        self.0.enqueue(|queue| unsafe { queue.write(mem(to), offset, from, false) })?;
+        self.0.flush()
     }
 
     unsafe fn start_read(&self, from: Handle, offset: usize, to: *mut [u8]) -> Result<()> {
@@ -152,7 +153,10 @@ impl Stream for ClStream {
 
     fn record_event(&self) -> Result<Event> {
         // SAFETY: the queue is live, and the call gives a new reference.
-        self.0.with_queue(|queue| unsafe { Ok(Event::new(result::create_marker(queue)? as usize, self.0.clone())) })
+        let event =
+            unsafe { Event::new(self.0.with_queue(|queue| result::create_marker(queue))? as usize, self.0.clone()) };
+        // Only then may another queue wait for it.
+        self.0.flush().map(|()| event)
     }
 
     unsafe fn wait_for(&self, event: &Event) -> Result<()> {
