@@ -33,8 +33,9 @@ impl Queue {
     /// ```
     pub fn download_later<T: Element>(&self, buffer: &(impl Input<T> + ?Sized)) -> Result<Download<T>> {
         self.stream().refuse_in_graph("copy to or from the host")?;
-        let len = buffer.view().bytes / size_of::<T>().max(1);
-        let (view, mut pieces) = (self.front::<T>(buffer.view(), len)?, Vec::new());
+        let view = buffer.view();
+        let len = view.bytes / size_of::<T>().max(1);
+        let (view, mut pieces) = (self.front::<T>(view, len)?, Vec::new());
         // SAFETY: the view is borrowed, and `front` checked its owner. No piece is touched before the event has passed.
         let started = unsafe {
             self.copy_in_pieces(

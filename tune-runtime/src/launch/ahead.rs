@@ -36,6 +36,11 @@ fn explain_with<P>(
     Ok(Explanation { refusal, ..report::explanation(&chooser.candidates, &request, &reasoned, params) })
 }
 
+/// Allocates the scratch memory of the choice that [`explain_with`] has just made.
+fn reserve_scratch(queue: &Queue, state: &mut State, call: &dyn CompiledCall) -> Result<()> {
+    state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), call)?.last.needs)
+}
+
 /// Does the one-off work of a launch whatever its views' alignment, which may decide the configuration. `with_offsets`
 /// makes the call, given the offset of each buffer.
 ///
@@ -57,17 +62,19 @@ pub unsafe fn warm_up_views<C: CompiledCall>(
     for moved in movable.chunks(1).chain([&movable[..]]) {
         for offset in (0..MOST_ALIGNMENT.ilog2()).map(|bits| 1 << bits) {
             let call = with_offsets(&|buffer| if moved.contains(&buffer) { offset } else { 0 });
+            let mut state = queue.state();
             // The function need not take such views at all.
-            let Ok(Explanation { params, refusal: None, .. }) = explain(queue, &call, <[i64]>::to_vec) else {
+            let Ok(Explanation { params, refusal: None, .. }) = explain_with(queue, &mut state, &call, <[i64]>::to_vec)
+            else {
                 continue;
             };
+            reserve_scratch(queue, &mut state, &call)?;
+            drop(state);
             if !warm.contains(&params) {
                 warm.push(params);
                 // SAFETY: the caller's promise is passed on.
                 unsafe { warm_up(queue, &call) }?;
             }
-            let state = &mut *queue.state();
-            state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), &call)?.last.needs)?;
         }
     }
     Ok(())
@@ -82,7 +89,7 @@ pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
         let state = &mut *queue.state();
         queue.stream().refuse_in_graph("warm up")?;
         let chosen = explain_with(queue, state, call, <[i64]>::to_vec)?;
-        state.scratch.reserve(queue.stream(), &state.choosers.get(queue.device(), call)?.last.needs)?;
+        reserve_scratch(queue, state, call)?;
         chosen.params
     };
     // An `unsafe fn` may demand things of its buffers' contents that zeros do not meet.

@@ -208,7 +208,7 @@ impl Queue {
         self.stream().refuse_in_graph("copy to or from the host")?;
         // The family's other queues stand still during `copy`, so the waiting is done first.
         if self.has_siblings() {
-            self.copy_in_order(used, || Ok(()))?;
+            self.0.follow_siblings(&[used])?;
             self.stream().record_event()?.wait()?;
         }
         self.copy_in_order(used, copy)
@@ -222,6 +222,12 @@ impl Queue {
 }
 
 impl Inner {
+    /// Makes the stream's later work wait for the siblings' work that conflicts with `uses`.
+    fn follow_siblings(&self, uses: &[Use]) -> Result<()> {
+        let _copying = self.member.copying();
+        self.family.take_turn(&self.member, uses, false).map(drop)
+    }
+
     /// Memory may be freed in its stream's order, so that stream first waits for the siblings' work on it.
     fn release_all(&self) {
         if self.member.stream.is_in_graph().unwrap_or(false) {
@@ -229,9 +235,8 @@ impl Inner {
         }
         let (memory, uses): (Vec<_>, Vec<_>) = std::mem::take(&mut *lock(&self.unreleased)).into_iter().unzip();
         if self.family.has_several() && !uses.is_empty() {
-            let _copying = self.member.copying();
             // This fails if the context is lost, or if the stream is another thread's. Freeing then waits for the context.
-            let _ = self.family.take_turn(&self.member, &uses, false);
+            let _ = self.follow_siblings(&uses);
         }
         drop(memory);
     }

@@ -91,7 +91,7 @@ impl Commands {
         if timing.profiling == Profiling::WhileTiming {
             timing.profiling = Profiling::Off;
             // SAFETY: the queue is live. If its work has failed, the next wait says so too.
-            let _ = timing.profiled.as_ref().map(|profiled| unsafe { self.wait(profiled.raw()) });
+            let _ = timing.profiled.as_ref().map(|profiled| unsafe { self.finish_queue(profiled.raw()) });
         }
         self.id()
     }
@@ -145,7 +145,7 @@ impl Commands {
     ///
     /// # Safety
     /// The queue is live.
-    unsafe fn wait(&self, queue: cl_command_queue) -> Result<()> {
+    unsafe fn finish_queue(&self, queue: cl_command_queue) -> Result<()> {
         // SAFETY: the queue is live, and its marker is a new reference.
         unsafe {
             if self.has_flushed.load(Ordering::Acquire) {
@@ -158,7 +158,7 @@ impl Commands {
     pub fn finish(&self) -> Result<()> {
         let queue = self.current(&self.timing.read().unwrap_or_else(PoisonError::into_inner));
         // SAFETY: both queues live as long as `self`.
-        unsafe { self.wait(queue) }
+        unsafe { self.finish_queue(queue) }
     }
 
     /// The first time, no other thread may be enqueuing.
@@ -170,7 +170,7 @@ impl Commands {
             Profiling::Off => return Err(untimed()),
             Profiling::WhileTiming => {
                 // SAFETY: the queue is live.
-                unsafe { self.wait(self.queue.raw()) }?;
+                unsafe { self.finish_queue(self.queue.raw()) }?;
                 if timing.profiled.is_none() {
                     let (context, device) = (self.context.raw(), self.device.raw());
                     // SAFETY: the context is live, and the call gives a new reference.
@@ -190,7 +190,7 @@ impl Commands {
         let queue = self.current(&timing);
         let Some(span) = timing.span.take() else { return Ok(Span::default()) };
         // SAFETY: the queue is live.
-        unsafe { self.wait(queue) }?;
+        unsafe { self.finish_queue(queue) }?;
         Ok(span.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
