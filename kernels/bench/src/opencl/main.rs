@@ -4,6 +4,7 @@ mod bandwidth;
 mod blur;
 mod borrowed;
 mod clblast;
+mod floor;
 mod gemm;
 mod numpy;
 mod shapes;

@@ -1,11 +1,12 @@
 //! SGEMM beside NumPy, in the shapes that programs have.
 
 use crate::Device;
+use crate::floor::empty_launch;
 use crate::numpy::Numpy;
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::time::Duration;
-use tune_kernels_bench::{check_agreement, fastest_call, numbers};
+use tune_kernels_bench::{Call, check_agreement, fastest_call, numbers};
 
 /// `m`, `n` and `k`.
 pub type Shape = [u32; 3];
@@ -22,6 +23,8 @@ const FAMILIES: [(&str, &[Shape]); 6] = [
 
 const ROUNDS: usize = 5;
 const TURN: Duration = Duration::from_millis(50);
+/// Hundreds of empty launches fit in this.
+const FLOOR_TURN: Duration = Duration::from_millis(10);
 /// OpenBLAS's threads spin for a while after a call, and would take the cores from us.
 const REST: Duration = Duration::from_millis(120);
 
@@ -32,13 +35,24 @@ pub fn parse(text: &str) -> Result<Shape> {
     sides.and_then(|sides| sides.try_into().ok()).context("expected M, N and K from 1 to 2^24, as in 1x4096x4096")
 }
 
+/// Our speed at one shape, over NumPy's.
+#[derive(Clone, Copy)]
+struct Ratios {
+    measured: f64,
+    /// That of a kernel as fast as NumPy, which must also pay the driver's floor.
+    allowed: f64,
+}
+
 pub fn run(device: &Device, given: &[Shape], python: &Path) -> Result<()> {
-    let mut numpy = Numpy::start(python)?;
+    let (mut numpy, mut empty) = (Numpy::start(python)?, empty_launch(device)?);
     let families = if given.is_empty() { &FAMILIES[..] } else { &[("as given", given)] };
-    println!("SGEMM, in GFLOP/s\n{:>7} {:>7} {:>7} {:>7} {:>7} {:>6}", "m", "n", "k", "ours", "NumPy", "ratio");
+    println!("SGEMM, in GFLOP/s. The floor is an empty launch and its wait.");
+    println!("It allows a kernel that is as fast as NumPy this ratio: NumPy's time over that time plus the floor.");
+    println!("      m       n       k    ours   NumPy  ratio  allowed  NumPy, µs  floor, µs");
     let mut all = Vec::new();
     for (name, shapes) in families {
-        let ratios = shapes.iter().map(|shape| compare(device, &mut numpy, *shape)).collect::<Result<Vec<_>>>()?;
+        let ratios = shapes.iter().map(|shape| compare(device, &mut numpy, &mut empty, *shape));
+        let ratios = ratios.collect::<Result<Vec<_>>>()?;
         summarise(name, &ratios);
         all.extend(ratios);
     }
@@ -46,8 +60,8 @@ pub fn run(device: &Device, given: &[Shape], python: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Prints one shape's line, and gives how many times as fast as NumPy we are.
-fn compare(device: &Device, numpy: &mut Numpy, shape @ [m, n, k]: Shape) -> Result<f64> {
+/// Times one shape, and prints its line.
+fn compare(device: &Device, numpy: &mut Numpy, empty: &mut Call, shape @ [m, n, k]: Shape) -> Result<Ratios> {
     let (host_a, host_b) = (numbers(m as usize * k as usize, 1), numbers(k as usize * n as usize, 2));
     let product = numpy.load(shape, &host_a, &host_b)?;
     let (a, b, mut c) = (device.upload(&host_a)?, device.upload(&host_b)?, device.upload(&vec![0.0; product.len()])?);
@@ -56,21 +70,27 @@ fn compare(device: &Device, numpy: &mut Numpy, shape @ [m, n, k]: Shape) -> Resu
     call()?;
     // For whole turns the system may keep a side's threads on one core, and NumPy then takes a hundred times as long.
     // So the fastest call of all counts, and not the median turn.
-    let (mut ours, mut theirs) = (f64::INFINITY, f64::INFINITY);
+    let [mut ours, mut theirs, mut floor] = [f64::INFINITY; 3];
     for _ in 0..ROUNDS {
         theirs = theirs.min(numpy.fastest_call(TURN)?);
         std::thread::sleep(REST);
         ours = ours.min(fastest_call(&mut call, TURN)?);
+        floor = floor.min(fastest_call(empty, FLOOR_TURN)?);
     }
     drop(call);
     check_agreement("NumPy", &device.download(&c)?, &product)?;
-    let [ours, theirs] = [ours, theirs].map(|seconds| 2e-9 * f64::from(m) * f64::from(n) * f64::from(k) / seconds);
-    println!("{m:>7} {n:>7} {k:>7} {ours:>7.1} {theirs:>7.1} {:>6.2}", ours / theirs);
-    Ok(ours / theirs)
+    let ratios @ Ratios { measured, allowed } = Ratios { measured: theirs / ours, allowed: theirs / (theirs + floor) };
+    let [our_rate, their_rate] = [ours, theirs].map(|time| 2e-9 * f64::from(m) * f64::from(n) * f64::from(k) / time);
+    print!("{m:>7} {n:>7} {k:>7} {our_rate:>7.1} {their_rate:>7.1} {measured:>6.2} {allowed:>8.2}");
+    println!(" {:>10.1} {:>10.1}", 1e6 * theirs, 1e6 * floor);
+    Ok(ratios)
 }
 
-fn summarise(name: &str, ratios: &[f64]) {
-    let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-    let worst = ratios.iter().copied().fold(f64::INFINITY, f64::min);
-    println!("{name}: {mean:.2} in the geometric mean, {worst:.2} at worst");
+fn summarise(name: &str, ratios: &[Ratios]) {
+    let mean = (ratios.iter().map(|ratios| ratios.measured.ln()).sum::<f64>() / ratios.len() as f64).exp();
+    if let Some(Ratios { measured, allowed }) = ratios.iter().min_by(|a, b| a.measured.total_cmp(&b.measured)) {
+        println!(
+            "{name}: {mean:.2} in the geometric mean, {measured:.2} at worst, where the floor allows {allowed:.2}"
+        );
+    }
 }
