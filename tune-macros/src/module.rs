@@ -159,6 +159,25 @@ fn scalars(function: &Function) -> (Vec<usize>, Vec<TokenStream>) {
     function.written_args().iter().enumerate().filter_map(scalar).unzip()
 }
 
+/// Refuses a call whose types are none of the function's instances.
+fn assert_listed(function: &Function) -> Option<TokenStream> {
+    let (generics, instances) = (generics(function), function.instances());
+    let tests = instances.iter().map(|instance| {
+        let names = instance.iter().map(|number| number.name());
+        quote!(#(__tune::same(<#generics as __tune::Primitive>::NAME, #names))&&*)
+    });
+    let tuple =
+        |parts: Vec<&str>| if let [one] = parts[..] { one.to_owned() } else { format!("({})", parts.join(", ")) };
+    let listed = instances.iter().map(|instance| tuple(instance.iter().map(|number| number.name()).collect()));
+    let message = format!(
+        "`{}` is tuned only for `{}` in [{}]\nhelp: add the type to `types(..)`",
+        function.ident,
+        tuple(function.generics.iter().map(|generic| generic.name.as_str()).collect()),
+        Vec::from_iter(listed).join(", ")
+    );
+    (!generics.is_empty()).then(|| quote!(assert!(#(#tests)||*, #message);))
+}
+
 fn call(function: &Function) -> TokenStream {
     let (generics, (positions, types)) = (generics(function), scalars(function));
     let fields = positions.into_iter().map(field);
@@ -183,15 +202,7 @@ fn call(function: &Function) -> TokenStream {
     });
     let defines = select(function.variant_defines().map(|(_, one)| crate::defines::constant(function, one)).collect());
     let (body, packed_lengths) = (crate::plan::body(function), crate::packed::lengths(function));
-    let listed = function.generics.iter().zip(&generics).map(|(generic, ident)| {
-        let names: Vec<&str> = generic.types.iter().map(|number| number.name()).collect();
-        let message = format!(
-            "`{}` is tuned only for `{ident}` in [{}]\nhelp: add the type to `types(..)`",
-            function.ident,
-            names.join(", ")
-        );
-        quote!(assert!(#(__tune::same(<#ident as __tune::Primitive>::NAME, #names))||*, #message);)
-    });
+    let listed = assert_listed(function);
     quote! {
         struct __Call<#(#generics),*> {
             #(#fields: #types,)*
@@ -205,7 +216,7 @@ fn call(function: &Function) -> TokenStream {
             }
             fn types(&self) -> &'static [&'static str] {
                 const {
-                    #(#listed)*
+                    #listed
                     &[#(<#generics as __tune::Primitive>::NAME),*]
                 }
             }

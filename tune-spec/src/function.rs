@@ -77,7 +77,7 @@ pub struct HostFunction {
     pub path: Vec<String>,
 }
 
-/// A type parameter and the types it is tuned for.
+/// A type parameter, and its type in each of the function's [instances](Function::instances).
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub struct Generic {
@@ -413,11 +413,10 @@ impl Function {
         self.kernels.iter().find(|kernels| kernels.backend == backend)
     }
 
-    /// Every combination of the type parameters; one empty combination for a plain function.
+    /// The combinations of types that it is tuned for; one empty combination for a plain function.
     pub fn instances(&self) -> Vec<Vec<Number>> {
-        self.generics.iter().fold(vec![Vec::new()], |heads, generic| {
-            heads.iter().flat_map(|head| generic.types.iter().map(move |ty| [head, &[*ty][..]].concat())).collect()
-        })
+        let count = self.generics.first().map_or(1, |generic| generic.types.len());
+        (0..count).map(|at| self.generics.iter().map(|generic| generic.types[at]).collect()).collect()
     }
 
     /// The positions of the integer arguments that some `#[len]` or `define` uses.

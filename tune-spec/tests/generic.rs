@@ -69,3 +69,32 @@ fn a_bad_choice_of_buffers_is_refused() {
     }
     assert!(refusal(&"if p { x } else { y }, ".repeat(5)).contains("more than 4 arguments"));
 }
+
+#[test]
+fn types_in_a_tuple_vary_together() {
+    let instances = |types: &str| {
+        let attribute = format!("opencl = \"k.cl\", types({types})");
+        let item = "fn f<T, U, V>(queue: &Queue) -> Result<()> { Ok(()) }";
+        let parsed = tune_spec::parse::parse(attribute.parse().unwrap(), item.parse().unwrap());
+        let instances = parsed.map_err(|error| error.to_string())?.function.instances();
+        Ok::<_, String>(Vec::from_iter(instances.iter().map(|types| tune_spec::types::instance_name(types))).join(" "))
+    };
+    let paired = instances("U = [u8, i8], (V, T) = [(f16, f32), (f64, f64), (f16, f32)]");
+    assert_eq!(paired.unwrap(), "f32,u8,f16 f32,i8,f16 f64,u8,f64 f64,i8,f64");
+    assert_eq!(
+        instances("V = [u8, i8], U = f32, T = [u32, i32]").unwrap(),
+        "u32,f32,u8 u32,f32,i8 i32,f32,u8 i32,f32,i8"
+    );
+    for (types, mistake) in [
+        ("(T, U) = [(f32, f32), f64], V = f32", "expected a tuple of 2 types"),
+        ("(T, U) = [(f32, f32, f32)], V = f32", "expected a tuple of 2 types"),
+        ("(T, U) = [(f32, bool)], V = f32", "unsupported type"),
+        ("(T, U) = [], V = f32", "must give 1 to"),
+        ("(T, U) = [(f32, f32)], U = f32, V = f32", "`U` is given twice"),
+        ("(T, W) = [(f32, f32)]", "unknown name `W`"),
+        ("(T, U) = [(f32, f32)]", "`V` has no types"),
+        ("() = [()]", "names no type parameter"),
+    ] {
+        assert!(instances(types).unwrap_err().contains(mistake), "{types}");
+    }
+}

@@ -69,6 +69,10 @@ impl Parse for Item {
 }
 
 impl Item {
+    pub fn with_value(name: Ident, value: Expr) -> Self {
+        Self { name, body: Body::Value(Box::new(value), None) }
+    }
+
     pub fn key(&self) -> String {
         self.name.unraw().to_string()
     }

@@ -10,6 +10,7 @@ mod compound;
 mod constants;
 mod define;
 mod expr;
+mod generics;
 mod host;
 mod ignored;
 mod image;

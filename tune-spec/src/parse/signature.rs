@@ -6,10 +6,9 @@ use super::optional::{OptionalType, optional_type};
 use super::packed::packed_setting;
 use super::scope::{Binding, Place, Typed, type_name};
 use super::syntax::{argument_attribute, last_segment, type_argument};
-use super::types::primitive;
-use super::{Parser, bare, composite, error, one_or_many};
+use super::{Parser, bare, composite, error};
 use crate::expr::{Expr, Kind};
-use crate::function::{Arg, ArgKind, BufferArg, CompositeArg, Fill, Generic};
+use crate::function::{Arg, ArgKind, BufferArg, CompositeArg, Fill};
 use crate::limits;
 use crate::shape::Shape;
 use crate::types::Type;
@@ -37,41 +36,6 @@ impl Parser {
         for (index, arg) in args.iter().enumerate() {
             self.attempt(|parser| parser.argument_attributes(index, arg));
         }
-    }
-
-    fn generics(&mut self, signature: &Signature, attribute: &Attribute) -> Result<()> {
-        if let Some(constant) = signature.generics.const_params().next() {
-            return Err(error(constant, "const generics are not supported", "make it an argument or a parameter"));
-        }
-        let declared: Vec<String> = signature.generics.type_params().map(|param| param.ident.to_string()).collect();
-        let given =
-            attribute.all("types").next().map(|types| types.settings(&declared)).transpose()?.unwrap_or_default();
-        let mut instances = 1;
-        for (param, name) in signature.generics.type_params().zip(declared) {
-            let cure = format!("add `types({name} = [f32, f64])` to the attribute");
-            let item = given.iter().find(|item| item.name == name);
-            let item =
-                item.ok_or_else(|| error(&param.ident, format!("`{name}` has no types to be tuned for"), &cure))?;
-            let mut types = Vec::new();
-            for written in one_or_many(item.value()?) {
-                let number = match bare(written) {
-                    syn::Expr::Path(path) => primitive(&path.path).filter(|number| number.is_portable()),
-                    _ => None,
-                };
-                let number =
-                    number.ok_or_else(|| error(written, "unsupported type", "name a primitive such as `f32`"))?;
-                if !types.contains(&number) {
-                    types.push(number);
-                }
-            }
-            instances *= types.len();
-            if !(1..=limits::INSTANCES).contains(&instances) {
-                let what = format!("`types` must give 1 to {} combinations", limits::INSTANCES);
-                return Err(error(item.value()?, what, "list the types that are used"));
-            }
-            self.function.generics.push(Generic { name, types });
-        }
-        Ok(())
     }
 
     fn argument(&mut self, arg: &PatType) -> Result<()> {
