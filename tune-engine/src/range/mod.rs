@@ -4,6 +4,7 @@
 //!
 //! This module serves `tune-project`, which pins this crate's exact version. It may change in any release.
 
+mod exceptions;
 mod gaps;
 mod rule;
 mod shortlist;
@@ -11,15 +12,20 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use exceptions::{Miss, misses, with_exceptions};
 pub(crate) use gaps::sizes_to_add;
 pub use rule::Region;
 pub(crate) use rule::{Leaf, Rule, cost_of_region, fit};
-pub(crate) use shortlist::choose_shortlist;
+pub(crate) use shortlist::{choose_shortlist, overlooked};
 pub(crate) use table::{Time, TimesAtSize, distance};
 
 use crate::problem::Case;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
+
+/// The version of the way in which rules are made. A search that has finished is another one when this goes up, so that
+/// its rule may give way to a better one.
+pub const FITTING: u32 = 2;
 
 /// The cases of one range, which only the problem knows.
 pub trait Sizes: Sync {

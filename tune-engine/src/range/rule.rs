@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use tune_core::tuning::Config;
 
-/// The most configurations in a rule. A program embeds the code of each.
+/// The most configurations in a fitted rule. A program embeds the code of each.
 const MOST_KEPT: usize = 8;
-/// The most regions, which a launch looks through in order.
+/// The most regions in one, which a launch looks through in order.
 const MOST_REGIONS: usize = 24;
 /// What a region may have to take off the loss. The least is 10% at one size, or 3% at three.
 const COSTS_OF_REGION: [f64; 5] = [0.12, 0.3, 0.7, 1.6, 4.0];
@@ -21,7 +21,7 @@ const COST_OF_CONFIG: f64 = 0.1;
 /// A regret that is too small to tell from noise.
 const NOISE: f64 = 0.02;
 
-type Bounds = Vec<RangeInclusive<i64>>;
+pub(super) type Bounds = Vec<RangeInclusive<i64>>;
 
 /// Regions that make up a range. A size is in the first whose upper bounds it is within.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,8 +42,18 @@ pub struct Region<C = Config> {
 pub type Leaf = Region<usize>;
 
 impl Rule {
+    /// The rule with these leaves, of which neighbours that launch the same become one.
+    pub(super) fn merging(mut leaves: Vec<Leaf>) -> Self {
+        leaves.dedup_by(|next, leaf| leaf.absorb(next));
+        Self { leaves }
+    }
+
+    pub(super) fn position_of(&self, sizes: &[i64]) -> Option<usize> {
+        self.leaves.iter().position(|leaf| leaf.bounds.iter().zip(sizes).all(|(bounds, size)| size <= bounds.end()))
+    }
+
     pub fn leaf_of(&self, sizes: &[i64]) -> Option<&Leaf> {
-        self.leaves.iter().find(|leaf| leaf.bounds.iter().zip(sizes).all(|(bounds, size)| size <= bounds.end()))
+        self.position_of(sizes).map(|at| &self.leaves[at])
     }
 
     /// The configuration that a launch with the row's sizes would get.
@@ -120,10 +130,9 @@ pub fn fit(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>], cost_of_region:
         if fitter.among.len() < before {
             continue;
         }
-        let mut leaves: Vec<Leaf> = parts.iter().map(|part| fitter.leaf(part)).collect();
-        leaves.dedup_by(|next, leaf| leaf.absorb(next));
-        if leaves.len() <= MOST_REGIONS {
-            return Rule { leaves };
+        let rule = Rule::merging(parts.iter().map(|part| fitter.leaf(part)).collect());
+        if rule.leaves.len() <= MOST_REGIONS {
+            return rule;
         }
         fitter.penalty *= 1.5;
     }

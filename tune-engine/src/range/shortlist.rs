@@ -1,6 +1,7 @@
 //! Chooses, among all that a search measured, the few configurations that are timed again across a range.
 
-use super::table::{TimesAtSize, UNCOVERED, loss};
+use super::table::{TimesAtSize, UNCOVERED, corners, far_ratio, loss};
+use std::ops::RangeInclusive;
 
 /// A configuration must take at least this much off the loss, summed over the sizes.
 const LEAST_GAIN: f64 = 0.02;
@@ -25,4 +26,21 @@ pub fn choose_shortlist(rows: &[TimesAtSize], most: &[usize]) -> Vec<usize> {
         }
     }
     chosen
+}
+
+/// At most `most` others, for the rows at which all the `chosen` are far from the best: corners first, and then the
+/// worst. What one size gains weighs little in the sums by which those were chosen.
+pub fn overlooked(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>], chosen: &[usize], most: usize) -> Vec<usize> {
+    let (corners, mut all) = (corners(rows, bounds), chosen.to_vec());
+    for _ in 0..most {
+        let need = |(at, row): (usize, &TimesAtSize)| {
+            let slowdown = all.iter().filter_map(|config| row.slowdown(*config)).fold(f64::INFINITY, f64::min);
+            let (is_at_corner, least) = (corners.contains(&at), row.best()?);
+            let best = row.times.iter().position(|time| time.nanos() == Some(least))?;
+            (slowdown > far_ratio(is_at_corner)).then_some((is_at_corner, slowdown, best))
+        };
+        let needs = rows.iter().enumerate().filter_map(need);
+        all.extend(needs.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(.., best)| best));
+    }
+    all.split_off(chosen.len())
 }

@@ -1,6 +1,7 @@
 //! Rules for times that are known exactly.
 
 use super::*;
+use std::collections::BTreeSet;
 
 /// A row for each of `sizes`, with `count` configurations. A `time` of zero is invalid.
 fn rows(sizes: &[Vec<i64>], count: usize, time: impl Fn(usize, &[i64]) -> f64) -> Vec<TimesAtSize> {
@@ -95,4 +96,64 @@ fn the_luck_of_remainders_makes_no_region_and_a_true_border_does() {
     let is_lucky = |size: i64| sizes.iter().step_by(3).any(|lucky| lucky[0] == size);
     assert_eq!(regions(&|config, sizes| [1.0, if is_lucky(sizes[0]) { 0.7 } else { 2.0 }][config]), 1);
     assert_eq!(regions(&|config, sizes| [1.0, if sizes[0] > 500 { 0.9 } else { 2.0 }][config]), 2);
+}
+
+/// The rule that the tuner would make if each of its misses were confirmed.
+fn mended(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>]) -> Rule {
+    let (fitted, mut confirmed) = (fit(rows, bounds, 4.0), BTreeSet::new());
+    loop {
+        let (rule, before) = (with_exceptions(fitted.clone(), rows, bounds, &confirmed), confirmed.len());
+        confirmed.extend(misses(rows, bounds, &rule));
+        if confirmed.len() == before {
+            return rule;
+        }
+    }
+}
+
+#[test]
+fn an_exception_spans_only_the_measured_sizes_that_gain_and_needs_confirming() {
+    let rows = rows(&doublings(), 2, |config, sizes| match (config, sizes[0]) {
+        (1, 2 | 128 | 256) => 0.7,
+        _ => [1.0, 2.0][config],
+    });
+    let (bounds, fitted) = ([0..=4096], fit(&rows, &[0..=4096], 4.0));
+    assert_eq!(with_exceptions(fitted.clone(), &rows, &bounds, &BTreeSet::new()), fitted);
+    let regions = mended(&rows, &bounds).leaves.into_iter().map(|leaf| (leaf.bounds[0].clone(), leaf.configs[0]));
+    assert_eq!(Vec::from_iter(regions), [(0..=2, 1), (3..=127, 0), (128..=256, 1), (257..=4096, 0)]);
+}
+
+#[test]
+fn whatever_the_times_no_corner_is_far_from_its_best_and_the_regions_tile_the_range() {
+    for seed in 0..60 {
+        let (mut rng, axes) = (fastrand::Rng::with_seed(seed), 1 + seed as usize % 3);
+        let bounds = vec![1..=16; axes];
+        let all: Vec<Vec<i64>> =
+            (0..1 << (4 * axes)).map(|at| (0..axes).map(|axis| 1 + (at >> (4 * axis)) % 16).collect()).collect();
+        let is_corner = |sizes: &[i64]| sizes.iter().all(|size| [1, 16].contains(size));
+        let sizes = Vec::from_iter(all.iter().filter(|sizes| is_corner(sizes) || rng.usize(..all.len()) < 12).cloned());
+        let rng = std::cell::RefCell::new(rng);
+        let rows = rows(&sizes, 12, |config, _| match rng.borrow_mut().f64() {
+            ..0.1 if config > 0 => 0.0,
+            chance => 1.0 + chance,
+        });
+        let rule = mended(&rows, &bounds);
+        for row in &rows {
+            let most = if is_corner(&row.sizes) { 1.15 } else { [1.25, 2.0, 2.0][axes - 1] };
+            assert!(row.slowdown(rule.choice(row).unwrap()).unwrap() <= most, "seed {seed}, at {:?}", row.sizes);
+        }
+        for sizes in &all {
+            let has_it = |leaf: &&Leaf| leaf.bounds.iter().zip(sizes).all(|(bounds, size)| bounds.contains(size));
+            assert_eq!(Vec::from_iter(rule.leaves.iter().filter(has_it)), [rule.leaf_of(sizes).unwrap()], "{seed}");
+        }
+    }
+}
+
+#[test]
+fn the_best_for_a_corner_joins_a_full_shortlist_before_that_for_a_worse_size() {
+    let rows = rows(&doublings(), 4, |config, sizes| match (config, sizes[0]) {
+        (1, 64) => 0.5,
+        (2, 4096) | (3, 512) => 0.85,
+        _ => [1.0, 3.0, 3.0, 3.0][config],
+    });
+    assert_eq!([1, 4].map(|most| overlooked(&rows, &[2..=4096], &[0], most)), [vec![2], vec![2, 1]]);
 }

@@ -264,6 +264,10 @@ pub const WORTH_SAVING_NS: f64 = 5e6;
 pub const SHORTLIST: [usize; 2] = [8, 6];
 /// The shortlist once time is up, since each that is kept must be verified.
 pub const SHORTLIST_IN_A_HURRY: [usize; 1] = [4];
+/// Those that are added to it, each for a size at which it would be far from the best.
+pub const OVERLOOKED: usize = 6;
+/// The same once time is up.
+pub const OVERLOOKED_IN_A_HURRY: usize = 1;
 /// When some fail, the shortlist is made anew if the search has one that beats the rest by this factor at some sample.
 pub const WORTH_A_NEW_SHORTLIST: f64 = 1.1;
 /// The shortlists that are tried before the fault is put down to the kernel.
@@ -278,5 +282,8 @@ pub const ADDING_SIZES: Duration = Duration::from_secs(10);
 pub const TYPICAL_ATTEMPTS: u32 = 400;
 /// Sizes in gaps are added this many at a time, since each may move the borders and so the gaps.
 pub const ADDED_AT_ONCE: usize = 3;
+/// The fresh races in which a rule's choice must be far from the best, to get an exception. Of the dozens of sizes that
+/// may seem so by chance, one would often pass a single race.
+pub const CONFIRMING_RACES: usize = 2;
 /// A new rule that is faster by this factor at one size replaces the cached one, whatever the mean says.
 pub const MARGIN_AT_ONE_SIZE: f64 = 1.3;

@@ -50,6 +50,8 @@ impl Retune<'_> {
         let has_searched_further = match &then.finished_search {
             None => now.finished_search.is_some() || now.tried > then.tried || new.regions != held.regions,
             same if *same == now.finished_search => false,
+            // The engine gives a range other regions only if they beat the cached ones when both are timed again.
+            Some(_) if new.is_range() && new.regions != held.regions && now.tried == then.tried => true,
             Some(_) => now.tried > then.tried || new.winners().into_iter().any(|winner| !held.knows(winner)),
         };
         let has_compared_further = now.compared_with != then.compared_with
@@ -140,6 +142,19 @@ mod tests {
         assert!(replaces(entry("A=1", "A=2", 11, Some("eleven"))), "a longer search");
         assert!(replaces(entry("A=3", "A=1", 2, Some("two"))), "another search found a winner that was not known");
         assert!(!replaces(entry("A=2", "A=3", 11, Some("eleven"))), "it never met the winner");
+    }
+
+    #[test]
+    fn another_search_of_a_range_that_is_as_long_is_news_if_its_regions_differ() {
+        let ranged =
+            |winner, other, tried, search| Entry { axes: vec!["n".into()], ..entry(winner, other, tried, search) };
+        let held = ranged("A=1", "A=2", 10, Some("earlier"));
+        let replaces = |new: Entry| retune(&new, &held).successor().is_some();
+        assert!(replaces(ranged("A=2", "A=1", 10, Some("later"))));
+        assert!(
+            !replaces(ranged("A=1", "A=2", 10, Some("later"))) && !replaces(ranged("A=2", "A=1", 9, Some("later")))
+        );
+        assert!(!replaces(ranged("A=2", "A=1", 10, Some("earlier"))));
     }
 
     #[test]

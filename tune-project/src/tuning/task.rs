@@ -194,7 +194,9 @@ impl Task<'_> {
     fn origin(&self, part: Part, prior: &Prior, workload: usize, is_complete: bool) -> Origin {
         let held = prior.fresh_entry(workload).map(|held| held.origin.clone()).unwrap_or_default();
         let SearchOptions { strategy, seed, evals, fraction, .. } = &self.search;
-        let hash = |text: String| Some(digest(text.as_bytes())[..8].to_owned()).filter(|_| is_complete);
+        let is_range = self.one.instance.function().workloads[workload].range.is_some();
+        let fitting = if is_range { format!(" {}", tune_engine::range::FITTING) } else { String::new() };
+        let hash = |text: String| Some(digest((text + &fitting).as_bytes())[..8].to_owned()).filter(|_| is_complete);
         Origin {
             driver: prior.device.driver.clone(),
             checks: CHECKS,

@@ -4,13 +4,14 @@
 //! |---|---|
 //! | `tuner`, `stages` | holds the device, and runs the stages in order |
 //! | `search` | hands the strategies' proposals to the workers |
-//! | `winner`; `range_table`, `range_rule` | holds the final of a workload; of a range |
+//! | `winner`; `range_table`, `range_misses`, `range_rule` | holds the final of a workload; of a range |
 //! | `finals` | has what those share: verifying a finalist, and racing |
 //! | `records` | keeps what is known, in step with the journal |
 //! | `schedule` | divides a time limit |
 
 mod finals;
 mod last_resorts;
+mod range_misses;
 mod range_rule;
 mod range_table;
 mod records;

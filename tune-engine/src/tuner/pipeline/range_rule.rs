@@ -1,14 +1,17 @@
-//! The final of a range: fits a rule, looks closer where its choice changes, and verifies all that it keeps.
+//! The final of a range: fits a rule, looks closer where its choice changes or seems poor, and verifies all that it keeps.
 
 use super::finals::Finals;
+use super::range_misses::Misses;
 use super::range_table::{RangeTable, searched_times};
 use super::schedule::Deadlines;
 use crate::problem::Case;
-use crate::range::{Leaf, Region, Rule, Time, cost_of_region, distance, fit, sizes_to_add};
+use crate::range::{Leaf, Region, Rule, Time, cost_of_region, distance, fit, misses, sizes_to_add, with_exceptions};
 use crate::tuner::interface::{Error, RangeReport};
 use crate::tuner::policy;
 use crate::tuner::verifying::probe_edge;
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
 use tune_core::tuning::Config;
 
 /// The rule for the task's range with this `number`, which has samples. `None` if time ran out before a rule was shown to
@@ -18,13 +21,14 @@ pub fn find_rule(finals: &mut Finals, number: usize) -> Result<Option<RangeRepor
     for attempt in 1..=policy::MOST_SHORTLISTS {
         let mut table = RangeTable::new(finals, number, attempt > 1)?;
         let cost = add_sizes(finals, &mut table)?;
+        let (mut known, allowance) = (Misses::default(), Allowance::from_now(finals));
         while attempt == policy::MOST_SHORTLISTS || !table.needs_others(finals) {
-            let fitted = fit(&table.rows, &table.range.sizes.bounds(), cost);
+            let fitted = fit_with_exceptions(finals, &mut table, cost, &mut known, &allowance)?;
             if fitted.kept().is_empty() {
                 break;
             }
             let rule = match cached_rule(&table, finals) {
-                Some(held) if !is_beaten(finals, &table, &held, &fitted)? => held,
+                Some(held) if !is_beaten(finals, &table, &known, &held, &fitted)? => held,
                 _ => fitted,
             };
             let verified = verify_rule(finals, &table, &rule)?;
@@ -45,37 +49,83 @@ pub fn find_rule(finals: &mut Finals, number: usize) -> Result<Option<RangeRepor
     Err(finals.nothing_passed(first))
 }
 
+/// The time that a stage may spend on sizes beyond what a rule needs.
+struct Allowance {
+    started: Duration,
+    length: Duration,
+}
+
+impl Allowance {
+    fn from_now(finals: &Finals) -> Self {
+        let (budget, Deadlines { planned_races, planned, .. }) = (&finals.context.budget, finals.deadlines);
+        let started = budget.elapsed();
+        let length = match budget.limit {
+            // The rest is for the edges of the regions.
+            Some(_) => planned_races.saturating_sub(started).min(planned.saturating_sub(started) / 2),
+            None => started.max(policy::ADDING_SIZES),
+        };
+        Self { started, length }
+    }
+
+    /// Whether this share of it is spent.
+    fn is_past(&self, finals: &Finals, share: f64) -> bool {
+        self.length.is_zero() || finals.context.budget.is_past(self.started + self.length.mul_f64(share))
+    }
+}
+
 /// Adds typical sizes, and then some where the rule is least sure, while time allows. Gives the cost of a region.
 fn add_sizes(finals: &mut Finals, table: &mut RangeTable) -> Result<f64, Error> {
-    let (budget, bounds) = (&finals.context.budget, table.range.sizes.bounds());
-    let started = budget.elapsed();
-    let Deadlines { planned_races, planned, .. } = finals.deadlines;
-    let allowed = match budget.limit {
-        // The rest is for the edges of the regions.
-        Some(_) => planned_races.saturating_sub(started).min(planned.saturating_sub(started) / 2),
-        None => started.max(policy::ADDING_SIZES),
-    };
-    let is_past = |share: f64| allowed.is_zero() || budget.is_past(started + allowed.mul_f64(share));
+    let (allowance, bounds) = (Allowance::from_now(finals), table.range.sizes.bounds());
     for sizes in (0..policy::TYPICAL_ATTEMPTS).filter_map(|number| table.range.sizes.typical(number)) {
-        if table.rows.len() >= 2 * table.samples.len() || is_past(0.5) {
+        if table.rows.len() >= 2 * table.samples.len() || allowance.is_past(finals, 0.5) {
             break;
         }
         table.add(finals, &sizes)?;
     }
-    let (cost, most_rows, mut asked) =
-        (cost_of_region(&table.rows, &bounds), table.rows.len() + table.samples.len(), BTreeSet::new());
-    while table.rows.len() < most_rows && !is_past(1.0) {
-        let mut added = 0;
-        for sizes in sizes_to_add(&table.rows, &fit(&table.rows, &bounds, cost)) {
-            if added < policy::ADDED_AT_ONCE && !is_past(1.0) && asked.insert(sizes.clone()) {
-                added += usize::from(table.add(finals, &sizes)?);
-            }
-        }
-        if added == 0 {
+    let (cost, most_rows) = (cost_of_region(&table.rows, &bounds), table.rows.len() + table.samples.len());
+    while table.rows.len() < most_rows && !allowance.is_past(finals, 1.0) {
+        if !add_in_gaps(finals, table, &fit(&table.rows, &bounds, cost), &allowance)? {
             break;
         }
     }
     Ok(cost)
+}
+
+/// Adds a few sizes where a rule is least sure, and gives whether it did.
+fn add_in_gaps(finals: &mut Finals, table: &mut RangeTable, rule: &Rule, allowance: &Allowance) -> Result<bool, Error> {
+    let mut added = 0;
+    for sizes in sizes_to_add(&table.rows, rule) {
+        if added < policy::ADDED_AT_ONCE && !allowance.is_past(finals, 1.0) {
+            added += usize::from(table.add(finals, &sizes)?);
+        }
+    }
+    Ok(added > 0)
+}
+
+/// Fits a rule, times it again where it seems far from the best, and makes exceptions where it is. Sizes are added to
+/// find how far those reach. Corners are timed again even when the allowance is spent.
+fn fit_with_exceptions(
+    finals: &mut Finals,
+    table: &mut RangeTable,
+    cost: f64,
+    known: &mut Misses,
+    allowance: &Allowance,
+) -> Result<Rule, Error> {
+    let (bounds, most_rows) = (table.range.sizes.bounds(), table.rows.len() + table.samples.len() / 2);
+    loop {
+        let fitted = fit(&table.rows, &bounds, cost);
+        let (rule, mut has_news) = (with_exceptions(fitted.clone(), &table.rows, &bounds, &known.confirmed), false);
+        for miss in misses(&table.rows, &bounds, &rule) {
+            if !known.retimed.contains(&miss) && (miss.is_at_corner || !allowance.is_past(finals, 1.0)) {
+                known.retime(finals, table, miss)?;
+                has_news = true;
+            }
+        }
+        let may_add = rule != fitted && table.rows.len() < most_rows;
+        if !(has_news || may_add && add_in_gaps(finals, table, &rule, allowance)?) {
+            return Ok(rule);
+        }
+    }
 }
 
 /// The cached rule, if all its configurations may still be kept.
@@ -89,7 +139,7 @@ fn cached_rule(table: &RangeTable, finals: &Finals) -> Option<Rule> {
 }
 
 /// Whether `new` is clearly better than `held`. It was fitted to the table's noise too, so its gains are timed afresh.
-fn is_beaten(finals: &mut Finals, table: &RangeTable, held: &Rule, new: &Rule) -> Result<bool, Error> {
+fn is_beaten(finals: &mut Finals, table: &RangeTable, known: &Misses, held: &Rule, new: &Rule) -> Result<bool, Error> {
     let mut gain = 0.0;
     for (at, (row, case)) in table.rows.iter().zip(&table.cases).enumerate() {
         let Some(new_choice) = new.choice(row) else { continue };
@@ -97,6 +147,9 @@ fn is_beaten(finals: &mut Finals, table: &RangeTable, held: &Rule, new: &Rule) -
         let ratio =
             |times: &[Time]| Some((times[held_choice].nanos()? / times[new_choice].nanos()?).powf(table.weight(at)));
         let mut seen = ratio(&row.times).unwrap_or(1.0);
+        if seen > policy::MARGIN_AT_ONE_SIZE && known.has(at, held_choice) {
+            return Ok(true);
+        }
         if seen > policy::MARGIN && !finals.is_hurried() {
             let in_pair = |(at, time): (usize, &Time)| {
                 if [held_choice, new_choice].contains(&at) { *time } else { Time::Invalid }
@@ -121,7 +174,10 @@ fn verify_rule(
 ) -> Result<Option<BTreeMap<Config, Vec<Case>>>, Error> {
     let (context, workloads, largest) =
         (finals.context, finals.records.workloads, table.samples[table.samples.len() - 1]);
-    let kept: Vec<&Config> = rule.kept().into_iter().map(|at| &table.shortlist[at]).collect();
+    // If time runs out, those that serve the most sizes have been verified.
+    let mut kept = Vec::from_iter(rule.kept());
+    kept.sort_by_cached_key(|at| Reverse(table.rows.iter().filter(|row| rule.choice(row) == Some(*at)).count()));
+    let kept: Vec<&Config> = kept.into_iter().map(|at| &table.shortlist[at]).collect();
     let mut verified = finals.deciding_limits(largest, |finals| {
         let mut verified = BTreeMap::new();
         // A device that was not tuned may launch the default for any size.

@@ -4,7 +4,7 @@
 use super::finals::{Finals, Race, Raced};
 use super::records::{least_of_nearest, point_of};
 use crate::problem::Case;
-use crate::range::{Time, TimesAtSize, choose_shortlist, distance};
+use crate::range::{Time, TimesAtSize, choose_shortlist, distance, overlooked};
 use crate::tuner::interface::{Error, FinalStep, Range, StepError};
 use crate::tuner::policy;
 use crate::tuner::running::{SolvedCase, Until};
@@ -29,8 +29,14 @@ impl<'a> RangeTable<'a> {
         let (range, samples) = (&context.task.ranges[number], records.samples_of(number));
         let tried = tried(finals, &samples);
         let searched: Vec<_> = samples.iter().map(|sample| searched_times(finals, *sample, &tried)).collect();
-        let most = if context.budget.is_hurried() { &policy::SHORTLIST_IN_A_HURRY[..] } else { &policy::SHORTLIST };
-        let mut chosen = BTreeSet::from_iter(choose_shortlist(&searched, most));
+        let (most, most_overlooked) = match context.budget.is_hurried() {
+            true => (&policy::SHORTLIST_IN_A_HURRY[..], policy::OVERLOOKED_IN_A_HURRY),
+            false => (&policy::SHORTLIST[..], policy::OVERLOOKED),
+        };
+        let best_overall = choose_shortlist(&searched, most);
+        let mut chosen =
+            BTreeSet::from_iter(overlooked(&searched, &range.sizes.bounds(), &best_overall, most_overlooked));
+        chosen.extend(best_overall);
         let is_added =
             |config: &Config| range.has_as_incumbent(config) || has_failed && records.passed.contains_key(config);
         chosen.extend((0..tried.len()).filter(|at| is_added(&tried[*at])));
@@ -76,12 +82,10 @@ impl<'a> RangeTable<'a> {
         finals.runner.forget(case);
         // The machine may have been faster or slower when the others were timed.
         let scale = raced.winner.as_ref().map_or(1.0, |winner| raced.standings[winner].time / best);
-        let time = |(config, expected): (&Config, &Time)| match (raced.standings.get(config), *expected) {
+        let time = |(config, expected): (&Config, &Time)| match raced.standings.get(config) {
             _ if raced.dropped.contains(config) => Time::Invalid,
-            (Some(standing), _) => Time::Measured(standing.time),
-            (None, Time::Measured(nanos)) => Time::Measured(nanos * scale),
-            (None, Time::Foreseen(nanos)) => Time::Foreseen(nanos * scale),
-            (None, Time::Invalid) => Time::Invalid,
+            Some(standing) => Time::Measured(standing.time),
+            None => expected.scaled(scale),
         };
         Ok(self.shortlist.iter().zip(expected).map(time).collect())
     }

@@ -288,13 +288,18 @@ impl<'a> Records<'a> {
 
     /// How many times the best a configuration took at least, at the samples that are nearest to this one.
     pub fn slowdown_near(&self, workload: usize, config: &Config) -> Option<f64> {
-        let sample = self.workloads[workload].given.sample.as_ref()?;
+        least_of_nearest(self.slowdowns(workload, config))
+    }
+
+    /// For each sample of this one's range at which a configuration has run: its distance, and the time over the best.
+    fn slowdowns(&self, workload: usize, config: &Config) -> Vec<(f64, f64)> {
+        let Some(sample) = &self.workloads[workload].given.sample else { return Vec::new() };
         let known = |(at, other): (usize, &SolvedWorkload)| {
             let sizes = other.given.sample_of(sample.range)?;
             let slowdown = self.measurements.estimate(at, config)? / self.measurements.best_time(at)?;
             Some((distance(sizes, &sample.sizes), slowdown))
         };
-        least_of_nearest(self.workloads.iter().enumerate().filter_map(known).collect())
+        self.workloads.iter().enumerate().filter_map(known).collect()
     }
 
     /// The time to expect of a candidate on a sample that lacks it, if that is not worth measuring.
@@ -305,7 +310,7 @@ impl<'a> Records<'a> {
         if solved.given.sample.is_none() || is_wanted || !self.lacks(workload, config) {
             return None;
         }
-        let (slowdown, best) = (self.slowdown_near(workload, config)?, self.measurements.best_time(workload)?);
+        let (slowdown, best) = (at_best(self.slowdowns(workload, config))?, self.measurements.best_time(workload)?);
         let cost = slowdown * best + solved.state.bytes() as f64;
         (slowdown > policy::NO_CHANCE && cost > policy::WORTH_SAVING_NS).then_some(slowdown * best)
     }
@@ -360,6 +365,14 @@ impl<'a> Records<'a> {
             self.context.emit(Event::Warning(Warning::NoJournal(message)));
         }
     }
+}
+
+/// The least slowdown to expect, given those at some distances. One that falls on the way here may fall as much again:
+/// samples run from the smallest up, so the best for the largest shows only in that.
+fn at_best(mut distances_and_slowdowns: Vec<(f64, f64)>) -> Option<f64> {
+    distances_and_slowdowns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let [(_, nearest), (_, next), ..] = distances_and_slowdowns[..] else { return None };
+    Some(least_of_nearest(distances_and_slowdowns)?.min(nearest * nearest / next))
 }
 
 /// The least value among the [nearest few](policy::NEIGHBOURS); `None` if there are fewer.

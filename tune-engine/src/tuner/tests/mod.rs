@@ -4,6 +4,7 @@ mod budgets;
 mod evidence;
 mod finals;
 mod memory;
+mod range_ends;
 mod ranges;
 mod resuming;
 mod retries;
