@@ -11,10 +11,17 @@
 // The numbers in a line of a cache.
 #define LINE (64 / sizeof(T))
 
-// Where this group's equal share of `count` things begins along a side of the launch, or with `next` 1, where it ends.
-INLINE size_t border(size_t count, uint side, uint next) {
-    return count * (get_group_id(side) + next) / get_num_groups(side);
+// Where the equal share of `count` things begins that is number `index` of `shares`.
+INLINE size_t border(size_t count, size_t index, size_t shares) { return count * index / shares; }
+
+// Where this group's share begins along a side of the launch, or with `next` 1, where it ends.
+INLINE size_t group_border(size_t count, uint side, uint next) {
+    return border(count, get_group_id(side) + next, get_num_groups(side));
 }
+
+// The last side of every launch has each part of each product.
+#define PART (get_group_id(2) % p.parts)
+#define TASK task_of(p, get_group_id(2) / p.parts, PART, a, b, beta, c, later_parts)
 
 // A block of C, and the rows of A that it needs. Of its columns, only those from `first` to `end` are to be written.
 typedef struct {
@@ -100,32 +107,85 @@ INLINE bool multiply_packed(int rows, int vectors, Block block, __local const ve
     return finish(sums, rows, vectors, block, ragged);
 }
 
+// The vector at `at` in a row of B that stops at `end`, with zeros past that.
+INLINE vec load_b_within(__global const stored *row, size_t at, size_t end) {
+    if (at + WIDTH <= end) return load_b(row + at);
+    lanes part;
+#pragma unroll 1
+    for (int i = 0; i < WIDTH; i++) part.lane[i] = at + i < end ? load_one_b(row + at + i) : 0;
+    return part.all;
+}
+
+// Where in a panel the vectors of B's column `j` begin. Each tile is contiguous.
+INLINE size_t in_panel(size_t j, size_t depth) { return j / TILE_N * depth * VECTORS + j / WIDTH % VECTORS; }
+
+INLINE void pack(__local vec *panel, __global const stored *b, size_t ldb, size_t depth, size_t width) {
+    for (size_t l = 0; l < depth; l++, b += ldb)
+        for (size_t j = 0; j < width; j += WIDTH) {
+            PREFETCH(b + 8 * ldb + j);
+            panel[in_panel(j, depth) + l * VECTORS] = load_b_within(b, j, width);
+        }
+}
+
+// Transposes WIDTH vectors. After as many rounds as an index has bits, those of the row and the lane have changed places.
+INLINE void transpose_vectors(vec *rows) {
+#pragma unroll
+    for (int bit = 1; bit < WIDTH; bit *= 2) {
+        vec old[WIDTH];
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) old[i] = rows[i];
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) {
+            vec first = old[2 * i % WIDTH], second = old[2 * i % WIDTH + 1];
+            rows[i] = i < WIDTH / 2 ? (vec)(first.even, second.even) : (vec)(first.odd, second.odd);
+        }
+    }
+}
+
+INLINE void pack_transposed(__local vec *panel, __global const stored *b, size_t ldb, size_t depth, size_t width) {
+    for (size_t j = 0; j < width; j += WIDTH, b += WIDTH * ldb) {
+        __local vec *to = panel + in_panel(j, depth);
+        // Rows past the last repeat it, and their products are not stored.
+        size_t last = min(width - j, (size_t)WIDTH) - 1, l = 0;
+        for (; l + WIDTH <= depth; l += WIDTH) {
+            vec square[WIDTH];
+#pragma unroll
+            for (size_t i = 0; i < WIDTH; i++) {
+                square[i] = load_b(b + min(i, last) * ldb + l);
+                PREFETCH(b + min(i, last) * ldb + l + WIDTH * ldb);
+            }
+            transpose_vectors(square);
+#pragma unroll
+            for (size_t i = 0; i < WIDTH; i++) to[(l + i) * VECTORS] = square[i];
+        }
+        for (; l < depth; l++)
+#pragma unroll 1
+            for (size_t i = 0; i < WIDTH; i++) ((__local T *)(to + l * VECTORS))[i] = load_one_b(b + min(i, last) * ldb + l);
+    }
+}
+
 // For many rows. A group copies `step` rows of its columns of B to local memory, where they are contiguous and stay in
 // its core's cache, and runs its rows of A past them. The panel has room for `step` rows of each of its tiles.
-__kernel void gemm_packed(uint m, uint n, uint k, uint step, T alpha, __global const T *restrict a, uint lda,
-                          __global const T *restrict b, uint ldb, T beta, __global T *c, uint ldc, __global T *parts,
+__kernel void gemm_packed(Product p, uint step, uint transpose_b, T alpha, __global const T *restrict a,
+                          __global const stored *restrict b, T beta, __global T *c, __global T *later_parts,
                           __local vec *panel) {
-    size_t tiles = (n - 1) / TILE_N + 1, left = border(tiles, 0, 0) * TILE_N;
-    size_t width = min(border(tiles, 0, 1) * TILE_N, (size_t)n) - left;
-    size_t top = border(m, 1, 0), bottom = border(m, 1, 1), start = border(k, 2, 0), stop = border(k, 2, 1);
-    TAKE_PART(2);
+    size_t tiles = (p.n - 1) / TILE_N + 1, left = group_border(tiles, 0, 0) * TILE_N;
+    size_t width = min(group_border(tiles, 0, 1) * TILE_N, (size_t)p.n) - left;
+    size_t top = group_border(p.m, 1, 0), bottom = group_border(p.m, 1, 1);
+    size_t start = border(p.k, PART, p.parts), stop = border(p.k, PART + 1, p.parts), lda = p.lda, ldb = p.ldb;
+    Task task = TASK;
     vec ragged[ROWS * VECTORS];
     do {
         size_t depth = min(stop - start, (size_t)step);
-        for (size_t l = 0; l < depth; l++) {
-            __global const T *from = b + (start + l) * ldb + left;
-            for (size_t j = 0; j < width; j += WIDTH) {
-                PREFETCH(from + 8 * (size_t)ldb + j);
-                panel[(j / TILE_N * depth + l) * VECTORS + j / WIDTH % VECTORS] = load_within(from, j, width);
-            }
-        }
+        if (transpose_b) pack_transposed(panel, task.b + left * ldb + start, ldb, depth, width);
+        else pack(panel, task.b + start * ldb + left, ldb, depth, width);
         for (size_t row = top, rows; row < bottom; row += rows) {
             rows = bottom - row > ROWS - 2 ? ROWS : 2;
             for (size_t j = 0, vectors; j < width; j += vectors * WIDTH) {
                 vectors = width - j > TILE_N - WIDTH ? VECTORS : width - j > WIDTH && rows > 2 ? 2 : 1;
-                Block block = {a + row * lda + start, c + row * ldc + left + j, lda, ldc, bottom - row, depth,
-                               0, min(width - j, vectors * WIDTH), alpha, beta};
-                __local const vec *tile = panel + j / TILE_N * depth * VECTORS + j / WIDTH % VECTORS;
+                Block block = {task.a + row * lda + start, task.c + row * task.ldc + left + j, lda, task.ldc,
+                               bottom - row, depth, 0, min(width - j, vectors * WIDTH), alpha, task.beta};
+                __local const vec *tile = panel + in_panel(j, depth);
                 bool is_done;
                 if (vectors == VECTORS && rows == ROWS) is_done = multiply_packed(ROWS, VECTORS, block, tile, ragged);
                 else if (vectors == VECTORS) is_done = multiply_packed(2, VECTORS, block, tile, ragged);
@@ -135,19 +195,19 @@ __kernel void gemm_packed(uint m, uint n, uint k, uint step, T alpha, __global c
                 if (!is_done) finish_ragged(ragged, rows, block);
             }
         }
-        start += depth, beta = 1;
+        start += depth, task.beta = 1;
     } while (start < stop);
 }
 
 // Reads B where it is. Meanwhile it asks for `lines` vectors of each row, which are `ahead` of the tile.
-INLINE bool multiply_direct(int rows, int lines, Block block, __global const T *b, size_t ldb, ptrdiff_t ahead,
+INLINE bool multiply_direct(int rows, int lines, Block block, __global const stored *b, size_t ldb, ptrdiff_t ahead,
                             vec *ragged) {
     vec sums[ROWS * VECTORS], from_b[VECTORS];
     clear(sums);
     for (size_t l = 0; l < block.depth; l++, b += ldb) {
 #pragma unroll
         for (int v = 0; v < VECTORS; v++) {
-            from_b[v] = load(b + v * WIDTH);
+            from_b[v] = load_b(b + v * WIDTH);
             if (v < lines) PREFETCH(b + ahead + v * WIDTH);
         }
         accumulate(sums, rows, VECTORS, block, l, from_b);
@@ -157,24 +217,25 @@ INLINE bool multiply_direct(int rows, int lines, Block block, __global const T *
 
 // For few rows, which would not repay a copy of B. A group sweeps along `step` rows of B at a time, so that it reads long
 // runs of memory. `n` is at least TILE_N.
-__kernel void gemm_direct(uint m, uint n, uint k, uint step, T alpha, __global const T *restrict a, uint lda,
-                          __global const T *restrict b, uint ldb, T beta, __global T *c, uint ldc, __global T *parts) {
-    size_t tiles = (n - 1) / TILE_N + 1, left = border(tiles, 0, 0) * TILE_N, right = border(tiles, 0, 1) * TILE_N;
-    size_t top = border(m, 1, 0), bottom = border(m, 1, 1), start = border(k, 2, 0), stop = border(k, 2, 1);
-    TAKE_PART(2);
+__kernel void gemm_direct(Product p, uint step, T alpha, __global const T *restrict a, __global const stored *restrict b,
+                          T beta, __global T *c, __global T *later_parts) {
+    size_t tiles = (p.n - 1) / TILE_N + 1, left = group_border(tiles, 0, 0) * TILE_N;
+    size_t right = group_border(tiles, 0, 1) * TILE_N, top = group_border(p.m, 1, 0), bottom = group_border(p.m, 1, 1);
+    size_t start = border(p.k, PART, p.parts), stop = border(p.k, PART + 1, p.parts), lda = p.lda, ldb = p.ldb;
+    Task task = TASK;
     vec ragged[ROWS * VECTORS];
     do {
         size_t depth = min(stop - start, (size_t)step);
         for (size_t column = left; column < right; column += TILE_N) {
             // The last tile moves left to stay inside B.
-            size_t j = min(column, (size_t)n - TILE_N), turn = 0;
+            size_t j = min(column, (size_t)p.n - TILE_N), turn = 0;
             ptrdiff_t next = column + TILE_N < right ? column + TILE_N - j : depth * ldb + left - j;
-            __global const T *tile = b + start * ldb + j;
+            __global const stored *tile = task.b + start * ldb + j;
             for (size_t row = top, rows; row < bottom; row += rows, turn++) {
                 size_t height = bottom - row;
                 rows = height <= 2 ? height : height <= 4 || (height > ROWS && height <= 8) ? 4 : ROWS;
-                Block block = {a + row * lda + start, c + row * ldc + j, lda, ldc, height, depth,
-                               column - j, TILE_N, alpha, beta};
+                Block block = {task.a + row * lda + start, task.c + row * task.ldc + j, lda, task.ldc, height, depth,
+                               column - j, TILE_N, alpha, task.beta};
                 // The blocks of a tile take turns to ask for the next, so that memory is busy all the time.
                 ptrdiff_t ahead = next + turn % VECTORS * WIDTH;
                 bool is_done;
@@ -186,46 +247,63 @@ __kernel void gemm_direct(uint m, uint n, uint k, uint step, T alpha, __global c
                 if (!is_done) finish_ragged(ragged, rows, block);
             }
         }
-        start += depth, beta = 1;
+        start += depth, task.beta = 1;
     } while (start < stop);
 }
 
-// The `count` numbers before `end`, in the last lanes, and zeros in the others. A whole vector is read.
-INLINE vec last_lanes(__global const T *end, size_t count) {
+// The first `count` lanes of a vector become zeros.
+INLINE vec without_first(vec value, size_t count) {
     lanes position;
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) position.lane[i] = i;
-    return select((vec)(0), load(end - WIDTH), position.all >= (vec)((T)(WIDTH - count)));
+    return select((vec)(0), value, position.all >= (vec)((T)count));
+}
+
+// An operand of `gemm_dots`. `is_b` is a constant.
+typedef struct {
+    bool is_b;
+    __global const void *first;
+    // How far apart its rows start, and the numbers within a row.
+    size_t pitch, step;
+} Rows;
+
+INLINE __global const void *address(Rows rows, size_t row, size_t l) {
+    return (__global const char *)rows.first + (row * rows.pitch + l * rows.step) * (rows.is_b ? sizeof(stored) : sizeof(T));
+}
+
+INLINE vec vector_at(Rows rows, size_t row, size_t l) {
+    return rows.is_b ? load_b(address(rows, row, l)) : load(address(rows, row, l));
+}
+
+INLINE T number_at(Rows rows, size_t row, size_t l) {
+    return rows.is_b ? load_one_b(address(rows, row, l)) : *(__global const T *)address(rows, row, l);
 }
 
 // The rows of X that `gemm_dots` takes at once, and the most rows of Y: as many as the registers have sums for.
 #define DOTS_X 4
 #define DOTS_Y (VECTORS > 2 ? 4 : 2)
 
-// The products of DOTS_X rows of X with `count` rows of Y, which are `pitch` vectors apart and end with zeros.
-INLINE void multiply_rows(int count, T *totals, __global const T *x, size_t ldx, size_t height, size_t depth,
-                          __local const vec *y, size_t pitch) {
+// The products of DOTS_X rows of X with `count` rows of Y, which are `pitch` vectors apart.
+INLINE void multiply_rows(int count, T *totals, Rows x, size_t height, size_t depth, __local const vec *y, size_t pitch) {
     vec sums[DOTS_X][DOTS_Y];
-    __global const T *rows[DOTS_X];
 #pragma unroll
-    for (int r = 0; r < DOTS_X; r++) {
-        rows[r] = x + min((size_t)r, height - 1) * ldx;
+    for (int r = 0; r < DOTS_X; r++)
 #pragma unroll
         for (int j = 0; j < DOTS_Y; j++) sums[r][j] = (vec)(0);
-    }
     for (size_t l = 0; l < depth / WIDTH; l++)
 #pragma unroll
         for (int r = 0; r < DOTS_X; r++) {
-            vec from_x = load(rows[r] + l * WIDTH);
-            PREFETCH(rows[r] + l * WIDTH + DOTS_X * ldx);
+            vec from_x = vector_at(x, min((size_t)r, height - 1), l * WIDTH);
+            PREFETCH(address(x, r + DOTS_X, l * WIDTH));
 #pragma unroll
             for (int j = 0; j < DOTS_Y; j++)
                 if (j < count) sums[r][j] += from_x * y[j * pitch + l];
         }
+    // The last vector moves back to stay inside the row.
     if (depth % WIDTH)
 #pragma unroll
         for (int r = 0; r < DOTS_X; r++) {
-            vec from_x = last_lanes(rows[r] + depth, depth % WIDTH);
+            vec from_x = without_first(vector_at(x, min((size_t)r, height - 1), depth - WIDTH), WIDTH - depth % WIDTH);
 #pragma unroll
             for (int j = 0; j < DOTS_Y; j++)
                 if (j < count) sums[r][j] += from_x * y[j * pitch + depth / WIDTH];
@@ -238,50 +316,61 @@ INLINE void multiply_rows(int count, T *totals, __global const T *x, size_t ldx,
 }
 
 // For a side that is too short to fill a vector: each number of C is the product of two rows, and vectors run along them.
-// Y is the operand with that side, and X the other: X is A, or if `is_swapped`, a transposed B. The panel has room for
-// `step` numbers of each row of Y. `k` and `step` are at least WIDTH, and `step` is a multiple of it.
-__kernel void gemm_dots(uint m, uint n, uint k, uint step, uint is_swapped, uint transpose_b, T alpha,
-                        __global const T *restrict a, uint lda, __global const T *restrict b, uint ldb, T beta,
-                        __global T *c, uint ldc, __global T *parts, __local vec *panel) {
-    __global const T *x = is_swapped ? b : a, *y = is_swapped ? a : b;
-    // How far apart the rows of each start, and the numbers within a row of Y.
-    size_t ldx = is_swapped ? ldb : lda, y_row = is_swapped ? lda : transpose_b ? ldb : 1, y_step = transpose_b ? 1 : ldb;
-    size_t many = is_swapped ? n : m, few = is_swapped ? m : n, top = border(many, 0, 0), bottom = border(many, 0, 1);
+// Y is the operand with that side, and X the other. The panel has room for `step` numbers of each row of Y. `k` and `step`
+// are at least WIDTH, and `step` is a multiple of it.
+INLINE void multiply_dots(Product p, Task task, size_t step, T alpha, Rows x, Rows y, __local vec *panel) {
+    size_t many = x.is_b ? p.n : p.m, few = x.is_b ? p.m : p.n;
+    size_t top = group_border(many, 0, 0), bottom = group_border(many, 0, 1);
     // Only the last part ends within a vector.
-    size_t start = border(k / WIDTH, 1, 0) * WIDTH;
-    size_t stop = get_group_id(1) + 1 == get_num_groups(1) ? k : border(k / WIDTH, 1, 1) * WIDTH;
-    TAKE_PART(1);
-    size_t c_row = is_swapped ? 1 : ldc, c_step = is_swapped ? ldc : 1;
+    size_t start = border(p.k / WIDTH, PART, p.parts) * WIDTH;
+    size_t stop = PART + 1 == p.parts ? p.k : border(p.k / WIDTH, PART + 1, p.parts) * WIDTH;
+    size_t c_row = x.is_b ? 1 : task.ldc, c_step = x.is_b ? task.ldc : 1;
     do {
-        size_t depth = min(stop - start, (size_t)step), whole = depth / WIDTH * WIDTH, pitch = (depth + WIDTH - 1) / WIDTH;
+        size_t depth = min(stop - start, step), whole = depth / WIDTH * WIDTH, pitch = (depth + WIDTH - 1) / WIDTH;
         for (size_t j = 0; j < few; j++) {
-            __global const T *from = y + j * y_row + start * y_step;
             __local T *to = (__local T *)(panel + j * pitch);
-            if (y_step == 1)
-                for (size_t l = 0; l < whole; l += WIDTH) panel[j * pitch + l / WIDTH] = load(from + l);
+            if (y.step == 1)
+                for (size_t l = 0; l < whole; l += WIDTH) panel[j * pitch + l / WIDTH] = vector_at(y, j, start + l);
             else
-                for (size_t l = 0; l < whole; l++) to[l] = from[l * y_step];
-            // The rest go in the last lanes, as `last_lanes` has them.
-            for (size_t l = whole; l < pitch * WIDTH; l++) {
-                size_t shift = pitch * WIDTH - depth;
-                to[l] = l < whole + shift ? 0 : from[(l - shift) * y_step];
-            }
+                for (size_t l = 0; l < whole; l++) to[l] = number_at(y, j, start + l);
+            // The rest go in the last lanes, as those of X do.
+            for (size_t l = whole, shift = pitch * WIDTH - depth; l < pitch * WIDTH; l++)
+                to[l] = l < whole + shift ? 0 : number_at(y, j, start + l - shift);
         }
         for (size_t row = top; row < bottom; row += DOTS_X)
             for (size_t j = 0, count; j < few; j += count) {
                 count = few - j >= DOTS_Y ? DOTS_Y : few - j >= 2 ? 2 : 1;
                 T totals[DOTS_Y * DOTS_X];
-                __global const T *rows = x + row * ldx + start;
-                if (count == 1) multiply_rows(1, totals, rows, ldx, bottom - row, depth, panel + j * pitch, pitch);
-                else if (count == 2) multiply_rows(2, totals, rows, ldx, bottom - row, depth, panel + j * pitch, pitch);
-                else multiply_rows(DOTS_Y, totals, rows, ldx, bottom - row, depth, panel + j * pitch, pitch);
+                Rows rows = {x.is_b, address(x, row, start), x.pitch, 1};
+                if (count == 1) multiply_rows(1, totals, rows, bottom - row, depth, panel + j * pitch, pitch);
+                else if (count == 2) multiply_rows(2, totals, rows, bottom - row, depth, panel + j * pitch, pitch);
+                else multiply_rows(DOTS_Y, totals, rows, bottom - row, depth, panel + j * pitch, pitch);
                 for (size_t i = 0; i < count; i++)
                     for (size_t r = 0; r < DOTS_X && row + r < bottom; r++) {
-                        __global T *to = c + (row + r) * c_row + (j + i) * c_step;
-                        *to = beta != 0 ? alpha * totals[i * DOTS_X + r] + beta * *to : alpha * totals[i * DOTS_X + r];
+                        __global T *to = task.c + (row + r) * c_row + (j + i) * c_step;
+                        T total = alpha * totals[i * DOTS_X + r];
+                        *to = task.beta != 0 ? total + task.beta * *to : total;
                     }
             }
-        start += depth, beta = 1;
+        start += depth, task.beta = 1;
     } while (start < stop);
+}
+
+// For few columns.
+__kernel void gemm_dots(Product p, uint step, uint transpose_b, T alpha, __global const T *restrict a,
+                        __global const stored *restrict b, T beta, __global T *c, __global T *later_parts,
+                        __local vec *panel) {
+    Task task = TASK;
+    Rows of_a = {false, task.a, p.lda, 1}, of_b = {true, task.b, transpose_b ? p.ldb : 1, transpose_b ? 1 : p.ldb};
+    multiply_dots(p, task, step, alpha, of_a, of_b, panel);
+}
+
+// For few rows and a transposed B.
+__kernel void gemm_dots_transposed(Product p, uint step, T alpha, __global const T *restrict a,
+                                   __global const stored *restrict b, T beta, __global T *c, __global T *later_parts,
+                                   __local vec *panel) {
+    Task task = TASK;
+    Rows of_a = {false, task.a, p.lda, 1}, of_b = {true, task.b, p.ldb, 1};
+    multiply_dots(p, task, step, alpha, of_b, of_a, panel);
 }
 #endif

@@ -29,7 +29,8 @@ impl Winners {
         let mut rows: Vec<Value> = serde_json::from_str(json)?;
         let (backend, name) = device.split_once('-').unwrap_or_default();
         rows.retain(|row| {
-            row["backend"] == backend && row["device"] == name && row["type"] == "f32" && row["fresh"] == true
+            let is_f32 = row["type"].as_str().is_some_and(|types| types.split(',').all(|ty| ty == "f32"));
+            row["backend"] == backend && row["device"] == name && is_f32 && row["fresh"] == true
         });
         Ok(Self::Listed(rows))
     }
@@ -85,7 +86,7 @@ macro_rules! params {
 #[test]
 fn the_fresh_winner_of_this_device_and_size_is_taken() {
     let row = |device, m, rows, fresh| {
-        serde_json::json!({"function": "gemm", "type": "f32", "backend": "cuda", "device": device, "fresh": fresh,
+        serde_json::json!({"function": "gemm", "type": "f32,f32", "backend": "cuda", "device": device, "fresh": fresh,
                            "workload": {"m": m}, "params": {"ROWS": rows, "TILED": true}})
     };
     let region = |most, rows| serde_json::json!({"sizes": {"m": [1, most]}, "params": [{"ROWS": rows}]});

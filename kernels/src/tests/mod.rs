@@ -3,17 +3,29 @@
 //!
 //! The data are small whole numbers, so every order of summing gives the same result, and results must be equal.
 
+mod gemm;
 mod matrices;
 mod vectors;
 
 use std::fmt::Debug;
-use tune_runtime::{Buffer, Queue, Scalar};
+use tune_runtime::{Buffer, Queue, Scalar, f16};
 
 /// Elements past the end of every buffer. They hold NaN, which shows if it is read into a result or overwritten.
 const MARGIN: usize = 40;
 
+const SHAPES: [(u32, u32); 10] =
+    [(0, 0), (0, 5), (5, 0), (1, 1), (1, 67), (67, 1), (3, 2), (64, 64), (80, 131), (149, 83)];
+/// Values of `alpha` and `beta`. What a zero says is not read is filled with NaN.
+const FACTORS: [(f64, f64); 3] = [(2.0, 0.0), (-1.0, 3.0), (0.0, 2.0)];
+
 trait Real: Scalar + Into<f64> {
     fn of(value: f64) -> Self;
+}
+
+impl Real for f16 {
+    fn of(value: f64) -> Self {
+        Self::from_f64(value)
+    }
 }
 
 impl Real for f32 {
@@ -56,6 +68,14 @@ fn numbers(len: u32, seed: u64) -> Vec<f64> {
 
 fn unwritten(len: u32) -> Vec<f64> {
     vec![f64::NAN; len as usize]
+}
+
+fn scaled(factor: f64, value: f64) -> f64 {
+    if factor == 0.0 { 0.0 } else { factor * value }
+}
+
+fn operand(factor: f64, len: u32, seed: u64) -> Vec<f64> {
+    if factor == 0.0 { unwritten(len) } else { numbers(len, seed) }
 }
 
 fn upload<T: Real>(queue: &Queue, values: &[f64]) -> Buffer<T> {

@@ -17,7 +17,9 @@ pub fn run(device: &Device, sizes: &[u32]) -> Result<()> {
         let (mut ours, mut theirs) = (stream.alloc_zeros(len)?, stream.alloc_zeros(len)?);
         let times = race_without_rest([
             device.repeated(|| match params {
-                Some(params) => given::gemm(queue, params, false, false, n, n, n, 1.0, &a, n, &b, n, 0.0, &mut ours, n),
+                Some(params) => {
+                    given::gemm(queue, params, false, false, 1, n, n, n, 1.0, &a, n, 0, &b, n, 0, 0.0, &mut ours, n, 0)
+                }
                 None => tune_kernels::gemm(queue, n, n, n, 1.0, &a, &b, 0.0, &mut ours),
             }),
             device.repeated(|| cublas.multiply(n, &a, &b, &mut theirs)),

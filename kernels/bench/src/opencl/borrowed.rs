@@ -23,7 +23,7 @@ pub fn run(device: &Device, winners: &Path) -> Result<()> {
         let sizes = [("m", m), ("n", n), ("k", k)];
         let own = params!(winners.find("gemm", &sizes)?, given::GemmParams: width, rows, vectors, group_x, group_y, depth, panel, few; tiled);
         compare(device, "gemm", &sizes, m * n, own, |params, c| match params {
-            Some(params) => given::gemm(queue, params, false, false, m, n, k, 1.0, x, k, y, n, 0.0, c, n),
+            Some(params) => given::gemm(queue, params, false, false, 1, m, n, k, 1.0, x, k, 0, y, n, 0, 0.0, c, n, 0),
             None => tune_kernels::gemm(queue, m, n, k, 1.0, x, y, 0.0, c),
         })?;
     }
