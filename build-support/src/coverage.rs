@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use tune_project::cache::entry::Entry;
 use tune_project::cache::record::Results;
 use tune_project::choice::bans::Evidence;
+use tune_project::instance::Instance;
 use tune_project::mistake::Mistake;
 use tune_project::package::{Fingerprinted, Tunable};
 use tune_project::settings::Mode;
@@ -42,17 +43,27 @@ impl Untuned {
     }
 }
 
-/// Adds to `all` what a function lacks, or in locked mode refuses it.
-pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned) -> Result<(), Mistake> {
-    let function = &tunable.function;
-    if mode == Mode::Defaults || tunable.is_off || function.params.is_empty() {
-        return Ok(());
+/// The workloads of one choice of a function's types that have no fresh entry on any device.
+pub struct Lack {
+    pub name: String,
+    /// What has become of their tuning.
+    pub state: &'static str,
+    /// As the attribute would write them.
+    pub workloads: Vec<String>,
+    /// Whether it has no others.
+    pub is_whole: bool,
+}
+
+/// What a function with parameters lacks.
+pub fn lacks(tunable: &Tunable, cache: &[Results]) -> Vec<Lack> {
+    if tunable.is_off || tunable.function.params.is_empty() {
+        return Vec::new();
     }
     let (mut fresh, mut state) = (Vec::new(), "missing");
     for results in cache {
         let is_of_no_use = |one: &Fingerprinted, entry: &Entry| {
             results.faults.against(&one.kernel).next().is_some()
-                && Evidence::of(one, cache).on_device(&results.device).rule_out_entry(function, entry)
+                && Evidence::of(one, cache).on_device(&results.device).rule_out_entry(&tunable.function, entry)
         };
         for entry in &results.entries {
             match tunable.fresh_on(&results.device, entry) {
@@ -62,24 +73,36 @@ pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned
             }
         }
     }
-    let cure = if function.workloads.is_empty() { ADD_WORKLOAD } else { RUN_TUNING };
-    for instance in tunable.instances_by_type() {
-        let is_fresh =
-            |workload| fresh.iter().any(|it| it.one.instance.types == instance.types && it.workload == workload);
-        let untuned: Vec<_> = (0..function.workloads.len()).filter(|workload| !is_fresh(*workload)).collect();
-        let name = instance.label();
-        if untuned.len() < function.workloads.len() {
-            let shown: Vec<_> = untuned.iter().map(|at| function.show_workload(&function.workloads[*at])).collect();
-            let lack = (!shown.is_empty()).then(|| format!("`{name}` is not tuned for {}", shown.join(" or ")));
-            if let Some(lack) = lack.as_ref().filter(|_| mode == Mode::Locked) {
-                let message = format!("{lack}, and the mode is `locked`\nhelp: {cure}");
-                return Err(Mistake { site: Site::Function, message });
-            }
-            all.in_part.extend(lack);
-        } else if mode == Mode::Locked {
-            let message = format!("the cached tuning of `{name}` is {state}, and the mode is `locked`\nhelp: {cure}");
+    let lack = |instance: &Instance| {
+        let function = instance.function();
+        let is_fresh = |at| fresh.iter().any(|it| it.one.instance.types == instance.types && it.workload == at);
+        let untuned = function.workloads.iter().enumerate().filter(|(at, _)| !is_fresh(*at));
+        let workloads = Vec::from_iter(untuned.map(|(_, workload)| function.show_workload(workload)));
+        let is_whole = workloads.len() == function.workloads.len();
+        // A recording says which types a program uses, and the others need no workload.
+        let is_lacking = !workloads.is_empty() || tunable.function.workloads.is_empty();
+        is_lacking.then(|| Lack { name: instance.label(), state, workloads, is_whole })
+    };
+    tunable.instances_by_type().filter_map(lack).collect()
+}
+
+/// Adds to `all` what a function lacks, or in locked mode refuses it.
+pub fn check(tunable: &Tunable, cache: &[Results], mode: Mode, all: &mut Untuned) -> Result<(), Mistake> {
+    if mode == Mode::Defaults {
+        return Ok(());
+    }
+    for Lack { name, state, workloads, is_whole } in lacks(tunable, cache) {
+        let lack = match is_whole {
+            true => format!("the cached tuning of `{name}` is {state}"),
+            false => format!("`{name}` is not tuned for {}", workloads.join(" or ")),
+        };
+        if mode == Mode::Locked {
+            let cure = if workloads.is_empty() { ADD_WORKLOAD } else { RUN_TUNING };
+            let message = format!("{lack}, and the mode is `locked`\nhelp: {cure}");
             return Err(Mistake { site: Site::Function, message });
-        } else if function.workloads.is_empty() {
+        } else if !is_whole {
+            all.in_part.push(lack);
+        } else if workloads.is_empty() {
             all.without_workload.push(format!("`{name}`"));
         } else {
             all.with_defaults.entry(state).or_default().push(format!("`{name}`"));

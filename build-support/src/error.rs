@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::{fmt, io};
+use tune_project::program::calls::CallsError;
 use tune_project::settings::SettingError;
 
 /// Why a build script could not write its tables.
@@ -14,6 +15,9 @@ pub(crate) enum Cause {
     /// Cargo has not set this variable.
     NotABuildScript(&'static str),
     Setting(SettingError),
+    Calls(CallsError),
+    /// What is amiss with recorded calls, in the mode that allows none of it.
+    Locked(Vec<String>),
     Write {
         path: PathBuf,
         cause: io::Error,
@@ -34,6 +38,8 @@ impl fmt::Display for Error {
         match &self.0 {
             Cause::NotABuildScript(name) => write!(f, "{name} is not set; call `tune_build::run()` from build.rs"),
             Cause::Setting(cause) => write!(f, "{cause}"),
+            Cause::Calls(cause) => write!(f, "{cause}"),
+            Cause::Locked(messages) => write!(f, "the mode is `locked`, and {}", messages.join("\n")),
             Cause::Write { path, cause } => write!(f, "cannot write {}: {cause}", path.display()),
             #[cfg(feature = "tuner")]
             Cause::NoProgram(cause) => write!(f, "cannot find the build script: {cause}"),

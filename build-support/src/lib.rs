@@ -16,6 +16,7 @@
 //! | `TUNE_DEVICE` | the device to tune on |
 //! | `TUNE_HOME` | the folder of the journal |
 //! | `TUNE_TIMEOUT` | the seconds that one compilation or run may take |
+//! | `TUNE_PROGRAM` | the folder of a program that depends on this package, and has tuned it for its own calls |
 
 mod cargo;
 mod config;
@@ -23,6 +24,7 @@ mod coverage;
 mod embed;
 mod error;
 mod logs;
+mod programs;
 mod script;
 mod shared;
 mod table;

@@ -4,19 +4,21 @@ use crate::cargo::{self, ENVIRONMENT};
 use crate::embed::{BadLaunch, Embedded};
 use crate::error::{Cause, Error};
 use crate::logs::Logs;
+use crate::programs::{self, WithCalls};
 use crate::shared::Shared;
 use crate::{coverage, embed, table};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tune_core::variables::{Variable, parse_seconds};
 use tune_project::cache::record::Results;
-use tune_project::cache::{Cache, FOLDER, FunctionResults};
+use tune_project::cache::{Cache, FunctionResults, ReadError};
 use tune_project::manifest::renamed_runtime;
 use tune_project::mistake::Mistake;
 use tune_project::package::{Package, Tunable};
 use tune_project::settings::{Mode, SettingError};
 use tune_project::warnings::{self, Warning};
 use tune_spec::function::Site;
+use tune_spec::recorded;
 
 const DEBUG_BUDGET: Duration = Duration::from_secs(15);
 const RELEASE_BUDGET: Duration = Duration::from_secs(90);
@@ -26,9 +28,15 @@ pub fn run(mode: Mode, seconds: Option<f64>) -> Result<(), Error> {
     let root = PathBuf::from(cargo::required("CARGO_MANIFEST_DIR")?);
     let out_dir = PathBuf::from(cargo::required("OUT_DIR")?);
     let out = out_dir.join("tune");
-    let mode = ENVIRONMENT.mode().map_err(Cause::Setting)?.unwrap_or(mode);
-    let mut package = Package::load_with_generated(&root, &cargo::cfg_values, &|| Some(out_dir.clone()));
-    package.watched.extend((mode != Mode::Defaults).then(|| root.join(FOLDER)));
+    let is_recorded = ENVIRONMENT.is_recording();
+    let mode = match ENVIRONMENT.mode().map_err(Cause::Setting)?.unwrap_or(mode) {
+        // The recording may be the very cure for what is stale.
+        Mode::Locked if is_recorded => Mode::Offline,
+        mode => mode,
+    };
+    let declared = Package::load_with_generated(&root, &cargo::cfg_values, &|| Some(out_dir.clone()));
+    let WithCalls { mut package, own, troubles } = programs::add_calls(declared, mode)?;
+    package.watched.extend((mode != Mode::Defaults).then(|| package.cache.clone()));
     cargo::watch_paths(&package.watched, &root, &out);
     package.answers.iter().for_each(|(variable, answers)| println!("cargo::rustc-env={variable}={answers}"));
     if let Some(name) = renamed_runtime(&root) {
@@ -46,25 +54,25 @@ pub fn run(mode: Mode, seconds: Option<f64>) -> Result<(), Error> {
         }
     }
 
-    let kept_in = (mode != Mode::Defaults).then_some(root.as_path());
+    let kept_in = (mode != Mode::Defaults).then_some(&package);
     let Embedded { binaries, bad_launches } = embed::binaries(&functions, kept_in, may_open_device, &out)?;
     bad_launches.into_iter().rev().for_each(|bad| record_mistake(bad, &mut functions));
     let shared = Shared::default();
     let tables = cargo::in_parallel(&functions, |FunctionResults { tunable, results }| {
-        table::table(tunable, results.as_deref().unwrap_or_default(), &binaries, &shared)
+        table::table(tunable, results.as_deref().unwrap_or_default(), &binaries, &shared, is_recorded)
     });
     shared.write(&out)?;
     println!("cargo::rustc-check-cfg=cfg(tune_error, values(any()))");
     let (mut untuned, mut logs) = (coverage::Untuned::default(), Logs::new(&out.join("logs")));
-    for (FunctionResults { tunable, results }, table) in functions.into_iter().zip(tables) {
-        warn(tunable);
-        let covered = results.and_then(|results| coverage::check(tunable, &results, mode, &mut untuned));
+    for ((FunctionResults { tunable, results }, table), own) in functions.into_iter().zip(tables).zip(&own.functions) {
+        warn(own);
+        let covered = results.and_then(|results| coverage::check(own, &results, mode, &mut untuned));
         let covered = covered.map_err(|mistake| Mistake { message: logs.shorten(&mistake.message), ..mistake });
         write_table(tunable, covered.map(|()| table), &out)?;
     }
     logs.warn();
     untuned.warning(why_untuned.as_deref()).iter().for_each(|warning| cargo::warn(warning));
-    Ok(())
+    if is_recorded { Ok(()) } else { programs::report(troubles) }
 }
 
 fn cached(tunable: &Tunable, mode: Mode) -> Result<Vec<Results>, Mistake> {
@@ -72,16 +80,17 @@ fn cached(tunable: &Tunable, mode: Mode) -> Result<Vec<Results>, Mistake> {
     if mode == Mode::Defaults {
         return Ok(Vec::new());
     }
-    let cache = Cache::of(tunable).map_err(|error| Mistake { site: Site::Function, message: error.to_string() })?;
+    let at_function = |error: ReadError| Mistake { site: Site::Function, message: error.to_string() };
     #[cfg_attr(not(feature = "tuner"), expect(unused_mut))]
-    let mut results = cache.results;
+    let mut results = Cache::all_results(tunable).map_err(at_function)?;
     #[cfg(feature = "tuner")]
     tune_project::tuning::FaultJournal::add_all(&ENVIRONMENT.home(), tunable, &mut results);
     Ok(results)
 }
 
 fn record_mistake(BadLaunch { instance, mistake }: BadLaunch, functions: &mut [FunctionResults]) {
-    if let Some(function) = functions.iter_mut().find(|one| one.tunable.function == *instance.function()) {
+    let has_it = |tunable: &Tunable| tunable.instances().iter().any(|one| std::ptr::eq(&one.instance, instance));
+    if let Some(function) = functions.iter_mut().find(|function| has_it(function.tunable)) {
         function.results = Err(mistake);
     }
 }
@@ -142,5 +151,8 @@ fn write_table(tunable: &Tunable, table: Result<String, Mistake>, out: &Path) ->
     }
     cargo::write(&path, table.as_deref().unwrap_or(table::EMPTY).as_bytes())?;
     println!("cargo::rustc-env={variable}={}", path.display());
+    if !tunable.recorded.is_empty() {
+        println!("cargo::rustc-env={}={}", tunable.recorded_variable, recorded::join(&tunable.recorded));
+    }
     Ok(())
 }

@@ -11,12 +11,13 @@ use tune_project::choice::Table;
 use tune_project::package::Tunable;
 
 /// The table of a function with a mistake in it.
-pub const EMPTY: &str = "__tune::Tuning { targets: &[] }\n";
+pub const EMPTY: &str = "__tune::Tuning { root_if_recorded: \"\", targets: &[] }\n";
 
-pub fn table(tunable: &Tunable, cache: &[Results], binaries: &[Binary], shared: &Shared) -> String {
+pub fn table(tunable: &Tunable, cache: &[Results], binaries: &[Binary], shared: &Shared, is_recorded: bool) -> String {
     let instances = tunable.instances().iter().filter(|one| !embed::is_left_out(one.instance.backend));
     let targets = instances.map(|one| target(&Table::new(one, cache), binaries, shared));
-    format!("__tune::Tuning {{ targets: &[\n{}] }}\n", targets.collect::<String>())
+    let root = if is_recorded { tunable.root.display().to_string() } else { String::new() };
+    format!("__tune::Tuning {{ root_if_recorded: {root:?}, targets: &[\n{}] }}\n", targets.collect::<String>())
 }
 
 fn target(table: &Table, binaries: &[Binary], shared: &Shared) -> String {
@@ -61,7 +62,7 @@ fn group(group: &Group) -> String {
     )
 }
 
-fn workload(WorkloadRows { text, key, unmeasured, axes, regions }: &WorkloadRows) -> String {
+fn workload(WorkloadRows { text, is_recorded, key, unmeasured, axes, regions }: &WorkloadRows) -> String {
     let axes = slice(axes, |Axis { index, borders, reaching }| {
         format!("__tune::Axis {{ index: {index}, borders: &{borders:?}, reaching: &{reaching:?} }}")
     });
@@ -69,7 +70,7 @@ fn workload(WorkloadRows { text, key, unmeasured, axes, regions }: &WorkloadRows
         format!("__tune::RegionRows {{ sizes: {sizes:?}, rows: &{rows:?} }}")
     });
     format!(
-        "\n    __tune::WorkloadRows {{ text: {text:?}, key: &{key:?}, unmeasured: {unmeasured:?}, axes: {axes}, regions: {regions} }}"
+        "\n    __tune::WorkloadRows {{ text: {text:?}, is_recorded: {is_recorded}, key: &{key:?}, unmeasured: {unmeasured:?}, axes: {axes}, regions: {regions} }}"
     )
 }
 

@@ -29,9 +29,9 @@ pub(crate) fn mistake(tunable: &Tunable, Mistake { site, message }: &Mistake) ->
     anyhow!("{}", at_site(Level::ERROR, tunable, site, message))
 }
 
-/// Prints a function's warnings.
+/// Prints a function's warnings, unless it is a dependency's.
 pub(crate) fn warn(tunable: &Tunable) {
-    for Warning { site, message } in warnings::of(tunable) {
+    for Warning { site, message } in warnings::of(tunable).into_iter().filter(|_| tunable.dependency.is_none()) {
         shell::warn(at_site(Level::WARNING, tunable, &site, &message));
     }
 }
@@ -63,7 +63,7 @@ fn at_site(level: Level, tunable: &Tunable, site: &Site, message: &str) -> Strin
     let functions = functions_in(&tunable.root, &tunable.file).unwrap_or_default();
     let mut parsed = functions.into_iter().filter_map(|function| function.parsed.ok());
     // The file may have been edited while the function was being tuned.
-    let Some(parsed) = parsed.find(|parsed| parsed.function == tunable.function) else {
+    let Some(parsed) = parsed.find(|parsed| parsed.function.recorded_variable() == tunable.recorded_variable) else {
         return format!("`{}` in {}: {message}", tunable.name(), file.shown);
     };
     let span = parsed.sites.iter().find(|(known, _)| known == site).map(|(_, span)| *span);

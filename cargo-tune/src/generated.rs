@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use tune_project::package::Package;
+use tune_project::program::dependencies::cargo;
 
 /// A line of Cargo's `--message-format json`.
 #[derive(Deserialize)]
@@ -15,13 +17,24 @@ struct Message {
     out_dir: Option<PathBuf>,
 }
 
-/// The `OUT_DIR` of the package at `root`, with its files up to date.
-pub(crate) fn out_dir(root: &Path) -> Result<PathBuf> {
+/// Reads the package at `root`. That is the `program`, or one of its dependencies, in whose folder nothing is built.
+pub(crate) fn load(root: &Path, program: &Path) -> Result<Package> {
+    let built = OnceCell::new();
+    let out_dir = || built.get_or_init(|| out_dir(root, program)).as_ref().ok().cloned();
+    // Any build may turn a feature on, so no `#[cfg]` rules a function out.
+    let package = Package::load_with_generated(root, &|_| None, &out_dir);
+    built.into_inner().transpose().map(|_| package)
+}
+
+/// The `OUT_DIR` of the package at `root` in a build of `program`, with its files up to date.
+fn out_dir(root: &Path, program: &Path) -> Result<PathBuf> {
     let manifest = root.join("Cargo.toml").canonicalize()?;
-    #[allow(clippy::disallowed_methods, reason = "this is Cargo's variable, and no setting")]
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut cargo = cargo();
     // This build must neither tune nor need a cache.
-    cargo.args(["check", "--message-format", "json-render-diagnostics"]).env("TUNE_MODE", "defaults").current_dir(root);
+    cargo
+        .args(["check", "--message-format", "json-render-diagnostics"])
+        .env("TUNE_MODE", "defaults")
+        .current_dir(program);
     let output = cargo.output().context(
         "a function has a `generated(..)` file, which takes Cargo and a Rust toolchain to make\n\
          help: install Rust here, or commit the file and name it by its path",

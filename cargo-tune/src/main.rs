@@ -2,7 +2,9 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests write their own inputs"))]
 
+mod cargo_config;
 mod commands;
+mod dependencies;
 mod diagnostics;
 mod formats;
 mod generated;
@@ -33,6 +35,7 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     Init(commands::init::Args),
+    Record(commands::record::Args),
     Check(commands::check::Args),
     Verify(commands::verify::Args),
     Bench(commands::bench::Args),
@@ -72,6 +75,7 @@ fn run(Cli { command, tune, selection, .. }: Cli) -> anyhow::Result<()> {
     let Some(command) = command else { return commands::tune::run(&tune, &selection) };
     anyhow::ensure!(tune == Default::default(), "the flags before the command are for tuning; put its own after it");
     match command {
+        Command::Record(args) => commands::record::run(&args, &selection),
         Command::Check(args) => commands::check::run(&args, &selection),
         Command::Verify(args) => commands::verify::run(&args, &selection),
         Command::Bench(args) => commands::bench::run(&args, &selection),

@@ -75,10 +75,10 @@ pub(crate) fn size_by_size(all: Vec<Measured>) -> Vec<Measured> {
 }
 
 impl Filter {
-    pub(crate) fn gather(&self, selection: &Selection) -> Result<Vec<Measured>> {
+    pub(crate) fn gather(&self, selection: &Selection, with_dependencies: bool) -> Result<Vec<Measured>> {
         let (project, mut all) = (Project::load(selection, &self.functions)?, Vec::new());
         let home = Environment::UNWATCHED.home();
-        for tunable in project.functions() {
+        for tunable in project.functions().filter(|tunable| with_dependencies || tunable.dependency.is_none()) {
             all.extend(of_function(tunable, &home)?);
         }
         if all.is_empty() {

@@ -50,6 +50,12 @@ pub(crate) fn configure(args: &Args) {
     }
 }
 
+/// The flags that have Cargo say as much as this command does, and in its colours.
+pub(crate) fn cargo_flags() -> impl Iterator<Item = &'static str> {
+    let color = if console::colors_enabled_stderr() { "--color=always" } else { "--color=never" };
+    [is_quiet().then_some("--quiet"), is_verbose().then_some("--verbose"), Some(color)].into_iter().flatten()
+}
+
 pub(crate) fn is_quiet() -> bool {
     IS_QUIET.load(Ordering::Relaxed)
 }

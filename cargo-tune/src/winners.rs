@@ -14,6 +14,8 @@ const BEFORE: usize = 4;
 /// One entry's winner.
 pub(crate) struct Winner {
     pub(crate) function: String,
+    /// The function's package, if these are a program's results for a dependency.
+    pub(crate) dependency: Option<String>,
     pub(crate) device: Device,
     pub(crate) entry: Entry,
     pub(crate) summary: Summary,
@@ -40,6 +42,7 @@ pub(crate) fn of_cache(tunable: Option<&Tunable>, cache: &[Results]) -> Vec<Winn
         }
         Winner {
             function: tunable.map_or(&*results.function, Tunable::name).into(),
+            dependency: tunable.and_then(|tunable| tunable.dependency.clone()),
             device: results.device.clone(),
             entry: entry.clone(),
             summary,
@@ -63,8 +66,11 @@ pub(crate) fn object(text: &str) -> Map<String, Value> {
 }
 
 pub(crate) fn json(winners: &[Winner]) -> Value {
-    let with_regions = |Winner { function, device, entry, summary, is_fresh, .. }: &Winner| {
+    let with_regions = |Winner { function, dependency, device, entry, summary, is_fresh, .. }: &Winner| {
         let mut json = summary_json(function, device, summary, *is_fresh);
+        if let Some(dependency) = dependency {
+            json["package"] = dependency.as_str().into();
+        }
         let region = |Region { bounds, params }: &Region| {
             let sizes =
                 entry.axes.iter().cloned().zip(bounds.iter().map(|bounds| json!([bounds.start(), bounds.end()])));
@@ -91,6 +97,11 @@ pub(crate) fn summary_json(function: &str, device: &Device, summary: &Summary, i
     })
 }
 
+/// A function's `label`, after the name of its package if that is a `dependency`.
+pub(crate) fn in_package(dependency: &Option<String>, label: String) -> String {
+    dependency.as_ref().map_or(label.clone(), |package| format!("{package}::{label}"))
+}
+
 /// Whether an entry has more to say than one winner.
 fn has_several_winners(entry: &Entry) -> bool {
     entry.regions.len() > 1 || entry.regions[0].params.len() > 1
@@ -108,10 +119,16 @@ fn winner_cell(Winner { entry, summary, .. }: &Winner) -> String {
 /// The regions of the ranges that have several winners, as a table to follow that of the winners.
 fn regions(winners: &[Winner]) -> String {
     let mut rows = Vec::new();
-    for Winner { function, device, entry, .. } in winners.iter().filter(|it| has_several_winners(&it.entry)) {
+    for Winner { function, dependency, device, entry, .. } in winners.iter().filter(|it| has_several_winners(&it.entry))
+    {
         for region in &entry.regions {
             let winners = region.params.join(", else ");
-            rows.push(vec![label(function, &entry.types), device.id(), entry.on_axes(&region.bounds), winners]);
+            rows.push(vec![
+                in_package(dependency, label(function, &entry.types)),
+                device.id(),
+                entry.on_axes(&region.bounds),
+                winners,
+            ]);
         }
     }
     if rows.is_empty() {
@@ -124,10 +141,10 @@ fn regions(winners: &[Winner]) -> String {
 pub(crate) fn table(winners: &[Winner]) -> String {
     let has_before = winners.iter().any(|winner| winner.before_ns.is_some());
     let row = |winner: &Winner| {
-        let Winner { function, device, entry, summary, is_fresh, unmeasured, before_ns } = winner;
+        let Winner { function, dependency, device, entry, summary, is_fresh, unmeasured, before_ns } = winner;
         let speed_up = |default| format!("{:.2}x", default as f64 / summary.time_ns.max(1) as f64);
         let mut cells = vec![
-            label(function, &entry.types) + if *is_fresh { "" } else { " (stale)" },
+            in_package(dependency, label(function, &entry.types)) + if *is_fresh { "" } else { " (stale)" },
             device.id(),
             entry.workload.clone() + &unmeasured.first().map(|sizes| format!(" (not at {sizes})")).unwrap_or_default(),
             shell::time(summary.time_ns),

@@ -21,6 +21,8 @@ pub enum Variable {
     Log,
     /// The folder in which a program saves its launches' arguments.
     Capture,
+    /// Set by `cargo tune record` for the build and the program: the folder in which that writes its launches.
+    Record,
     /// Set by the tuner in the processes that it starts as workers, to say how they reach it.
     Worker,
     /// Set by the build script for the macros, if the package renames `tune-runtime`: the name that it has there.
@@ -38,15 +40,15 @@ impl Variable {
             Self::Timeout => "TUNE_TIMEOUT",
             Self::Log => "TUNE_LOG",
             Self::Capture => "TUNE_CAPTURE",
+            Self::Record => "TUNE_RECORD",
             Self::Worker => "TUNE_WORKER",
             Self::RuntimeName => "TUNE_RUNTIME_NAME",
         }
     }
 
     /// Its value. An empty one counts as unset.
-    #[allow(clippy::disallowed_methods)]
     pub fn value(self) -> Option<OsString> {
-        std::env::var_os(self.name()).filter(|value| !value.is_empty())
+        value_of(self.name())
     }
 
     /// Its value as text, without the spaces around it.
@@ -58,6 +60,18 @@ impl Variable {
     pub fn seconds(self) -> Result<Option<Duration>, NotSeconds> {
         self.text().map(|text| parse_seconds(self.name(), &text)).transpose()
     }
+}
+
+/// The value of the variable with this name. An empty one counts as unset.
+#[allow(clippy::disallowed_methods)]
+pub fn value_of(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The variables that each name the folder of a program, for its dependencies' build scripts: `TUNE_PROGRAM`,
+/// `TUNE_PROGRAM_2` and so on. Cargo watches a variable only by its name, so they count up to the first that is unset.
+pub fn program_variables() -> impl Iterator<Item = String> {
+    (1..).map(|number| if number == 1 { "TUNE_PROGRAM".into() } else { format!("TUNE_PROGRAM_{number}") })
 }
 
 /// Reads a number of seconds from the variable or setting called `name`.

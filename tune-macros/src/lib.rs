@@ -15,6 +15,8 @@ mod runtime_name;
 mod wrapper;
 
 use proc_macro::TokenStream;
+use tune_spec::items::{self, Answers};
+use tune_spec::parse::{Parsed, parse_in_package, parse_recorded};
 
 /// Makes a launch function whose constants are tuned when the crate is built.
 ///
@@ -37,16 +39,29 @@ use proc_macro::TokenStream;
 pub fn tunable(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let mut output = proc_macro2::TokenStream::new();
     let (attribute, item) = (attribute.into(), proc_macro2::TokenStream::from(item));
-    #[allow(clippy::disallowed_methods, reason = "the build script sets it, for this macro alone")]
-    let answers = std::env::var(tune_spec::items::variable(&attribute, &item)).unwrap_or_default();
-    let mut answers = tune_spec::items::Answers::from_text(&answers);
-    match tune_spec::parse::parse_in_package(attribute, item.clone(), &mut answers, |_| Vec::new()) {
+    let mut answers = Answers::from_text(&from_build(&items::variable(&attribute, &item)).unwrap_or_default());
+    match parse_in_package(attribute, item.clone(), &mut answers, |_| Vec::new()).and_then(with_recorded) {
         Ok(parsed) => output.extend(
             [wrapper::function(&parsed), module::module(&parsed), claims::claims(&parsed)].map(runtime_name::applied),
         ),
         Err(errors) => output.extend([errors.into_compile_error(), wrapper::placeholder(item)]),
     }
     output.into()
+}
+
+#[allow(clippy::disallowed_methods, reason = "the build script sets these variables, for this macro alone")]
+fn from_build(variable: &str) -> Option<String> {
+    std::env::var(variable).ok()
+}
+
+/// Adds the workloads that the build script has taken from recordings.
+fn with_recorded(mut parsed: Parsed) -> syn::Result<Parsed> {
+    let texts = from_build(&parsed.function.recorded_variable());
+    for text in texts.iter().flat_map(|texts| tune_spec::recorded::split(texts)) {
+        let workloads = parse_recorded(&parsed.function, text)?;
+        parsed.function.add_recorded(workloads);
+    }
+    Ok(parsed)
 }
 
 /// Lets a `#[repr(C)]` struct of numbers, arrays and such structs be held in a buffer or passed to a kernel by value.

@@ -301,7 +301,9 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
     let capture = crate::capture::capture(function, queue, names, &launched);
     let (reads, writes) = (order(false), order(true));
     let packed = crate::packed::items(function, &bounds, &quote!(#(#values: #types),*), &quote!(&#call));
-    let [params, result] = ["params", "result"].map(|name| Ident::new(name, Span::mixed_site()));
+    let argument_count = function.args.len();
+    let [params, scalars, all_views, result] =
+        ["params", "scalars", "views", "result"].map(|name| Ident::new(name, Span::mixed_site()));
     let (safety, safety_doc) = match function.is_unsafe {
         true => (quote!(unsafe), format!("# Safety\nAs for `{}`.", function.ident)),
         false => Default::default(),
@@ -314,8 +316,18 @@ fn entry_points(parsed: &Parsed) -> TokenStream {
             #set_offsets
             #(#writes)*
             #capture
+            let (#scalars, #all_views) = ([#(#bits,)* #(#offset_bits),*], [#(#views),*]);
             // SAFETY: the buffers are borrowed as the signature says, and the caller vouches for the plan.
-            let #result = unsafe { __tune::launch(#queue, #launched, #params, &[#(#bits,)* #(#offset_bits),*], [#(#views),*]) };
+            let #result = unsafe {
+                if const { TUNING.root_if_recorded.is_empty() } {
+                    __tune::launch(#queue, #launched, #params, &#scalars, #all_views)
+                } else {
+                    __tune::launch_and_record(
+                        __tune::Recorded { root: TUNING.root_if_recorded, arguments: #argument_count },
+                        #queue, #launched, #params, &#scalars, #all_views,
+                    )
+                }
+            };
             #(#reads)*
             #(#writes)*
             #result

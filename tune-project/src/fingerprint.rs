@@ -396,5 +396,8 @@ impl<'a> Encoder<'a> {
         for (name, files) in [("files", &workload.files), ("expected", &workload.expected)] {
             self.list(name, files, |this, (arg, path)| _ = this.word(arg).word(&instance.data[path].digest));
         }
+        for arg in &workload.uncached {
+            self.word("uncached").word(arg);
+        }
     }
 }

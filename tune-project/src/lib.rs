@@ -20,6 +20,7 @@ mod npy_header;
 pub mod package;
 #[cfg(feature = "tuner")]
 pub mod problem;
+pub mod program;
 pub mod scan;
 pub mod settings;
 mod source;

@@ -4,24 +4,33 @@ use std::path::Path;
 use toml::de::{DeTable, DeValue};
 
 const RUNTIME: &str = "tune-runtime";
-const SECTIONS: [&str; 3] = ["dependencies", "dev-dependencies", "dev_dependencies"];
 
 /// The name by which the code of the package at `root` knows `tune-runtime`, if its manifest renames that.
 pub fn renamed_runtime(root: &Path) -> Option<String> {
+    let name = name_of(root, RUNTIME, &["dependencies", "dev-dependencies", "dev_dependencies"])?;
+    (name != RUNTIME).then(|| name.replace('-', "_"))
+}
+
+/// Whether the build script of the package at `root` has `tune-build`.
+pub fn has_build_crate(root: &Path) -> bool {
+    name_of(root, "tune-build", &["build-dependencies", "build_dependencies"]).is_some()
+}
+
+/// The key that a `package` has in one of the manifest's `sections`.
+fn name_of(root: &Path, package: &str, sections: &[&str]) -> Option<String> {
     let text = read(root)?;
     let manifest = parsed(&text)?;
     let targets = entries(&manifest, "target").map(|(_, target)| target);
     let scopes = [&manifest].into_iter().chain(targets);
-    let mut dependencies = scopes.flat_map(|scope| SECTIONS.into_iter().flat_map(|section| entries(scope, section)));
-    let is_runtime = |(name, dependency): &(&str, &DeValue)| {
-        let package = match dependency.get("workspace") {
+    let mut dependencies = scopes.flat_map(|scope| sections.iter().flat_map(|section| entries(scope, section)));
+    let is_package = |(name, dependency): &(&str, &DeValue)| {
+        let renamed = match dependency.get("workspace") {
             Some(_) => inherited(root, &["dependencies", name, "package"]),
             None => text_at(dependency, &["package"]),
         };
-        package.as_deref().unwrap_or(name) == RUNTIME
+        renamed.as_deref().unwrap_or(name) == package
     };
-    let (name, _) = dependencies.find(is_runtime)?;
-    (name != RUNTIME).then(|| name.replace('-', "_"))
+    dependencies.find(is_package).map(|(name, _)| name.to_owned())
 }
 
 /// A field of `[package]` that is text, be it written there or inherited.

@@ -1,13 +1,16 @@
 //! A package's launch functions, each with its sources loaded and its fingerprints taken.
 
 use crate::cache::entry::Entry;
+use crate::cache::layout::FOLDER;
 use crate::cache::record::{Device, Results};
 use crate::cache::sizes;
 use crate::host::Lookup;
 use crate::instance::Instance;
 use crate::mistake::Mistake;
+use crate::program::calls::Call;
 use crate::scan::{self, Found, Occurrence, Scanned};
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use tune_source::Files;
 use tune_spec::cfg::Settings;
@@ -15,9 +18,20 @@ use tune_spec::function::{Function, Site};
 use tune_spec::parse::Ignored;
 
 /// What a package has to tune.
+#[derive(Clone, Default)]
 pub struct Package {
     /// The folder of its manifest.
     pub root: PathBuf,
+    /// The folder that commands keep its results in.
+    pub cache: PathBuf,
+    /// The folders in which programs keep results for it, which a build takes too.
+    pub program_caches: Vec<PathBuf>,
+    /// Its name, if it is [seen as a program's dependency](Self::for_program).
+    pub dependency: Option<String>,
+    /// The recorded calls that it has been given.
+    pub calls: Vec<Call>,
+    /// Those among them that fit no function.
+    pub unfit: Vec<Unfit>,
     /// In the order of their names.
     pub functions: Vec<Tunable>,
     /// The files, from there, that are not valid Rust or have a function that does not parse.
@@ -30,10 +44,32 @@ pub struct Package {
     pub generated: Option<PathBuf>,
 }
 
+/// A recorded call that gives no workload.
+#[derive(Clone)]
+pub struct Unfit {
+    /// The call.
+    pub call: Call,
+    /// Why not.
+    pub why: String,
+    /// Whether all the package's functions could be read, so that none of them takes it.
+    pub is_sure: bool,
+}
+
 /// A launch function.
+#[derive(Clone)]
 pub struct Tunable {
-    /// Its parsed form.
+    /// Its parsed form, with the recorded workloads of all its types. Each instance has those that it is tuned for.
     pub function: Function,
+    /// The texts of those workloads.
+    pub recorded: Vec<String>,
+    /// The variable that hands them to the macro. It stands for the function as it is written.
+    pub recorded_variable: String,
+    /// Its package's [`cache`](Package::cache).
+    pub cache: PathBuf,
+    /// All the folders that have results for it: those of programs, and last its package's own.
+    pub caches: Vec<PathBuf>,
+    /// Its package's [`dependency`](Package::dependency).
+    pub dependency: Option<String>,
     /// The folder of its package's manifest.
     pub root: PathBuf,
     /// The file that it is in, from there.
@@ -47,6 +83,7 @@ pub struct Tunable {
 }
 
 /// An instance with its fingerprints, which take too long to work out at every use.
+#[derive(Clone)]
 pub struct Fingerprinted {
     /// The instance.
     pub instance: Instance,
@@ -58,6 +95,8 @@ pub struct Fingerprinted {
     pub kernels_of_same_source: Vec<String>,
     /// The fingerprint of what counts as right.
     pub criteria: String,
+    /// Its recorded calls' part of a program's time, from 0 to 1.
+    pub share: f64,
 }
 
 /// What a fresh entry is for.
@@ -113,8 +152,14 @@ impl Package {
         parsed.sort_by(|a, b| a.function.name.cmp(&b.function.name));
         let mut files = Files::new(root);
         files.generated = parsed.iter().any(|one| one.function.uses_generated).then(out_dir).flatten();
+        let cache = root.join(FOLDER);
         let load = |one: &Parsed| Tunable {
             function: one.function.clone(),
+            recorded: Vec::new(),
+            recorded_variable: one.function.recorded_variable(),
+            cache: cache.clone(),
+            caches: vec![cache.clone()],
+            dependency: None,
             root: root.to_owned(),
             file: one.file.clone(),
             is_off: one.is_off,
@@ -123,7 +168,8 @@ impl Package {
         };
         let functions = parsed.iter().map(load).collect();
         watched.append(&mut files.seen);
-        Self { root: root.to_owned(), functions, unparsed, answers: all_answers, watched, generated: files.generated }
+        let (root, answers, generated) = (root.to_owned(), all_answers, files.generated);
+        Self { root, cache, functions, unparsed, answers, watched, generated, ..Self::default() }
     }
 }
 
@@ -147,6 +193,7 @@ fn load_instances(
             kernel: kernel.clone(),
             kernels_of_same_source: of_same_source.map(|(_, kernel)| kernel.clone()).collect(),
             criteria: instance.criteria_fingerprint(),
+            share: 0.0,
         }
     };
     Ok(instances.iter().zip(&kernels).map(fingerprinted).collect())
@@ -178,6 +225,18 @@ fn find_reference<'a>(one: &Parsed, all: &'a [Parsed]) -> Result<Option<&'a Func
         _ => format!("several functions are called `{name}`\nhelp: give the reference a name of its own"),
     };
     Err(Mistake { site: Site::Reference, message })
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { call: Call { package, function, types, workload, .. }, why, .. } = self;
+        let of = package.as_ref().map(|package| format!(" in `{}`", package.name)).unwrap_or_default();
+        let (name, workload) = (label(function, types), tune_spec::recorded::one_line(workload));
+        write!(
+            f,
+            "the recorded call of `{name}`{of} with `{workload}` no longer fits: {why}\nhelp: run `cargo tune record`"
+        )
+    }
 }
 
 impl Tunable {

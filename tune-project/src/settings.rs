@@ -1,8 +1,9 @@
 //! The settings that users give through the environment. Both front ends read them here.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
-use tune_core::variables::{NotSeconds, Variable};
+use tune_core::variables::{NotSeconds, Variable, program_variables, value_of};
 
 /// Where a build's constants come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +71,20 @@ impl Environment {
             .into_iter()
             .for_each(self.on_use);
         self.used(Variable::Device).text()
+    }
+
+    /// Whether `TUNE_RECORD` is set.
+    pub fn is_recording(self) -> bool {
+        self.used(Variable::Record).value().is_some()
+    }
+
+    /// The folders that `TUNE_PROGRAM` and those after it name.
+    pub fn programs(self) -> Vec<PathBuf> {
+        program_variables()
+            .inspect(|name| (self.on_use)(name))
+            .map_while(|name| value_of(&name))
+            .map(Into::into)
+            .collect()
     }
 
     /// `TUNE_HOME`, or else the journal's usual folder.

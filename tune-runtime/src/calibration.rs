@@ -90,10 +90,28 @@ impl Calibration {
 
     /// Calls `enqueue`, waits, and gives the time that its work took, by the clock that this calibration chose.
     pub fn time(self, stream: &dyn Stream, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        self.time_by(stream, enqueue, |stream, enqueue| stream.time(enqueue))
+    }
+
+    /// The same without the pauses between the commands, where the clock can tell those.
+    pub(crate) fn time_commands(
+        self,
+        stream: &dyn Stream,
+        enqueue: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Duration> {
+        self.time_by(stream, enqueue, |stream, enqueue| stream.time_commands(enqueue))
+    }
+
+    fn time_by(
+        self,
+        stream: &dyn Stream,
+        enqueue: &mut dyn FnMut() -> Result<()>,
+        events: impl FnOnce(&dyn Stream, &mut dyn FnMut() -> Result<()>) -> Result<Duration>,
+    ) -> Result<Duration> {
         match self {
-            Self::Events => stream.time(enqueue),
+            Self::Events => events(stream, enqueue),
             Self::ScaledEvents { tick_ns } => {
-                let seconds = stream.time(enqueue)?.as_secs_f64() * tick_ns;
+                let seconds = events(stream, enqueue)?.as_secs_f64() * tick_ns;
                 Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default())
             }
             Self::Host => {

@@ -116,6 +116,7 @@ pub mod __private {
     pub use crate::launch::entry::launch;
     pub use crate::launch::packed::packed_len;
     pub use crate::launch::pass::{Launch, Pass, Stop};
+    pub use crate::launch::record::{Recorded, launch_and_record};
     pub use crate::launch::scratch::Named;
     pub use crate::launch::table::*;
     pub use crate::pixel::Format;

@@ -48,6 +48,8 @@ pub struct Function {
     pub requires: Vec<Expr>,
     /// The cases to tune for.
     pub workloads: Vec<Workload>,
+    /// Workloads that are [not tuned here](Self::narrowed), though the default and the generated code allow for them.
+    pub set_aside: Vec<Workload>,
     /// What makes two calls alike.
     pub key: Vec<Expr>,
     /// What tells apart the workloads that have the same key.
@@ -308,6 +310,22 @@ pub struct Workload {
     pub files: Vec<(usize, String)>,
     /// `.npy` files that hold the right results, by argument.
     pub expected: Vec<(usize, String)>,
+    /// The buffers, by argument, that are timed as if they were `#[uncached]`.
+    pub uncached: Vec<usize>,
+    /// Who asks for it.
+    pub origin: Origin,
+}
+
+/// Where a workload is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// In the attribute.
+    #[default]
+    Attribute,
+    /// In a program's `tuning/calls.toml`.
+    Recording,
+    /// In both.
+    Both,
 }
 
 impl Workload {

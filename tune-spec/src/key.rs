@@ -29,6 +29,7 @@ impl Function {
     /// files are not among them: those choose one winner together.
     pub fn unbreakable_ties(&self) -> Vec<Tie> {
         let mut ties = self.ties();
+        ties.retain(|tie| !self.workloads[tie.later].is_recorded());
         ties.retain(|tie| !(0..self.args.len()).any(|arg| self.differ_in(tie, arg)) && self.is_covered(tie));
         ties.dedup_by_key(|tie| tie.later);
         ties

@@ -23,6 +23,7 @@ pub mod picker;
 pub mod plan;
 pub mod range;
 mod reach;
+pub mod recorded;
 pub mod shape;
 mod show;
 pub mod types;

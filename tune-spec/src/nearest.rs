@@ -2,7 +2,7 @@
 
 use crate::eval::{Env, Properties};
 use crate::expr::Expr;
-use crate::function::Function;
+use crate::function::{Function, Origin, Workload};
 use std::fmt;
 use tune_core::Number;
 use tune_core::tuning::{Config, Param, Value};
@@ -42,9 +42,11 @@ impl fmt::Display for Empty {
 impl std::error::Error for Empty {}
 
 impl Function {
-    /// The configuration that runs where nothing was tuned. It suits every workload if any configuration does.
+    /// The configuration that runs where nothing was tuned. It suits all the attribute's workloads if any
+    /// configuration does. Recorded ones play no part, or a program would change what its dependency takes as right.
     pub fn default_config(&self, instance: &[Number]) -> Result<Config, Empty> {
-        let launches: Vec<_> = self.workloads.iter().map(|workload| self.arguments(workload, instance)).collect();
+        let declared = self.workloads.iter().chain(&self.set_aside).filter(|it| it.origin != Origin::Recording);
+        let launches: Vec<_> = declared.map(|workload| self.arguments(workload, instance)).collect();
         let anywhere = self.nearest_valid(&Known { instance, ..Known::default() })?;
         let keeps_explicit = |config: &Config| {
             self.params.iter().enumerate().all(|(at, param)| param.default.is_none() || config.0[at] == anywhere.0[at])
@@ -54,6 +56,15 @@ impl Function {
         }
         let known = Known { launches: &launches, instance, device: None };
         Ok(Walk::new(self, &known, self.requires.len()).run().ok().filter(keeps_explicit).unwrap_or(anywhere))
+    }
+
+    /// Checks that the requirements on arguments leave a workload something to tune.
+    pub(crate) fn check_some_configuration(&self, workload: &Workload) -> Result<(), Empty> {
+        if !self.requires.iter().any(uses_arguments) {
+            return Ok(());
+        }
+        let instance = &self.instances()[0];
+        self.nearest_valid(&Known { launches: &[self.arguments(workload, instance)], instance, device: None }).map(drop)
     }
 
     /// The configuration nearest to the default that meets every requirement that `known` can decide.

@@ -58,11 +58,18 @@ impl Function {
         (!conditions.is_empty()).then(|| conditions.join(", "))
     }
 
+    /// The names in a workload's `uncached`, if it has any.
+    fn show_uncached(&self, workload: &Workload, separator: &str) -> Option<String> {
+        let names = Vec::from_iter(workload.uncached.iter().map(|arg| self.args[*arg].name.as_str()));
+        (!names.is_empty()).then(|| names.join(separator))
+    }
+
     /// A workload as the attribute writes it, without what it expects.
     pub fn show_workload(&self, workload: &Workload) -> String {
         let mut parts = vec![self.show_scalars(&workload.values, &|arg| self.show_scalar(workload, arg))];
         parts.extend(workload.files.iter().map(|(arg, path)| format!("{} = {path:?}", self.args[*arg].name)));
         parts.extend(self.show_bounding(workload).map(|conditions| format!("within({conditions})")));
+        parts.extend(self.show_uncached(workload, ", ").map(|names| format!("uncached({names})")));
         parts.retain(|part| !part.is_empty());
         format!("workload({})", parts.join(", "))
     }
@@ -79,7 +86,8 @@ impl Function {
         };
         let parts = self.args.iter().zip(&workload.values).enumerate().filter_map(part);
         let within = self.show_bounding(workload).map(|conditions| format!("within={}", quoted(conditions)));
-        parts.chain(within).collect::<Vec<_>>().join(" ")
+        let uncached = self.show_uncached(workload, ",").map(|names| format!("uncached={names}"));
+        parts.chain(within).chain(uncached).collect::<Vec<_>>().join(" ")
     }
 
     fn show_within(&self, expr: &Expr, outer: u8) -> String {

@@ -2,13 +2,18 @@
 
 use crate::eval::Env;
 use crate::expr::Expr;
-use crate::function::{ArgKind, Function, Workload};
+use crate::function::{ArgKind, Function, Origin, Workload};
 use crate::range::{Derived, corners};
 use std::ops::RangeInclusive;
 use tune_core::Number;
 use tune_core::tuning::Value;
 
 impl Workload {
+    /// Whether a program was seen to make this call.
+    pub fn is_recorded(&self) -> bool {
+        self.origin != Origin::Attribute
+    }
+
     /// Whether it is a range in which the argument at this position varies.
     pub fn varies(&self, arg: usize) -> bool {
         self.range.as_ref().is_some_and(|range| range.varies(arg))
@@ -25,7 +30,7 @@ impl Function {
             let is_too_large = matches!(value, Value::Large(_)) && self.size_args().contains(arg);
             values[*arg] = self.workload_value(*arg, value).ok().filter(|_| !is_too_large)?;
         }
-        Some(Workload { values, ..Workload::default() })
+        Some(Workload { values, uncached: workload.uncached.clone(), ..Workload::default() })
     }
 
     /// `value` as a workload keeps it for a scalar argument, or else the name of a type of that which cannot hold it.
@@ -52,7 +57,8 @@ impl Function {
 
     /// The positions of the arguments that are an axis in any workload, in order.
     pub fn axis_args(&self) -> Vec<usize> {
-        let axes = || self.workloads.iter().flat_map(|workload| &workload.range).flat_map(|range| &range.axes);
+        let all = || self.workloads.iter().chain(&self.set_aside);
+        let axes = || all().flat_map(|workload| &workload.range).flat_map(|range| &range.axes);
         (0..self.args.len()).filter(|arg| axes().any(|axis| axis.arg == *arg)).collect()
     }
 

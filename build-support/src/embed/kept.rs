@@ -11,6 +11,7 @@ use tune_project::cache::FunctionResults;
 use tune_project::cache::binary_file::{BinaryFile, Damage, Packed};
 use tune_project::cache::record::Device;
 use tune_project::choice::Table;
+use tune_project::package::Package;
 use tune_source::digest;
 
 /// The runtime's `Fit` for a driver's binary, as Rust.
@@ -27,16 +28,34 @@ pub struct KeptBinaries<'a> {
 }
 
 impl<'a> KeptBinaries<'a> {
-    /// The binaries in the package at `root` that were compiled from today's sources, for the devices that a build `takes`.
+    /// The binaries for a package that were compiled from today's sources, for the devices that a build `takes`.
     pub fn read(
-        root: &Path,
+        package: &Package,
         functions: &[FunctionResults<'a>],
         takes: impl Fn(&Device) -> bool,
         folder: &BinaryFolder,
     ) -> Result<Self, Error> {
-        let (kept, mut this) = (Kept::read(root, BinaryFile::read), Self::default());
+        let mut this = Self::default();
+        for cache in package.program_caches.iter().chain([&package.cache]) {
+            this.add_all(&Kept::read(cache, BinaryFile::read), &package.root, functions, &takes, folder)?;
+        }
+        // Each cache keeps binaries for its own rows alone, and `cargo tune check` holds it to those.
+        if !package.program_caches.is_empty() {
+            this.lacking.clear();
+        }
+        Ok(this)
+    }
+
+    fn add_all(
+        &mut self,
+        kept: &Kept,
+        root: &Path,
+        functions: &[FunctionResults<'a>],
+        takes: impl Fn(&Device) -> bool,
+        folder: &BinaryFolder,
+    ) -> Result<(), Error> {
         if kept.files.is_empty() {
-            return Ok(this);
+            return Ok(());
         }
         let shown = |path: &Path| path.strip_prefix(root).unwrap_or(path).display().to_string();
         let warn = |path: &Path, why: &str| cargo::warn(&format!("{} {why}", shown(path)));
@@ -59,7 +78,7 @@ impl<'a> KeptBinaries<'a> {
                 let of_instance = |one| (one, wanted(&Table::new(one, results), device));
                 let all = Vec::from_iter(tunable.instances_on(device).map(of_instance));
                 if Shortfall::of(tunable, found.map(|(_, file)| file), all.iter().flat_map(|(_, it)| it)).missing > 0 {
-                    this.lacking.entry(device.id()).or_default().push(format!("`{}`", tunable.name()));
+                    self.lacking.entry(device.id()).or_default().push(format!("`{}`", tunable.name()));
                 }
                 let Some((path, file)) = found else { continue };
                 let all = all.iter().flat_map(|(one, wanted)| wanted.iter().map(|it| (&one.instance, it)));
@@ -70,7 +89,7 @@ impl<'a> KeptBinaries<'a> {
                     match unpacked? {
                         Compiled::Sealed(sealed) => wanted.programs.iter().cloned().for_each(|(config, variant)| {
                             let (fit, sealed) = (fit(&file.device), sealed.clone());
-                            this.add(Binary { instance, config, variant, fit, sealed });
+                            self.add(Binary { instance, config, variant, fit, sealed });
                         }),
                         Compiled::Failed(why) => {
                             warn(path, &why);
@@ -80,7 +99,7 @@ impl<'a> KeptBinaries<'a> {
                 }
             }
         }
-        Ok(this)
+        Ok(())
     }
 
     /// Two devices that differ only in their compute units load the same binary.

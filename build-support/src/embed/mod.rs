@@ -20,6 +20,7 @@ use std::path::Path;
 use tune_core::{Backend, Precompiler};
 use tune_project::cache::FunctionResults;
 use tune_project::choice::rank;
+use tune_project::package::Package;
 
 /// Whether the program's `tune-runtime` has a back end, as its build script says. Only a direct dependent is told.
 fn runtime_has(backend: Backend) -> Option<bool> {
@@ -32,16 +33,17 @@ pub fn is_left_out(backend: Backend) -> bool {
 }
 
 /// The binaries for all tables, best first, and the launches that they show to be mistakes.
-/// A driver's are those that the package keeps, if `kept_in` is its root. More need a device, and so are made only if
+/// A driver's are those that are `kept_in` the package and in the programs that have tuned it. More need a device, and so are made only if
 /// `may_open_device`.
 pub fn binaries<'a>(
     functions: &[FunctionResults<'a>],
-    kept_in: Option<&Path>,
+    kept_in: Option<&Package>,
     may_open_device: bool,
     out: &Path,
 ) -> Result<Embedded<'a>, Error> {
     let folder = BinaryFolder::new(out);
-    let read = |root| KeptBinaries::read(root, functions, |device| runtime_has(device.backend) != Some(false), &folder);
+    let read =
+        |package| KeptBinaries::read(package, functions, |device| runtime_has(device.backend) != Some(false), &folder);
     let kept = kept_in.map(read).transpose()?.unwrap_or_default();
     // A build with a device compiles the winners itself, and would otherwise warn after every edit.
     if !may_open_device {

@@ -1,5 +1,6 @@
 //! `cargo tune init`. It only ever adds.
 
+use crate::cargo_config::saved_like;
 use crate::project::shown;
 use crate::shell;
 use crate::workspace::Selection;
@@ -110,13 +111,6 @@ fn name_of<'a>(manifest: &'a DocumentMut, inheritable: &toml::Table, section: &s
 /// The package that the workspace's dependency `key` stands for.
 fn inherited_package<'a>(inheritable: &'a toml::Table, key: &'a str) -> &'a str {
     inheritable.get(key).and_then(|dependency| dependency.get("package")?.as_str()).unwrap_or(key)
-}
-
-/// Puts back the byte order mark and the line endings that editing drops.
-fn saved_like(original: &str, edited: &str) -> String {
-    let mark = if original.starts_with('\u{feff}') && !edited.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let ending = if original.contains("\r\n") { "\r\n" } else { "\n" };
-    edited.lines().fold(mark.to_owned(), |text, line| text + line + ending)
 }
 
 /// Writes a file unless there is one, and says whether it did.

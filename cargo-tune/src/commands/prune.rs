@@ -4,6 +4,8 @@ use crate::project::{FoundCache, Project, read_cache, shown};
 use crate::shell;
 use crate::workspace::Selection;
 use anyhow::Result;
+use std::collections::BTreeMap;
+use std::path::Path;
 use tune_project::binaries::update::{self, wanted_by};
 use tune_project::binaries::{Kept, KeptFile};
 use tune_project::cache::binary_file::BinaryFile;
@@ -11,8 +13,9 @@ use tune_project::cache::prune::Pruned;
 use tune_project::cache::{self, shard_file};
 use tune_project::files;
 use tune_project::package::Package;
+use tune_project::program::calls::{self, Call};
 
-/// Drop stale entries, shards and binaries, the faults of kernels that have changed, and the results of functions that no longer exist
+/// Drop stale entries, shards and binaries, the faults of kernels that have changed, and the results and recorded calls of functions that no longer exist
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The functions to prune [default: all]
@@ -27,7 +30,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
-    let project = Project::load(selection, &args.functions)?;
+    let project = Project::read(selection, &args.functions)?;
+    project.unread.iter().for_each(shell::warn);
     let mut is_untouched = true;
     // Everything is read first, so that an error leaves the cache as it was.
     for FoundCache { tunable, cache } in project.all_caches()? {
@@ -60,12 +64,20 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
         }
     }
     for package in &project.packages {
-        for file in &Kept::read(&package.root, BinaryFile::read).files {
+        for file in &Kept::read(&package.cache, BinaryFile::read).files {
             if let Some(what) = prune_binaries(args, &project, package, file)? {
                 shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, what);
                 is_untouched = false;
             }
         }
+    }
+    for (root, unfit) in unfit_calls(&project).into_iter().filter(|_| args.functions.is_empty()) {
+        if !args.dry_run {
+            calls::write(root, &Vec::from_iter(calls::read(root)?.into_iter().filter(|call| !unfit.contains(&call))))?;
+        }
+        let what = format!("{} from {}", shell::counted(unfit.len(), "call", "calls"), shown(&calls::path(root)));
+        shell::status(if args.dry_run { "Would drop" } else { "Dropped" }, what);
+        is_untouched = false;
     }
     if is_untouched {
         shell::status("Fresh", "nothing is stale");
@@ -73,11 +85,21 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     Ok(())
 }
 
+/// The recorded calls that no function takes, by the folder of the program that has them.
+fn unfit_calls(project: &Project) -> BTreeMap<&Path, Vec<&Call>> {
+    let (mut all, mut program) = (BTreeMap::<_, Vec<_>>::new(), Path::new(""));
+    for package in &project.packages {
+        program = if package.dependency.is_none() { &package.root } else { program };
+        package.unfit.iter().for_each(|unfit| all.entry(program).or_default().push(&unfit.call));
+    }
+    all
+}
+
 /// Drops the binaries that no launch can reach, and says which. A file that is left empty stays, since it is what has
 /// `cargo tune` keep its device's binaries.
 fn prune_binaries(args: &Args, project: &Project, package: &Package, file: &KeptFile) -> Result<Option<String>> {
     let (path, is_unwanted) = (&file.path, args.binaries || project.is_orphan(package, file));
-    let tunable = project.functions().find(|tunable| file.is_of(tunable));
+    let tunable = project.functions_of(package).find(|tunable| file.is_of(tunable));
     match (&file.contents, tunable) {
         (Err(damage), _) if is_unwanted && !damage.is_of_our_file() => {
             shell::warn(format_args!("{} {damage}\nhelp: it may not be tune's, so delete it yourself", shown(path)));

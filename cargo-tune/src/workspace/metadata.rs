@@ -3,7 +3,7 @@
 use super::member::{MANIFEST, Member, Workspace};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use tune_project::program::dependencies::cargo;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -22,9 +22,7 @@ struct Package {
 
 /// The workspace of the manifest in `here`; `None` if there is no Cargo, or it gives no answer.
 pub(super) fn workspace(here: &Path) -> Option<Workspace> {
-    // Cargo names itself in this variable when it runs a subcommand.
-    #[allow(clippy::disallowed_methods)]
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut cargo = cargo();
     // With `--no-deps` it neither fetches nor writes anything. Nor must rustup fetch a toolchain for it.
     cargo.args(["metadata", "--format-version=1", "--no-deps", "--offline"]).env("RUSTUP_AUTO_INSTALL", "0");
     let output = cargo.arg("--manifest-path").arg(here.join(MANIFEST)).output().ok()?;

@@ -11,6 +11,7 @@ pub(crate) use member::Member;
 use anyhow::{Context, Result, bail, ensure};
 use member::{MANIFEST, Workspace};
 use spec::PackageSpec;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Default, clap::Args)]
@@ -39,6 +40,14 @@ impl Selection {
     /// The workspace's root, and all its packages.
     pub(crate) fn whole(&self) -> Result<(PathBuf, Vec<Member>)> {
         self.workspace().map(|workspace| (workspace.root, workspace.members))
+    }
+
+    /// The flags that make the same choice in a command of Cargo's.
+    pub(crate) fn cargo_flags(&self) -> Vec<OsString> {
+        let specs = [("package", &self.package), ("exclude", &self.exclude)].into_iter();
+        let specs = specs.flat_map(|(flag, specs)| specs.iter().map(move |spec| format!("--{flag}={spec}").into()));
+        let manifest = self.manifest_path.iter().flat_map(|path| ["--manifest-path".into(), path.into()]);
+        specs.chain(manifest).chain(self.workspace.then(|| "--workspace".into())).collect()
     }
 
     /// As Cargo sees it. A machine that tunes need not have Cargo, and a copy of the sources need not satisfy it.

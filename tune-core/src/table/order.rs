@@ -1,5 +1,6 @@
 //! The one rule for which configurations a device tries for a call, and in which order: the rows of the most specific
-//! group first, within a group those of the nearest workload first, and last the default.
+//! group first, within a group those of the nearest workload first, and last the default. A group that was tuned only
+//! for a program's recorded calls knows nothing of other sizes, so its workloads compete with those of the next.
 //!
 //! The look-up in the C header that `cargo tune export` writes mirrors this file, and a test holds the two together.
 
@@ -57,6 +58,8 @@ pub struct Order {
     banned: Vec<Option<Banned>>,
     /// The first is the nearest to `key`. The rest are put in order only when a call gets past it.
     workloads: Vec<OrderedWorkload>,
+    /// How many of them are in the first tier.
+    first_tier: usize,
     is_sorted: bool,
     key: Vec<i64>,
     /// `key` on the scale of distances, as of the last time that any were measured.
@@ -72,12 +75,12 @@ pub struct OrderedWorkload {
     pub group: &'static Group,
     /// Its rows.
     pub workload: &'static WorkloadRows,
-    /// The position of its group among those that the device tries.
+    /// Its group's place in the order. Workloads in one tier compete by their distances.
     pub tier: usize,
     /// Its `key` on the scale on which distances are measured.
     pub scaled_key: Vec<(u32, u32)>,
-    /// Its position in the group, which settles ties.
-    position: usize,
+    /// The position of its group among those that the device tries, and its own in the group. They settle ties.
+    position: (usize, usize),
     /// From the key, as of the last sorting.
     distance: u64,
 }
@@ -87,12 +90,13 @@ impl Order {
     pub fn new(choices: Choices, kind: DeviceKind, device: Identity) -> Self {
         let groups: Vec<&Group> = choices.groups.iter().filter(|group| group.scope.covers(kind, device)).collect();
         let bans = groups.first().map_or(choices.bans_elsewhere, |group| &group.bans);
-        let mut workloads = Vec::new();
-        for (tier, &group) in groups.iter().filter(|group| !group.workloads.is_empty()).enumerate() {
-            for (position, workload) in group.workloads.iter().enumerate() {
+        let (mut workloads, mut tier) = (Vec::new(), 0);
+        for (group_position, &group) in groups.iter().enumerate() {
+            for (position, workload) in (0..).map(|at| (group_position, at)).zip(group.workloads) {
                 let scaled_key = workload.key.iter().map(|&(least, most)| (scale(least), scale(most))).collect();
                 workloads.push(OrderedWorkload { group, workload, tier, position, distance: 0, scaled_key });
             }
+            tier += usize::from(group.workloads.iter().any(|workload| !workload.is_recorded));
         }
         let key = vec![0; workloads.first().map_or(0, |first| first.scaled_key.len())];
         let banned = (0..choices.configs.len()).map(|config| bans.of(config)).collect();
@@ -101,6 +105,7 @@ impl Order {
             bans,
             configs: choices.configs,
             banned,
+            first_tier: workloads.iter().filter(|one| one.tier == 0).count(),
             workloads,
             is_sorted: false,
             scaled_key: vec![0; key.len()],
@@ -214,12 +219,11 @@ impl Order {
     }
 
     fn find_nearest(&mut self) {
-        let first_tier = self.workloads[0].group.workloads.len();
-        if first_tier == 1 {
+        if self.first_tier == 1 {
             return self.nearby.fill(i64::MIN..=i64::MAX);
         }
         self.scale_key();
-        let (nearest, [least, next]) = nearest(&self.workloads[..first_tier], &self.scaled_key);
+        let (nearest, [least, next]) = nearest(&self.workloads[..self.first_tier], &self.scaled_key);
         self.workloads.swap(0, nearest);
         // No distance changes by more than the key moves.
         let moved = NEARBY_DISTANCE * (self.key.len() as f64).sqrt();
@@ -244,9 +248,9 @@ impl Order {
 }
 
 impl OrderedWorkload {
-    /// A plain workload comes before a range that it is in.
-    fn tie_rank(&self) -> (bool, usize) {
-        (!self.workload.axes.is_empty(), self.position)
+    /// Within a group a program's own calls come first, and a plain workload comes before a range that it is in.
+    fn tie_rank(&self) -> (usize, bool, bool, usize) {
+        (self.position.0, !self.workload.is_recorded, !self.workload.axes.is_empty(), self.position.1)
     }
 
     #[inline]
@@ -316,7 +320,7 @@ fn a_walk_through_sizes_finds_what_each_call_alone_would() {
         [[(8, 8), (8, 8)], [(9, 9), (700, 700)], [(90, 90), (40, 40)], [(60, 900), (3, 50)], [(500, 500), (500, 500)]];
     let workloads = keys.iter().enumerate().map(|(config, key)| {
         let regions = vec![RegionRows { sizes: None, rows: vec![(config, 0)].leak() }].leak();
-        WorkloadRows { text: "", key: key.to_vec().leak(), unmeasured: None, axes: &[], regions }
+        WorkloadRows { text: "", is_recorded: false, key: key.to_vec().leak(), unmeasured: None, axes: &[], regions }
     });
     let (kind, workloads) = (DeviceKind::Cpu, Vec::from_iter(workloads).leak());
     let groups =

@@ -35,6 +35,8 @@ pub struct Group {
 pub struct WorkloadRows {
     /// The workload as the attribute writes it.
     pub text: &'static str,
+    /// Whether it comes from a recording of a program.
+    pub is_recorded: bool,
     /// The least and the greatest value of each of its keys, which differ only in a range.
     pub key: &'static [(i64, i64)],
     /// As text, one of the sizes that tuning left out of a range, if there are any.

@@ -1,8 +1,8 @@
 //! Finds the files of binaries in a package.
 
 use crate::cache::binary_file::{BinaryFile, Damage, ENDING, device_id};
+use crate::cache::folder_of;
 use crate::cache::record::Device;
-use crate::cache::{FOLDER, folder_of};
 use crate::package::Tunable;
 use std::path::{Path, PathBuf};
 
@@ -21,10 +21,10 @@ pub struct KeptFile {
 }
 
 impl Kept {
-    /// The files of the package at `root`, each as `read` gives it.
-    pub fn read(root: &Path, read: fn(&Path) -> Result<BinaryFile, Damage>) -> Self {
+    /// The files in the folder of a package's `cache`, each as `read` gives it.
+    pub fn read(cache: &Path, read: fn(&Path) -> Result<BinaryFile, Damage>) -> Self {
         let list = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|item| item.path());
-        let mut paths = Vec::from_iter(list(root.join(FOLDER)).flat_map(list).filter(|path| device_id(path).is_some()));
+        let mut paths = Vec::from_iter(list(cache.to_owned()).flat_map(list).filter(|path| device_id(path).is_some()));
         paths.sort();
         Self { files: paths.into_iter().map(|path| KeptFile { contents: read(&path), path }).collect() }
     }
@@ -61,9 +61,9 @@ impl Kept {
 }
 
 impl KeptFile {
-    /// Whether it is in a function's folder.
+    /// Whether it is in the folder of a function of its package.
     pub fn is_of(&self, tunable: &Tunable) -> bool {
-        self.path.parent() == Some(&folder_of(tunable))
+        self.path.parent().is_some_and(|folder| folder.ends_with(tunable.name()))
     }
 
     /// Only its name says whose a damaged file is.

@@ -90,7 +90,7 @@ fn merges_give_one_file_in_any_order_and_spare_what_they_cannot_read() {
         file(on("10.1"), keys[1..].iter().chain([&stale]), "short"),
         file(on("11"), [&stale], "of another source"),
     ];
-    let kept = || Kept::read(root.path(), BinaryFile::read);
+    let kept = || Kept::read(&root.path().join(crate::cache::FOLDER), BinaryFile::read);
     let mut expected = file(on("10.1"), &keys, "short");
     expected.binaries.extend(offers[1].binaries.clone());
     for order in [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1]] {

@@ -1,6 +1,7 @@
 //! Why a cache cannot be read.
 
 use super::format::{DecodeError, FILE_BYTES, FORMAT};
+use super::layout::Place;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -94,6 +95,5 @@ impl fmt::Display for Damage {
 
 /// A cache file's path from its package's root: `tuning/<function>/<device>.toml`.
 fn from_package(path: &Path) -> String {
-    let parts: Vec<_> = path.iter().collect();
-    parts[parts.len().saturating_sub(3)..].iter().collect::<PathBuf>().display().to_string()
+    Place::of(path).and_then(|place| path.strip_prefix(place.root).ok()).unwrap_or(path).display().to_string()
 }

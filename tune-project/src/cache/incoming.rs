@@ -3,13 +3,15 @@
 use super::binary_file;
 use super::entry::Entry;
 use super::error::{Damage, ReadError};
-use super::read::{Cache, FOLDER, damage, damaged_limit, read_file};
+use super::layout::{CALLS, FOLDER, Place};
+use super::read::{Cache, damage, damaged_limit, read_file};
 use super::record::Results;
 use super::renew::{Renewal, StaleFaults};
 use super::shard_file::{self, ShardError, ShardFile};
 use crate::files::shown;
 use crate::package::{Tunable, label};
 use crate::tuning::task::Shard;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 use tune_core::Backend;
@@ -57,14 +59,14 @@ impl<'a> Incoming<'a> {
         self.refusals.extend(added.err().map(|reason| Refusal { path: path.to_owned(), reason }));
     }
 
-    fn check_known(&self, function: &str) -> Result<(), Reason> {
-        let is_known = self.recipients.iter().any(|recipient| recipient.tunable.name() == function);
+    fn check_known(&self, function: &str, path: &Path) -> Result<(), Reason> {
+        let is_known = self.recipients.iter().any(|recipient| is_for(recipient.tunable, function, path));
         if is_known { Ok(()) } else { Err(Reason::Foreign { function: function.into() }) }
     }
 
     fn add_shard(&mut self, path: &Path) -> Result<(), Reason> {
         let file = shard_file::read(path).map_err(Reason::UnreadableShard)?;
-        self.check_known(&file.function)?;
+        self.check_known(&file.function, path)?;
         if !self.recipients.iter().any(|recipient| file.is_fresh(recipient.tunable)) {
             return Err(Reason::StaleShard { function: file.function, shard: file.shard });
         }
@@ -78,13 +80,13 @@ impl<'a> Incoming<'a> {
         if self.orphans.iter().any(|cache| cache.results.contains(&results)) {
             return Ok(());
         }
-        self.check_known(&results.function)?;
+        self.check_known(&results.function, path)?;
         let mut stale: Vec<&Entry> = results.entries.iter().collect();
         let case = |entry: &Entry| format!("`{}` for {}", label(&results.function, &entry.types), entry.workload);
         let mut refuse = |reason| self.refusals.push(Refusal { path: path.to_owned(), reason });
         // Several packages may each have a function of this name.
         for Recipient { tunable, cache, offers } in &mut self.recipients {
-            if tunable.name() != results.function {
+            if !is_for(tunable, &results.function, path) {
                 continue;
             }
             let mut offer = results.clone();
@@ -109,6 +111,13 @@ impl<'a> Incoming<'a> {
         stale.into_iter().for_each(|entry| refuse(Reason::StaleEntry { case: case(entry) }));
         Ok(())
     }
+}
+
+/// Whether the file at `path`, with results of `function`, may be meant for `tunable`. Those that a program has for a
+/// dependency never mix with that package's own.
+pub fn is_for(tunable: &Tunable, function: &str, path: &Path) -> bool {
+    let dependency = tunable.dependency.as_deref().map(OsStr::new);
+    tunable.name() == function && Place::of(path).is_none_or(|place| place.dependency == dependency)
 }
 
 /// A file, or an entry in it, that is not merged.
@@ -152,7 +161,7 @@ pub fn result_files(folder: &Path) -> Result<Vec<PathBuf>, FindError> {
     let is_searched = |item: &walkdir::DirEntry| {
         let is_hidden = item.file_name().as_encoded_bytes().starts_with(b".");
         // A function may be called `target` too.
-        let is_build_output = item.file_name() == "target" && !is_under_cache(item.path(), 1);
+        let is_build_output = item.file_name() == "target" && Place::of(&item.path().join("a file")).is_none();
         item.depth() == 0 || !(is_hidden || is_build_output)
     };
     let root = std::fs::canonicalize(folder).map_err(unreadable)?;
@@ -172,12 +181,8 @@ fn is_cache_file(item: &walkdir::DirEntry) -> bool {
     let is_named_for_device = name.split_once('-').is_some_and(|(backend, _)| Backend::from_name(backend).is_some());
     let was_given = item.depth() == 0;
     name.ends_with(".toml")
-        && name != "Cargo.toml"
-        && (is_named_for_device || was_given || is_under_cache(item.path(), 2))
-}
-
-fn is_under_cache(path: &Path, levels: usize) -> bool {
-    path.ancestors().nth(levels).is_some_and(|folder| folder.ends_with(FOLDER))
+        && !["Cargo.toml", CALLS].contains(&&*name)
+        && (is_named_for_device || was_given || Place::of(item.path()).is_some())
 }
 
 /// Why a folder gives nothing to merge.

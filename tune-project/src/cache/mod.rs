@@ -11,6 +11,7 @@ pub mod faults;
 pub mod format;
 #[cfg(feature = "writer")]
 pub mod incoming;
+pub mod layout;
 pub mod limits;
 #[cfg(feature = "writer")]
 pub mod merge;
@@ -33,4 +34,5 @@ pub mod update;
 mod write;
 
 pub use error::{Damage, ReadError};
-pub use read::{Cache, FOLDER, FunctionResults, folder_of, read_file};
+pub use layout::FOLDER;
+pub use read::{Cache, FunctionResults, folder_of, read_file};

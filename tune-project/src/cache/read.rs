@@ -8,13 +8,11 @@ use super::record::{Device, Results};
 use super::renew::{Renewal, StaleFaults};
 use super::{limits, sizes};
 use crate::mistake::Mistake;
-use crate::package::{Package, Tunable};
+use crate::package::{Fresh, Package, Tunable};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tune_spec::range::SizeRange;
 
-/// The cache's folder in a package.
-pub const FOLDER: &str = "tuning";
 const CONFLICT_MARKS: [&str; 3] = ["<<<<<<<", "=======", ">>>>>>>"];
 
 /// One function's cache.
@@ -40,13 +38,36 @@ pub struct FunctionResults<'a> {
 
 /// A function's folder in the cache.
 pub fn folder_of(tunable: &Tunable) -> PathBuf {
-    tunable.root.join(FOLDER).join(tunable.name())
+    tunable.cache.join(tunable.name())
 }
 
 impl Cache {
     /// Reads the cache of `tunable`, and checks that each fresh entry fits the function.
     pub fn of(tunable: &Tunable) -> Result<Self, ReadError> {
-        let (mut cache, renewal) = (Self::read(folder_of(tunable))?, Renewal::new(tunable));
+        Self::in_folder(tunable, folder_of(tunable))
+    }
+
+    /// The results in all the [caches](Tunable::caches) of `tunable`. Their faults add up, and of two entries for one
+    /// workload the earlier cache's stands.
+    pub fn all_results(tunable: &Tunable) -> Result<Vec<Results>, ReadError> {
+        let mut all = Vec::<Results>::new();
+        for cache in &tunable.caches {
+            for mut later in Self::in_folder(tunable, cache.join(tunable.name()))?.results {
+                let Some(known) = all.iter_mut().find(|known| known.device.is(&later.device)) else {
+                    all.push(later);
+                    continue;
+                };
+                later.entries.retain(|entry| known.entry(&entry.fingerprint).is_none());
+                known.entries.append(&mut later.entries);
+                known.unsupported.append(&mut later.unsupported);
+                known.faults.join(&later.faults);
+            }
+        }
+        Ok(all)
+    }
+
+    fn in_folder(tunable: &Tunable, folder: PathBuf) -> Result<Self, ReadError> {
+        let (mut cache, renewal) = (Self::read(folder)?, Renewal::new(tunable));
         let is_renewed = |at: &usize| renewal.apply(&mut cache.results[*at], StaleFaults::Count);
         cache.renewed = (0..cache.paths.len()).filter(is_renewed).collect();
         for (path, results) in cache.paths.iter().zip(&mut cache.results) {
@@ -62,7 +83,7 @@ impl Cache {
     /// The caches in `package` that belong to none of its functions.
     pub fn orphans(package: &Package) -> Result<Vec<Self>, ReadError> {
         let is_known = |folder: &Path| package.functions.iter().any(|tunable| folder.ends_with(tunable.name()));
-        let listing = std::fs::read_dir(package.root.join(FOLDER)).into_iter().flatten().flatten();
+        let listing = std::fs::read_dir(&package.cache).into_iter().flatten().flatten();
         let folders = listing.map(|item| item.path()).filter(|folder| folder.is_dir() && !is_known(folder));
         let mut orphans = folders.map(Self::read).collect::<Result<Vec<_>, _>>()?;
         orphans.retain(|cache| !cache.paths.is_empty());
@@ -102,7 +123,8 @@ impl Cache {
 
 /// How a fresh entry does not fit its function, if it does not.
 pub(super) fn damage(tunable: &Tunable, device: &Device, entry: &Entry) -> Option<Damage> {
-    let range = &tunable.function.workloads[tunable.fresh_on(device, entry)?.workload].range;
+    let Fresh { one, workload } = tunable.fresh_on(device, entry)?;
+    let range = &one.instance.function().workloads[workload].range;
     if !entry.fits(&range.as_ref().map(SizeRange::bounds).unwrap_or_default()) {
         return Some(Damage::Axes { workload: entry.workload.clone() });
     }

@@ -88,7 +88,7 @@ pub fn update(
 
 /// Drops what tuning `one` has made useless. A stale entry stays while it can give a search its start.
 fn drop_outdated(tunable: &Tunable, one: &Fingerprinted, results: &mut Results) {
-    let (function, types) = (&tunable.function, instance_name(&one.instance.types));
+    let (function, types) = (one.instance.function(), instance_name(&one.instance.types));
     let type_exists = |types: &str| tunable.instances().iter().any(|one| instance_name(&one.instance.types) == types);
     let is_untuned = |at: &usize| {
         results.entry(&one.fingerprints[*at]).is_none() && !results.unsupported.contains(&one.fingerprints[*at])

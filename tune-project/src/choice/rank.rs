@@ -111,10 +111,12 @@ pub fn groups<'a>(of: &'a Fingerprinted, cache: &'a [Results]) -> Vec<Group<'a>>
 }
 
 /// For each workload, the first that a launch cannot tell from it. That is itself, unless they differ only in their data.
+/// A program's own call does not share its winner.
 fn same_calls(instance: &Instance) -> Vec<usize> {
     let workloads = instance.function().workloads.iter().enumerate();
-    let calls: Vec<_> =
-        workloads.map(|(at, workload)| workload.range.is_none().then(|| instance.arguments(at))).collect();
+    let calls: Vec<_> = workloads
+        .map(|(at, workload)| workload.range.is_none().then(|| (workload.is_recorded(), instance.arguments(at))))
+        .collect();
     let first = |at: usize| calls[..at].iter().position(|other| other.is_some() && *other == calls[at]).unwrap_or(at);
     (0..calls.len()).map(first).collect()
 }

@@ -216,6 +216,7 @@ impl<'a> Builder<'a> {
         let unmeasured = sizes::unmeasured(instance, *workload, entry).into_iter().next();
         WorkloadRows {
             text: function.show_workload(given).leak(),
+            is_recorded: given.is_recorded(),
             key,
             unmeasured: unmeasured.and_then(|sizes| on_axes(sizes.iter().map(i64::to_string).collect())),
             axes: leak(axes.iter().enumerate().map(axis)),

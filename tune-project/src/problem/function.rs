@@ -213,7 +213,8 @@ impl Problem for FunctionProblem<'_> {
         let images = function.image_shapes(&case.arguments, types).map_err(no_length)?;
         let layout = |(((arg, buffer), len), image): (((usize, &BufferArg), u64), _)| BufferLayout {
             image,
-            is_uncached: buffer.is_uncached,
+            is_uncached: buffer.is_uncached
+                || case.workload.is_some_and(|at| function.workloads[at].uncached.contains(&arg)),
             offset: function.elements_before(arg, &case.arguments),
             goes_whole: function.offset_of(arg).is_some_and(|offset| offset.goes_whole),
             length_group: function.buffers().position(|(_, other)| other.len == buffer.len),

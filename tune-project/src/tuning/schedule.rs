@@ -9,11 +9,20 @@ use crate::package::{Fingerprinted, Tunable};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
+use tune_core::tuning::SearchOptions;
 use tune_engine::device::{self, Device};
+use tune_spec::function::Origin;
 
 /// Unfinished searches get another turn while at least this share of a time limit is left. A turn must repeat the
 /// finals, so less would go on those alone.
 const WORTH_A_TURN: f64 = 0.1;
+
+/// Under a time limit, a task gets time in proportion to this plus its share of a program's time. So without a recording
+/// all get the same, and with one, a function that the program never calls is still tuned.
+const LEAST_WEIGHT: f64 = 0.05;
+/// The configurations that are measured for recorded calls that take less than each share of a program's time. The steps
+/// are few, so that recording again seldom changes a search.
+const EVALS_BELOW_SHARE: [(f64, u64); 3] = [(0.01, 25), (0.05, 50), (0.2, 100)];
 
 /// One instance of one function.
 #[derive(Clone, Copy)]
@@ -23,13 +32,30 @@ pub struct Work<'a> {
     pub one: &'a Fingerprinted,
 }
 
+impl Work<'_> {
+    /// The attribute's search. If that has no limit and all the workloads are recorded ones, their share sets one.
+    pub fn search(&self) -> SearchOptions {
+        let function = self.one.instance.function();
+        let (own, is_recorded) = (&function.search, function.workloads.iter().all(|it| it.origin == Origin::Recording));
+        let has_limit = own.evals.is_some() || own.fraction.is_some() || own.seconds.is_some();
+        match EVALS_BELOW_SHARE.iter().find(|(share, _)| self.one.share < *share) {
+            Some((_, evals)) if is_recorded && !has_limit => SearchOptions { evals: Some(*evals), ..own.clone() },
+            _ => own.clone(),
+        }
+    }
+
+    fn weight(&self) -> f64 {
+        LEAST_WEIGHT + self.one.share
+    }
+}
+
 /// How far a device has come, from which a task's share of a time limit follows.
 #[derive(Clone, Copy)]
 pub struct Turn {
     /// The seconds that its hardware has spent tuning. Waiting does not count.
     pub spent: f64,
-    /// The tasks that it has left, this one among them.
-    pub tasks_left: usize,
+    /// The part of the time left that is this task's.
+    pub part_of_rest: f64,
     /// Whether this run has had the task before.
     pub is_resumed: bool,
 }
@@ -181,10 +207,14 @@ impl Hardware {
             }
             let Some(mut tuner) = runner.open(device)? else { break };
             while let Some(work) = queue.pop().filter(|_| !runner.is_interrupted()) {
-                let later: usize = queues.iter().map(|queue| queue.lock().len() / queue.devices).sum();
+                // Identical devices take turns at a queue.
+                let weight = |queue: &&WorkQueue| {
+                    queue.lock().iter().skip(queue.devices - 1).step_by(queue.devices).map(Work::weight).sum::<f64>()
+                };
+                let later = queues.iter().map(weight).sum::<f64>() + round.reserved_tasks as f64 * LEAST_WEIGHT;
                 let turn = Turn {
                     spent: self.spent,
-                    tasks_left: 1 + later + round.reserved_tasks,
+                    part_of_rest: work.weight() / (work.weight() + later),
                     is_resumed: round.is_resumed,
                 };
                 let started = Instant::now();
@@ -210,7 +240,10 @@ impl<'a> WorkQueue<'a> {
 
 fn work_on<'a>(functions: &[&'a Tunable], device: &record::Device) -> Vec<Work<'a>> {
     let of_function = |&tunable: &&'a Tunable| tunable.instances_on(device).map(move |one| Work { tunable, one });
-    functions.iter().flat_map(of_function).collect()
+    let mut all = Vec::from_iter(functions.iter().flat_map(of_function).filter(|it| !it.one.fingerprints.is_empty()));
+    // What matters most is done before any Ctrl-C.
+    all.sort_by(|a, b| b.weight().total_cmp(&a.weight()));
+    all
 }
 
 /// Whether `device` has fresh entries for the work that have not timed what other devices found.

@@ -100,6 +100,10 @@ pub trait Stream: Any + Send + Sync {
     }
     /// Calls `enqueue`, waits, and gives the device's time from the start of the first command to the end of the last.
     fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration>;
+    /// The same without the pauses between the commands, in which a driver may generate code for a first launch.
+    fn time_commands(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        self.time(enqueue)
+    }
 }
 
 impl dyn Stream {

@@ -3,7 +3,7 @@
 use super::bind::{length_if_used, unbound_slots};
 use super::call::{CompiledCall, Shape};
 use super::candidates::Request;
-use super::entry::launch_views;
+use super::entry::{Directly, launch_views};
 use super::explain::Explanation;
 use super::packed::{packed_inputs, packed_length};
 use super::report;
@@ -119,9 +119,8 @@ pub unsafe fn warm_up(queue: &Queue, call: &impl CompiledCall) -> Result<()> {
         }
     }
     let mut parts = Vec::from_iter(views.iter().map(|_| None));
+    let uses = || vec![Use::default(); views.len()];
     // SAFETY: the buffers are ours alone, and a safe function is sound whatever they hold.
-    unsafe {
-        launch_views(queue, call, None, None, &views, &mut slots, &mut parts, || vec![Use::default(); views.len()])
-    }?;
+    unsafe { launch_views(queue, call, None, None, &views, &mut slots, &mut parts, uses, Directly) }?;
     queue.finish()
 }

@@ -31,7 +31,22 @@ pub unsafe fn launch<const N: usize>(
 ) -> Result<()> {
     let (slots, parts) = (&mut [Slot::default(); N], &mut [const { None }; N]);
     // SAFETY: the caller's promise is passed on.
-    unsafe { launch_views(queue, call, params, Some(scalars), &views, slots, parts, || [Use::default(); N]) }
+    unsafe { launch_views(queue, call, params, Some(scalars), &views, slots, parts, || [Use::default(); N], Directly) }
+}
+
+/// Has a call enqueued, once it has passed its checks and its kernels are compiled.
+pub(super) trait Enqueuer {
+    fn run(self, enqueue: impl FnOnce() -> Result<()>) -> Result<()>;
+}
+
+/// With nothing before it or after.
+pub(super) struct Directly;
+
+impl Enqueuer for Directly {
+    #[inline(always)]
+    fn run(self, enqueue: impl FnOnce() -> Result<()>) -> Result<()> {
+        enqueue()
+    }
 }
 
 /// `slots`, `parts` and what `room_for_uses` makes each have room for one of each view. Without `scalars`, the call is a
@@ -50,6 +65,7 @@ pub(super) unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
     slots: &mut [Slot],
     parts: &mut [Option<Part>],
     room_for_uses: impl FnOnce() -> U,
+    enqueuer: impl Enqueuer,
 ) -> Result<()> {
     let (device, stream) = (queue.device(), queue.stream());
     // SAFETY: the views are borrowed.
@@ -100,7 +116,10 @@ pub(super) unsafe fn launch_views<U: AsRef<[Use]> + AsMut<[Use]>>(
         list_uses(queue, call, views, slots, parts, uses.as_mut());
         uses
     };
-    queue.launch_in_order(uses, is_in_graph, enqueue)
+    enqueuer.run(
+        #[inline(always)]
+        || queue.launch_in_order(uses, is_in_graph, enqueue),
+    )
 }
 
 /// Checks the given parameters or chooses a candidate, and finds what scratch memory it needs.

@@ -11,6 +11,8 @@ pub mod explain;
 mod offset;
 pub mod packed;
 pub mod pass;
+mod recency;
+pub mod record;
 mod report;
 pub mod scratch;
 pub mod state;

@@ -96,6 +96,8 @@ impl BufferArg {
 
 /// What the build script writes.
 pub struct Tuning {
+    /// The folder of the package in a build for `cargo tune record`, and otherwise empty.
+    pub root_if_recorded: &'static str,
     pub targets: &'static [Target],
 }
 

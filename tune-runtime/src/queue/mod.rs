@@ -34,8 +34,16 @@ struct Inner {
     staging: Mutex<Staging>,
     /// The memory of dropped buffers that is not freed yet, since the stream was being captured.
     unreleased: Mutex<Vec<(Box<dyn Memory>, Use)>>,
-    /// Held while work is timed. It is known once that has first been done.
+    /// Held while the program times work.
+    is_timed: Mutex<()>,
+    /// Held while the program or its recording times work. It is known once that has first been done.
     calibration: Mutex<Option<Calibration>>,
+}
+
+/// The right to time work on a queue, and the way to.
+pub(crate) struct Clock<'a> {
+    pub calibration: Calibration,
+    _held: Option<MutexGuard<'a, Option<Calibration>>>,
 }
 
 impl Queue {
@@ -103,27 +111,30 @@ impl Queue {
     /// and for that of an OpenCL queue without profiling whose handle you have. It is an error to time a queue that is being timed.
     pub fn time(&self, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
         self.stream().refuse_in_graph("time work")?;
-        let mut known = match self.0.calibration.try_lock() {
-            Ok(known) => known,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => {
-                return Err(Error::new(ErrorKind::Argument, "this queue is being timed already"));
-            }
+        let Some(_only) = try_lock(&self.0.is_timed) else {
+            return Err(Error::new(ErrorKind::Argument, "this queue is being timed already"));
         };
-        let calibration = match self.stream().has_clock() {
-            true => {
+        let (clock, mut enqueue) = (self.clock(lock(&self.0.calibration))?, Some(enqueue));
+        clock.calibration.time(self.stream(), &mut || enqueue.take().map_or(Ok(()), |enqueue| enqueue()))
+    }
+
+    /// The device's clock, or the host's while the program uses that itself.
+    pub(crate) fn clock_without_waiting(&self) -> Result<Clock<'_>> {
+        let host = Clock { calibration: Calibration::Host, _held: None };
+        try_lock(&self.0.calibration).map_or(Ok(host), |known| self.clock(known))
+    }
+
+    fn clock<'a>(&self, mut known: MutexGuard<'a, Option<Calibration>>) -> Result<Clock<'a>> {
+        let calibration = match (self.stream().has_clock(), *known) {
+            (false, _) => Calibration::Host,
+            (true, Some(calibration)) => calibration,
+            (true, None) => {
                 // No other thread may enqueue while a stream is first timed.
-                let calibrate = || {
-                    let _calls = self.0.member.exclusive();
-                    Calibration::of(self.stream())
-                };
-                let calibration = known.map_or_else(calibrate, Ok)?;
-                *known.insert(calibration)
+                let _calls = self.0.member.exclusive();
+                *known.insert(Calibration::of(self.stream())?)
             }
-            false => Calibration::Host,
         };
-        let mut enqueue = Some(enqueue);
-        calibration.time(self.stream(), &mut || enqueue.take().map_or(Ok(()), |enqueue| enqueue()))
+        Ok(Clock { calibration, _held: Some(known) })
     }
 
     /// A queue on the application's stream. It is a sibling of any others with the same `Stream::context`.
@@ -135,8 +146,8 @@ impl Queue {
     fn in_family(family: Arc<Family>, device: Device, stream: Box<dyn Stream>) -> Result<Self> {
         let (context, member) = (stream.context(), Arc::new(Member::new(stream)));
         family.join(&member)?;
-        let (staging, unreleased, calibration) = Default::default();
-        Ok(Self(Arc::new(Inner { member, family, context, device, staging, unreleased, calibration })))
+        let (staging, unreleased, is_timed, calibration) = Default::default();
+        Ok(Self(Arc::new(Inner { member, family, context, device, staging, unreleased, is_timed, calibration })))
     }
 
     /// The `View::owner` of the buffers that this queue makes.
@@ -239,6 +250,14 @@ impl Inner {
             let _ = self.follow_siblings(&uses);
         }
         drop(memory);
+    }
+}
+
+fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
     }
 }
 

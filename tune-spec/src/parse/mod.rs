@@ -27,6 +27,7 @@ mod packed;
 mod params;
 mod parser;
 mod precision;
+mod recorded;
 mod require;
 mod scalars;
 mod scope;
@@ -53,6 +54,7 @@ pub use crate::nesting::check_nesting;
 pub use assumption::Assumption;
 pub use ignored::Ignored;
 pub use package::Claim;
+pub use recorded::{parse_recorded, written_name};
 
 /// A parsed function, with what the macro needs of its syntax.
 pub struct Parsed {
@@ -109,8 +111,8 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     let (options, attribute): (_, Attribute) = (attribute.clone(), syn::parse2(attribute)?);
     let ident = item.sig.ident.unraw().to_string();
     let function = Function { name: ident.clone(), ident, ..Function::default() };
-    let sites = vec![(Site::Function, item.sig.ident.span())];
-    let mut parser = Parser { function, package, sites, ignored: Vec::new(), assumptions: Vec::new(), errors: None };
+    let mut parser = Parser::new(function, package);
+    parser.sites.push((Site::Function, item.sig.ident.span()));
 
     parser.inner_attributes(options.clone(), &item);
     parser.attempt(|_| lengths::check_lengths(&item.sig, &attribute));
@@ -130,7 +132,7 @@ fn parse_once(attribute: TokenStream, item: TokenStream, package: Rc<Package>) -
     }
     parser.add_offsets([options, item.block.to_token_stream()]);
     let requires = parser.requires(&attribute);
-    parser.workloads(&attribute);
+    parser.add_workloads(attribute.all("workload"));
     parser.body(&item.block);
     parser.end_phase()?;
     parser.check_space(&attribute, &requires)?;

@@ -20,6 +20,10 @@ pub(super) struct Parser {
 }
 
 impl Parser {
+    pub fn new(function: Function, package: Rc<Package>) -> Self {
+        Self { function, package, sites: Vec::new(), ignored: Vec::new(), assumptions: Vec::new(), errors: None }
+    }
+
     /// Runs one check and keeps its error, so that the next can still be made.
     pub fn attempt(&mut self, check: impl FnOnce(&mut Self) -> Result<()>) {
         if let Err(error) = check(self) {

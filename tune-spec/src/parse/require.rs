@@ -56,13 +56,8 @@ impl Parser {
             return Err(Error::new(at_option("default"), message));
         }
         for workload in &function.workloads {
-            let launches = [function.arguments(workload, instance)];
-            if function.requires.iter().any(|require| require.any(|expr| matches!(expr, Expr::Arg(_)))) {
-                let context = format!("for `{}`, ", function.show_workload(workload));
-                function
-                    .nearest_valid(&Known { launches: &launches, ..known })
-                    .map_err(|empty| refuse(empty, context))?;
-            }
+            let context = || format!("for `{}`, ", function.show_workload(workload));
+            function.check_some_configuration(workload).map_err(|empty| refuse(empty, context()))?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! `workload(..)`.
 
-use super::attribute::{Attribute, Item};
+use super::attribute::Item;
 use super::lists::Combinations;
 use super::scalars::Scalars;
 use super::scope::Place;
@@ -8,9 +8,14 @@ use super::{Parser, bare, error, listed, plain_name};
 use crate::eval::Env;
 use crate::function::{ArgKind, Site, Workload};
 use crate::limits;
+use std::collections::BTreeSet;
 use syn::{Error, Result};
 use tune_core::tuning::Access;
 use tune_core::{Field, Number};
+
+/// What a workload may have besides its arguments, each with an example.
+const LISTS: [(&str, &str); 3] =
+    [("expected", "expected(y = \"y.npy\")"), ("uncached", "uncached(x)"), ("within", "within(m * n <= 1 << 24)")];
 
 fn is_none(item: &Item) -> bool {
     item.value().ok().and_then(plain_name).as_deref() == Some("None")
@@ -31,11 +36,11 @@ fn is_some(item: &Item) -> bool {
 }
 
 impl Parser {
-    pub(super) fn workloads(&mut self, attribute: &Attribute) {
+    pub(super) fn add_workloads<'a>(&mut self, options: impl IntoIterator<Item = &'a Item>) {
         let args = self.function.written_args().to_vec();
-        let names: Vec<&str> = args.iter().map(|arg| arg.name.as_str()).chain(["expected", "within"]).collect();
+        let names: Vec<&str> = args.iter().map(|arg| arg.name.as_str()).chain(LISTS.map(|(name, _)| name)).collect();
         let mut room = limits::LISTED_WORKLOADS;
-        for option in attribute.all("workload") {
+        for option in options {
             self.attempt(|parser| {
                 let combinations = Combinations::new(&args, option.settings(&names)?, room)?;
                 room -= if combinations.has_lists() { combinations.count() } else { 0 };
@@ -81,14 +86,19 @@ impl Parser {
             }
             missing.extend((item.is_none() && !matches!(arg.kind, ArgKind::Buffer(_))).then_some(&arg.name));
         }
-        for item in items.iter().filter(|item| !(item.is_list() && (item.name == "expected" || item.name == "within")))
-        {
-            let Some(index) = args.iter().position(|arg| arg.name == item.key()) else {
-                let example =
-                    if item.name == "within" { "within(m * n <= 1 << 24)" } else { "expected(y = \"y.npy\")" };
-                return Err(error(&item.name, format!("`{}` takes a list", item.name), format!("write `{example}`")));
-            };
-            self.workload_item(index, item, &mut scalars)?;
+        for item in items {
+            match (args.iter().position(|arg| arg.name == item.key()), LISTS.iter().find(|(name, _)| item.name == name))
+            {
+                (_, Some(_)) if item.is_list() => {}
+                (Some(index), _) => self.workload_item(index, item, &mut scalars)?,
+                (None, list) => {
+                    let cure = format!("write `{}`", list.map_or("", |(_, example)| example));
+                    return Err(error(&item.name, format!("`{}` takes a list", item.name), cure));
+                }
+            }
+        }
+        for item in lists("uncached") {
+            scalars.workload.uncached = self.uncached(item)?;
         }
         scalars.workload.files.sort_by_key(|(arg, _)| *arg);
         if !missing.is_empty() {
@@ -111,6 +121,22 @@ impl Parser {
             }
         }
         scalars.finish(self, option, &within)
+    }
+
+    /// The buffers that an `uncached(..)` names, apart from those that are `#[uncached]` in every workload.
+    fn uncached(&self, item: &Item) -> Result<Vec<usize>> {
+        let mut named = BTreeSet::new();
+        for written in item.list::<syn::Expr>()? {
+            let is_named =
+                |(arg, _): &(usize, _)| plain_name(&written).as_ref() == Some(&self.function.args[*arg].name);
+            match self.function.buffers().find(is_named) {
+                Some((arg, buffer)) => named.extend((!buffer.is_uncached).then_some(arg)),
+                None => {
+                    return Err(error(&written, "this is no buffer of the function", "name one, as in `uncached(x)`"));
+                }
+            }
+        }
+        Ok(named.into_iter().collect())
     }
 
     /// Takes what a workload says of the argument at this position.

@@ -118,7 +118,7 @@ fn time_instance(
     allowed: Option<f64>,
     tally: &mut Tally,
 ) {
-    let (label, mut left) = (one.instance.label(), to_time(tunable, one, cache, device));
+    let (label, mut left) = (one.instance.label(), to_time(one, cache, device));
     let limit_ns = |timed: &ToTime| Some(timed.configs[0].1? as f64 * (1.0 + allowed?));
     let display = Display::in_lines(&label);
     for timed in left.extract_if(.., |timed| timed.configs.is_empty()) {
@@ -180,8 +180,8 @@ fn time_instance(
 
 /// For each workload, or each region of a range at its largest measured size, what a launch would use. Where the
 /// device's entry is stale, its winner comes first.
-fn to_time(tunable: &Tunable, one: &Fingerprinted, cache: &Cache, device: &Device) -> Vec<ToTime> {
-    let (function, instance, own) = (&tunable.function, &one.instance, record(device));
+fn to_time(one: &Fingerprinted, cache: &Cache, device: &Device) -> Vec<ToTime> {
+    let (function, instance, own) = (one.instance.function(), &one.instance, record(device));
     let (table, bans) = (Table::new(one, &cache.results), Evidence::of(one, &cache.results).on_device(&own));
     let launched = |arguments: &[Value]| -> Vec<Config> {
         let choices = table.choices_for(&own, arguments).into_iter();

@@ -14,8 +14,8 @@ use tune_project::package::Tunable;
 pub(crate) fn faults(project: &Project) -> Vec<String> {
     let mut faults = Vec::new();
     for package in &project.packages {
-        let kept = Kept::read(&package.root, BinaryFile::read_whole);
-        let functions = Vec::from_iter(project.functions().filter(|tunable| tunable.root == package.root));
+        let kept = Kept::read(&package.cache, BinaryFile::read_whole);
+        let functions = Vec::from_iter(project.functions_of(package));
         for file @ KeptFile { path, contents } in &kept.files {
             if project.is_orphan(package, file) {
                 faults.push(format!("stale: {} belongs to no function", shown(path)));

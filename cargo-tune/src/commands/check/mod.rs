@@ -33,8 +33,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
-    let project = Project::load(selection, &args.functions)?;
-    let (mut faults, mut caches) = (Vec::new(), Vec::new());
+    let project = Project::read(selection, &args.functions)?;
+    let (mut faults, mut caches) = (Vec::from_iter(project.left_out().chain(project.unreached())), Vec::new());
     for tunable in project.functions() {
         diagnostics::warn(tunable);
         match read_cache(tunable) {
@@ -132,7 +132,7 @@ fn missing(tunable: &Tunable, cache: &Cache) -> Vec<String> {
         faults.push(format!("missing: `{}` has parameters, but no `workload(..)` to tune for", tunable.name()));
     }
     for instance in tunable.instances_by_type() {
-        for (at, workload) in parsed.workloads.iter().enumerate() {
+        for (at, workload) in instance.function().workloads.iter().enumerate() {
             let types = instance_name(&instance.types);
             let covers = |results: &&Results| {
                 let of_type = tunable.instances_on(&results.device).filter(|one| one.instance.types == instance.types);

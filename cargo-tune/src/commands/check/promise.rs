@@ -37,7 +37,7 @@ pub(super) fn check<'a>(name: &str, caches: &'a [FunctionCache], faults: &mut Ve
             let own = cache.entries_on(device);
             faults.extend(partly_measured(tunable, device, own).map(|fault| format!("incomplete: {fault}")));
             for Fingerprinted { instance, fingerprints, .. } in tunable.instances_on(device) {
-                let workloads = parsed.workloads.iter().zip(fingerprints);
+                let workloads = instance.function().workloads.iter().zip(fingerprints);
                 let is_settled = |fresh: &String| {
                     cache.on(device).is_some_and(|it| it.entry(fresh).is_some() || it.unsupported.contains(fresh))
                 };

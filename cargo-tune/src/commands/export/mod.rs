@@ -49,7 +49,8 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
     let output = args.output.as_deref();
     let format = args.format.or(output.and_then(format_of));
     let format = format.context("give --format t4, csv or c, or an --output that ends in .json, .csv or .h")?;
-    let all = args.filter.gather(selection)?;
+    // A program has only a part of a dependency's table.
+    let all = args.filter.gather(selection, format != Format::C)?;
     // The sizes that a range adds after its search are in no journal.
     let lacks_journal = all.iter().any(|one| !one.has_journal && one.by_size.iter().all(|size| !size.has_journal));
     let all = if format == Format::C { all } else { measured::size_by_size(all) };

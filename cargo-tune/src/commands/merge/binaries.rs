@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tune_project::binaries::Kept;
 use tune_project::binaries::merge::merge;
 use tune_project::cache::binary_file::BinaryFile;
+use tune_project::cache::incoming::is_for;
 
 /// Gives how many files have changed. What is not merged is added to `refusals`.
 pub(super) fn merge_all(project: &Project, paths: &[PathBuf], refusals: &mut Vec<String>) -> usize {
@@ -22,10 +23,10 @@ fn merge_one(project: &Project, path: &Path, changed: &mut usize) -> Result<()> 
     let offer = BinaryFile::read_whole(path).map_err(|why| anyhow::anyhow!("{name} {why}\nhelp: {}", why.cure()))?;
     let (mut least_stale, mut is_own) = (None::<usize>, false);
     for package in &project.packages {
-        let kept = Kept::read(&package.root, BinaryFile::read);
+        let kept = Kept::read(&package.cache, BinaryFile::read);
         is_own |= kept.files.iter().flat_map(|file| &file.contents).any(|own| *own == offer);
         // Several packages may each have a function of this name.
-        for tunable in package.functions.iter().filter(|tunable| tunable.name() == offer.function) {
+        for tunable in package.functions.iter().filter(|tunable| is_for(tunable, &offer.function, path)) {
             let merged = merge(&kept, tunable, offer.clone())?;
             merged.written.iter().for_each(|path| shell::status("Merged", shown(path)));
             *changed += merged.written.iter().count();

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use tune_project::cache::incoming::{self, Incoming, Recipient};
+use tune_project::cache::layout::Place;
 use tune_project::cache::{self, merge::merge};
 use tune_project::files;
 
@@ -58,9 +59,9 @@ fn gather<'a>(project: &'a Project, selection: &Selection, folders: &[PathBuf]) 
     let recipient = |tunable| Ok(Recipient { tunable, cache: read_cache(tunable)?, offers: Vec::new() });
     let recipients = project.functions().map(recipient).collect::<Result<_>>()?;
     let (_, mut left_out) = selection.whole()?;
-    left_out.retain(|member| project.packages.iter().all(|package| package.root != member.root));
+    left_out.retain(|member| project.packages.iter().all(|it| it.root != member.root || it.dependency.is_some()));
     let is_left_out = |path: &Path| {
-        let package = path.ancestors().nth(3).and_then(workspace::package_name);
+        let package = Place::of(path).and_then(|place| workspace::package_name(place.root));
         left_out.iter().any(|member| Some(&member.name) == package.as_ref())
     };
     let mut paths = BTreeSet::new();

@@ -24,7 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
-    files::replace(&args.output, page::page(&args.filter.gather(selection)?)?.as_bytes())?;
+    files::replace(&args.output, page::page(&args.filter.gather(selection, true)?)?.as_bytes())?;
     shell::status("Wrote", shown(&args.output));
     Ok(())
 }

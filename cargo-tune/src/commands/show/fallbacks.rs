@@ -22,7 +22,7 @@ pub(super) fn rows(tunable: &Tunable, cache: &[Results]) -> Vec<Vec<String>> {
                     let entries = entries_of(case, &one.fingerprints[workload], tuned_on, cache);
                     let text = match case.entry.is_range() {
                         true => case.entry.on_axes(&case.region.bounds),
-                        false => parsed.workload_text(&parsed.workloads[workload]),
+                        false => parsed.workload_text(&instance.function().workloads[workload]),
                     };
                     let mut add = |fallback: String, config: &str| {
                         let head = [instance.label(), text.clone(), format!("{}: {fallback}", instance.backend)];

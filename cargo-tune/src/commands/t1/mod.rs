@@ -63,7 +63,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         problem.keep_to_given_call();
     }
     problem.unused_tolerance().into_iter().for_each(shell::warn);
-    let search = args.search.over(&search::options(&file.description).with_context(cannot_run)?, 0.0, 1);
+    let search = args.search.over(&search::options(&file.description).with_context(cannot_run)?, 0.0, 1.0);
     let device = args.device(file.backend).with_context(cannot_run)?;
 
     let (name, settings) = (problem.name(), tune::settings(args.jobs.map(usize::from))?);

@@ -14,7 +14,7 @@ use tune_project::tuning::task::{Settings, record};
 
 /// Whether some package keeps the binaries of any device.
 pub(super) fn are_kept(project: &Project) -> bool {
-    project.packages.iter().any(|package| !Kept::read(&package.root, BinaryFile::read).files.is_empty())
+    project.packages.iter().any(|package| !Kept::read(&package.cache, BinaryFile::read).files.is_empty())
 }
 
 /// Brings up to date the binaries of those `devices` that a package keeps them for, or if they `are_asked` for, of all.
@@ -22,8 +22,8 @@ pub(super) fn keep(project: &Project, devices: &[Device], are_asked: bool, setti
     let (mut has_any, mut failed) = (false, 0);
     for package in &project.packages {
         for device in devices.iter().filter(|device| has_driver_binaries(device.backend())) {
-            let (kept, record) = (Kept::read(&package.root, BinaryFile::read_whole), record(device));
-            let functions = project.functions().filter(|it| it.root == package.root && !it.is_off);
+            let (kept, record) = (Kept::read(&package.cache, BinaryFile::read_whole), record(device));
+            let functions = project.functions_of(package).filter(|it| !it.is_off);
             let functions = functions.filter(|tunable| tunable.instances_on(&record).next().is_some());
             for tunable in functions.filter(|_| are_asked || kept.includes(&record)) {
                 has_any = true;

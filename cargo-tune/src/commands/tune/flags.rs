@@ -14,7 +14,7 @@ pub(crate) struct SearchFlags {
     /// The most to measure as a share of the space, above 0 and up to 1
     #[arg(long, value_name = "F", value_parser = fraction)]
     fraction: Option<f64>,
-    /// The time for the whole run, shared among the functions
+    /// The time for the whole run, shared among the functions, by their recorded shares if they have any
     #[arg(long, value_name = "N", value_parser = seconds)]
     pub(super) seconds: Option<f64>,
     /// The seed of the search
@@ -45,12 +45,12 @@ impl SearchFlags {
         words.into_iter().flatten().collect()
     }
 
-    /// The options for the next of `tasks_left` tasks, when `spent` seconds are gone. A limit among the flags, or
+    /// The options for a task that gets this `part_of_rest`, when `spent` seconds are gone. A limit among the flags, or
     /// `full`, takes the place of all the attribute's limits.
-    pub(crate) fn over(&self, own: &SearchOptions, spent: f64, tasks_left: usize) -> SearchOptions {
+    pub(crate) fn over(&self, own: &SearchOptions, spent: f64, part_of_rest: f64) -> SearchOptions {
         let is_full = self.strategy.as_ref().is_some_and(|strategy| strategy.method() == Method::Full);
         let has_limit = self.evals.is_some() || self.fraction.is_some() || self.seconds.is_some();
-        let seconds = self.seconds.map(|seconds| (seconds - spent).max(0.0) / tasks_left.max(1) as f64);
+        let seconds = self.seconds.map(|seconds| (seconds - spent).max(0.0) * part_of_rest);
         let limits = match is_full || has_limit {
             true => SearchOptions { evals: self.evals, fraction: self.fraction, seconds, ..SearchOptions::default() },
             false => own.clone(),

@@ -73,6 +73,7 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
             "`{name}` changed during the run, so its results are stale already\nhelp: run `cargo tune` again"
         ));
     }
+    project.unreached().for_each(shell::warn);
     outcome
 }
 
@@ -114,7 +115,7 @@ pub(crate) fn to_tune(project: &Project) -> Result<Vec<&Tunable>> {
     let functions = with_workloads(project)?;
     if functions.is_empty() {
         bail!(
-            "there is no `#[tunable]` function with a `workload(..)` here\nhelp: -p and --workspace choose other packages"
+            "there is no `#[tunable]` function with a `workload(..)` here\nhelp: `cargo tune record` finds a program's calls, and -p and --workspace choose other packages"
         );
     }
     Ok(functions)

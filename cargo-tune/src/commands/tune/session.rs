@@ -3,9 +3,9 @@
 use super::display::{self, Display};
 use super::flags::SearchFlags;
 use crate::diagnostics;
-use crate::project::{read_cache, shown};
+use crate::project::{read_all_results, read_cache, shown};
 use crate::shell::{self, Interrupted};
-use crate::winners::{self, Winner};
+use crate::winners::{self, Winner, in_package};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -73,7 +73,7 @@ impl Runner for Session {
     }
 
     fn run(&self, tuner: &mut Tuner, work: Work, part: Part, turn: Turn) -> Result<bool> {
-        let search = self.flags.over(&work.tunable.function.search, turn.spent, turn.tasks_left);
+        let search = self.flags.over(&work.search(), turn.spent, turn.part_of_rest);
         Ok(self.tune(tuner, work, search, part, self.is_fresh && !turn.is_resumed)? == Stored::Unfinished)
     }
 }
@@ -117,13 +117,14 @@ impl Session {
     ) -> Result<Stored> {
         let (Work { tunable, one }, device) = (work, tuner.device().clone());
         let instance = &one.instance;
-        let what = format!("{} on {}:{}", instance.label(), device.backend, device.label);
+        let what =
+            format!("{} on {}:{}", in_package(&tunable.dependency, instance.label()), device.backend, device.label);
         match part {
             Part::Whole => shell::status("Tuning", what),
             Part::Shard(shard) => shell::status("Tuning", format_args!("{what}, shard {shard}")),
             Part::Finals(_) => shell::status("Comparing", format_args!("the finalists of {what}")),
         }
-        let (started, mut cache) = (Instant::now(), read_cache(tunable)?.results);
+        let (started, mut cache) = (Instant::now(), read_all_results(tunable)?);
         if !matches!(part, Part::Shard(_)) {
             FaultJournal::new(&self.settings.home, one, &device).add_lasting_to(&mut cache);
         }
@@ -188,7 +189,7 @@ impl Session {
         // A merge takes the file to mean that the shard is done. Until then the journal has it all.
         if !self.is_interrupted() {
             let tunable = work.tunable;
-            let package = digest(tunable.root.as_os_str().as_encoded_bytes());
+            let package = digest(tunable.cache.as_os_str().as_encoded_bytes());
             let aside = self.shard_folder.as_ref().map(|folder| folder.join(&package[..8]).join(tunable.name()));
             let folder = aside.unwrap_or_else(|| cache::folder_of(tunable));
             shell::status("Wrote", shown(&shard_file::add(&folder, tunable, device, shard, findings)?));
@@ -199,7 +200,9 @@ impl Session {
     /// Prints the winners, whatever the `outcome`, and then says whether all went well.
     pub(crate) fn finish(&self, outcome: Result<()>) -> Result<()> {
         let mut tally = self.tally();
-        tally.winners.sort_by(|a, b| (&a.function, &a.device).cmp(&(&b.function, &b.device)));
+        tally
+            .winners
+            .sort_by(|a, b| (&a.dependency, &a.function, &a.device).cmp(&(&b.dependency, &b.function, &b.device)));
         if !tally.winners.is_empty() {
             shell::print(winners::table(&tally.winners))?;
         }
@@ -224,7 +227,7 @@ impl Session {
 }
 
 fn what_failed(work: Work, device: &record::Device) -> String {
-    format!("{} {} {}", work.tunable.root.display(), work.one.instance.label(), device.id())
+    format!("{} {} {}", work.tunable.cache.display(), work.one.instance.label(), device.id())
 }
 
 /// Puts `news` in the cache, and the winners that then stand in the `tally`.
@@ -253,6 +256,7 @@ fn store(tally: &mut Tally, Work { tunable, one }: Work, device: &record::Device
         }
         let is_same = |known: &&mut Winner| {
             (&known.function, &known.entry.fingerprint) == (&winner.function, &measured.fingerprint)
+                && known.dependency == winner.dependency
                 && known.device.is(device)
         };
         match tally.winners.iter_mut().find(is_same) {

@@ -8,7 +8,7 @@ mod simulated;
 mod summary;
 
 use super::tune::{chosen_devices, settings_that_stop};
-use crate::project::{Project, read_cache};
+use crate::project::{Project, read_all_results, read_cache};
 use crate::shell::{self, Interrupted};
 use crate::workspace::Selection;
 use anyhow::{Result, ensure};
@@ -65,7 +65,7 @@ fn to_check<'a>(project: &'a Project, names: &[String]) -> Result<Vec<Function<'
         project.functions().filter_map(|tunable| tunable.function.reference.as_ref()).collect();
     let mut functions = Vec::new();
     for tunable in project.functions() {
-        let cache = read_cache(tunable)?.results;
+        let cache = read_all_results(tunable)?;
         if tunable.is_tuned() || !names.is_empty() || !references.contains(&&tunable.function.ident) {
             functions.push(Function { tunable, cache });
         }
@@ -74,7 +74,8 @@ fn to_check<'a>(project: &'a Project, names: &[String]) -> Result<Vec<Function<'
         !functions.is_empty(),
         "there is no `#[tunable]` function here\nhelp: -p and --workspace choose other packages"
     );
-    for Function { tunable, cache } in &functions {
+    for Function { tunable, .. } in &functions {
+        let cache = read_cache(tunable)?.results;
         if cache.iter().any(|results| results.entries.iter().any(|entry| !tunable.is_fresh(results, entry))) {
             shell::warn(format_args!("`{}` has stale entries, which are neither launched nor checked", tunable.name()));
         }

@@ -2,7 +2,7 @@
 
 use super::rows::{Row, Status};
 use crate::commands::tune::Display;
-use crate::project::{read_cache, shown};
+use crate::project::{read_all_results, read_cache, shown};
 use crate::shell;
 use anyhow::Result;
 use tune_core::tuning::Config;
@@ -28,10 +28,9 @@ pub(super) fn check(rows: &mut [Row], device: &Device, settings: &Settings) -> R
             Ok(tuner) => {
                 let (label, count) = (instance.label(), shell::counted(configs.len(), "row", "rows"));
                 shell::status("Verifying", format_args!("{label} on {device}: {count}"));
-                let (display, cache) = (Display::in_lines(&label), read_cache(tunable)?);
-                let Done { result, faults } =
-                    tuner.verify(one, &cache.results, &configs, &|event| display.show(&event));
-                let known = cache.on(tuner.device()).map(|results| &results.faults.0);
+                let (display, cache) = (Display::in_lines(&label), read_all_results(tunable)?);
+                let Done { result, faults } = tuner.verify(one, &cache, &configs, &|event| display.show(&event));
+                let known = cache.iter().find(|it| it.device.is(tuner.device())).map(|results| &results.faults.0);
                 if faults.0.iter().any(|(seen, state)| known.and_then(|known| known.get(seen)) != Some(state)) {
                     let news = News { faults, ..News::default() };
                     let written = update(tunable, one, &read_cache(tunable)?, tuner.device(), &news);

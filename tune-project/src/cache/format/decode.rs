@@ -46,6 +46,15 @@ impl fmt::Display for DecodeError {
 
 /// The results in a cache file's text, in today's format.
 pub fn decode(text: &str) -> Result<Results, DecodeError> {
+    decode_with(text, FORMAT, results)
+}
+
+/// What `read` makes of a TOML file whose `format` is at most `latest`.
+pub(crate) fn decode_with<T>(
+    text: &str,
+    latest: u32,
+    read: impl FnOnce(&Value) -> Result<T, Mismatch>,
+) -> Result<T, DecodeError> {
     // Each value, and each table that a key makes, comes after one of these.
     let starts = |mark: char| text.matches(mark).take(MOST_VALUES + 1).count();
     if text.len() > MOST_VALUES && ['\n', ',', '[', '{', '.'].map(starts).iter().sum::<usize>() > MOST_VALUES {
@@ -54,11 +63,11 @@ pub fn decode(text: &str) -> Result<Results, DecodeError> {
     let document = DeTable::parse(text).map_err(DecodeError::Syntax)?;
     // The version comes first, since a later format may have any keys.
     let format = document.get_ref().get("format").and_then(|format| number::<i64>(format).ok());
-    if let Some(format) = format.filter(|format| *format > FORMAT.into()) {
+    if let Some(format) = format.filter(|format| *format > latest.into()) {
         return Err(DecodeError::NewerFormat(format));
     }
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
-    results(&document).map_err(|Mismatch { span, kind }| DecodeError::Mismatch { excerpt: excerpt(text, span), kind })
+    read(&document).map_err(|Mismatch { span, kind }| DecodeError::Mismatch { excerpt: excerpt(text, span), kind })
 }
 
 fn results(value: &Value) -> Result<Results, Mismatch> {

@@ -24,7 +24,8 @@ pub fn encode(results: &Results) -> String {
     document.0
 }
 
-struct Document(String);
+/// TOML that is being written.
+pub(crate) struct Document(pub String);
 
 impl Document {
     fn device(&mut self, device: &Device) {
@@ -138,15 +139,15 @@ impl Document {
         self.0 += "]\n";
     }
 
-    fn header(&mut self, header: &str) {
+    pub fn header(&mut self, header: &str) {
         self.0 += &format!("\n{header}\n");
     }
 
-    fn pair(&mut self, key: &str, value: impl ToTomlValue) {
+    pub fn pair(&mut self, key: &str, value: impl ToTomlValue) {
         self.0 += &format!("{} = {}\n", key.to_toml_key(), value.to_toml_value());
     }
 
-    fn optional(&mut self, key: &str, value: Option<impl ToTomlValue>) {
+    pub fn optional(&mut self, key: &str, value: Option<impl ToTomlValue>) {
         if let Some(value) = value {
             self.pair(key, value);
         }

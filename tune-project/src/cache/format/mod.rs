@@ -7,11 +7,14 @@ mod decode;
 mod decode_entry;
 #[cfg(feature = "tuner")]
 mod encode;
-mod table;
+pub(crate) mod table;
 #[cfg(all(test, feature = "tuner"))]
 mod tests;
 
+pub(crate) use decode::decode_with;
 pub use decode::{DecodeError, FORMAT, decode};
+#[cfg(feature = "writer")]
+pub(crate) use encode::Document;
 #[cfg(feature = "tuner")]
 pub use encode::encode;
 pub use table::MismatchKind;

@@ -6,14 +6,14 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 /// A value, with its place in the text.
-pub(super) type Value<'text> = Spanned<DeValue<'text>>;
+pub(crate) type Value<'text> = Spanned<DeValue<'text>>;
 
 /// TOML that is valid, but not what is expected in its place.
 #[derive(Debug)]
-pub(super) struct Mismatch {
+pub(crate) struct Mismatch {
     /// The bytes of the text that are at fault.
-    pub(super) span: Range<usize>,
-    pub(super) kind: MismatchKind,
+    pub(crate) span: Range<usize>,
+    pub(crate) kind: MismatchKind,
 }
 
 /// How valid TOML differs from a cache file.
@@ -50,7 +50,7 @@ impl fmt::Display for MismatchKind {
 }
 
 /// A table with fixed keys, which remembers those that it was asked for.
-pub(super) struct Table<'a, 'text> {
+pub(crate) struct Table<'a, 'text> {
     values: &'a DeTable<'text>,
     span: Range<usize>,
     known: Vec<&'static str>,
@@ -58,7 +58,7 @@ pub(super) struct Table<'a, 'text> {
 
 impl<'a, 'text> Table<'a, 'text> {
     /// Has `read` take the values of a table, and then refuses any key that it did not ask for.
-    pub(super) fn read<T>(
+    pub(crate) fn read<T>(
         value: &'a Value<'text>,
         read: impl FnOnce(&mut Self) -> Result<T, Mismatch>,
     ) -> Result<T, Mismatch> {
@@ -73,7 +73,7 @@ impl<'a, 'text> Table<'a, 'text> {
         }
     }
 
-    pub(super) fn optional<T>(
+    pub(crate) fn optional<T>(
         &mut self,
         key: &'static str,
         read: impl FnOnce(&Value<'text>) -> Result<T, Mismatch>,
@@ -82,7 +82,7 @@ impl<'a, 'text> Table<'a, 'text> {
         self.values.get(key).map(read).transpose()
     }
 
-    pub(super) fn required<T>(
+    pub(crate) fn required<T>(
         &mut self,
         key: &'static str,
         read: impl FnOnce(&Value<'text>) -> Result<T, Mismatch>,
@@ -100,15 +100,15 @@ fn table<'a, 'text>(value: &'a Value<'text>) -> Result<&'a DeTable<'text>, Misma
     value.get_ref().as_table().ok_or_else(|| wrong_type(value, "a table"))
 }
 
-pub(super) fn text(value: &Value) -> Result<String, Mismatch> {
+pub(crate) fn text(value: &Value) -> Result<String, Mismatch> {
     value.get_ref().as_str().map(str::to_owned).ok_or_else(|| wrong_type(value, "a string"))
 }
 
-pub(super) fn flag(value: &Value) -> Result<bool, Mismatch> {
+pub(crate) fn flag(value: &Value) -> Result<bool, Mismatch> {
     value.get_ref().as_bool().ok_or_else(|| wrong_type(value, "a boolean"))
 }
 
-pub(super) fn number<T: TryFrom<u64>>(value: &Value) -> Result<T, Mismatch> {
+pub(crate) fn number<T: TryFrom<u64>>(value: &Value) -> Result<T, Mismatch> {
     let expected = std::any::type_name::<T>();
     let integer = value.get_ref().as_integer().ok_or_else(|| wrong_type(value, expected))?;
     let number = u64::from_str_radix(integer.as_str(), integer.radix()).ok().and_then(|number| number.try_into().ok());
@@ -118,18 +118,24 @@ pub(super) fn number<T: TryFrom<u64>>(value: &Value) -> Result<T, Mismatch> {
     })
 }
 
+/// A number, with a point or without.
+pub(crate) fn real(value: &Value) -> Result<f64, Mismatch> {
+    let float = value.get_ref().as_float().and_then(|float| float.as_str().parse().ok());
+    float.map_or_else(|| number::<u32>(value).map(f64::from), Ok)
+}
+
 /// A string that names one of a fixed set of things.
-pub(super) fn named<T>(value: &Value, from_name: impl FnOnce(&str) -> Option<T>) -> Result<T, Mismatch> {
+pub(crate) fn named<T>(value: &Value, from_name: impl FnOnce(&str) -> Option<T>) -> Result<T, Mismatch> {
     let name = text(value)?;
     from_name(&name).ok_or_else(|| Mismatch { span: value.span(), kind: MismatchKind::UnknownName(name) })
 }
 
-pub(super) fn list<T>(value: &Value, read: impl Fn(&Value) -> Result<T, Mismatch>) -> Result<Vec<T>, Mismatch> {
+pub(crate) fn list<T>(value: &Value, read: impl Fn(&Value) -> Result<T, Mismatch>) -> Result<Vec<T>, Mismatch> {
     value.get_ref().as_array().ok_or_else(|| wrong_type(value, "an array"))?.iter().map(read).collect()
 }
 
 /// A table with any keys.
-pub(super) fn map<T, Map: FromIterator<(String, T)>>(
+pub(crate) fn map<T, Map: FromIterator<(String, T)>>(
     value: &Value,
     read: impl Fn(&Value) -> Result<T, Mismatch>,
 ) -> Result<Map, Mismatch> {

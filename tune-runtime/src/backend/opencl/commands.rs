@@ -40,11 +40,20 @@ struct Timing {
     span: Option<Mutex<Span>>,
 }
 
-/// The events of the first and the last command since timing began.
+/// Whether a time includes the pauses between commands.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pauses {
+    #[default]
+    Counted,
+    LeftOut,
+}
+
+/// The commands since timing began.
 #[derive(Default)]
 struct Span {
-    first: Option<Event>,
-    last: Option<Event>,
+    pauses: Pauses,
+    /// If the pauses count, only the first and the last.
+    events: Vec<Event>,
 }
 
 /// Ends timing when it is dropped, as by a panic.
@@ -128,9 +137,11 @@ impl Commands {
         let Some(span) = &timing.span else { return command(Enqueue { queue, event: null_mut() }) };
         let (span, mut event) = (&mut *span.lock().unwrap_or_else(PoisonError::into_inner), null_mut());
         command(Enqueue { queue, event: &mut event })?;
-        let place = if span.first.is_none() { &mut span.first } else { &mut span.last };
+        if span.pauses == Pauses::Counted {
+            span.events.truncate(1);
+        }
         // SAFETY: a command that is enqueued gives its caller a reference to its event.
-        *place = Some(unsafe { Event::from_raw(event) });
+        span.events.push(unsafe { Event::from_raw(event) });
         Ok(())
     }
 
@@ -162,7 +173,7 @@ impl Commands {
     }
 
     /// The first time, no other thread may be enqueuing.
-    fn begin_timing(&self) -> Result<Timed<'_>> {
+    fn begin_timing(&self, pauses: Pauses) -> Result<Timed<'_>> {
         self.has_been_timed.store(true, Ordering::Release);
         let mut timing = self.timing.write().unwrap_or_else(PoisonError::into_inner);
         match timing.profiling {
@@ -180,7 +191,7 @@ impl Commands {
                 }
             }
         }
-        timing.span = Some(Mutex::default());
+        timing.span = Some(Mutex::new(Span { pauses, events: Vec::new() }));
         Ok(Timed(self))
     }
 
@@ -195,18 +206,20 @@ impl Commands {
     }
 
     /// Calls `enqueue`, waits, and gives the device's time from its first command's start to its last one's end.
-    pub fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-        let _timed = self.begin_timing()?;
+    pub fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>, pauses: Pauses) -> Result<Duration> {
+        let _timed = self.begin_timing(pauses)?;
         let enqueued = enqueue();
-        let span = self.end_timing()?;
+        let events = self.end_timing()?.events;
         enqueued?;
-        let Some(first) = &span.first else { return Ok(Duration::ZERO) };
         let nanoseconds = |event: &Event, name| {
             // SAFETY: the event is live.
             unsafe { result::profiling_info(event.raw(), name) }.value::<cl_ulong>().ok_or_else(untimed)
         };
-        let end = nanoseconds(span.last.as_ref().unwrap_or(first), CL_PROFILING_COMMAND_END)?;
-        Ok(Duration::from_nanos(end.saturating_sub(nanoseconds(first, CL_PROFILING_COMMAND_START)?)))
+        let time_of = |run: &[Event]| {
+            let end = nanoseconds(&run[run.len() - 1], CL_PROFILING_COMMAND_END)?;
+            Ok(Duration::from_nanos(end.saturating_sub(nanoseconds(&run[0], CL_PROFILING_COMMAND_START)?)))
+        };
+        events.chunks(if pauses == Pauses::Counted { 2 } else { 1 }).map(time_of).sum()
     }
 }
 

@@ -1,6 +1,6 @@
 //! OpenCL's stream and memory.
 
-use super::commands::Commands;
+use super::commands::{Commands, Pauses};
 use super::owned::{Buffer, Context, DeviceId};
 use super::program::ClProgram;
 use super::slices::{self, Watched};
@@ -207,7 +207,11 @@ impl Stream for ClStream {
     }
 
     fn time(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-        self.0.time(enqueue)
+        self.0.time(enqueue, Pauses::Counted)
+    }
+
+    fn time_commands(&self, enqueue: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        self.0.time(enqueue, Pauses::LeftOut)
     }
 }
 
