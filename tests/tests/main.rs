@@ -32,6 +32,7 @@ mod mistakes;
 mod operands;
 mod packed;
 mod plans;
+mod programs;
 mod properties;
 mod ranges;
 mod refusals;

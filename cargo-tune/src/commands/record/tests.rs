@@ -40,7 +40,7 @@ impl Program {
             Line::Function { name: "f", types: "", root },
             Line::Queue("\"a\""),
         ];
-        let launch = |(at, (arguments, time))| {
+        let launch = |(at, (arguments, time)): (u64, _)| {
             Line::Launch(Launch { function: 0, queue: 0, end: (1 << 40) + (at << 20), time, uncached: 0, arguments })
         };
         let lines = head.into_iter().chain((0..).zip(calls).map(launch)).map(|line| format!("{line}\n"));
