@@ -35,7 +35,7 @@ fn main() -> tune_runtime::Result<()> {
         queue.time(|| scale(&queue, n, &x, &mut y))?;
         assert_eq!(queue.download(&y)?[n as usize - 1], 3.0);
     }
-    println!("{} {}", explain(&queue, 100)?.params.FOR_SMALL, explain(&queue, 5000)?.params.FOR_SMALL);
+    println!("{} {}", explain(&queue, 100)?.params.for_small, explain(&queue, 5000)?.params.for_small);
     Ok(())
 }
 "#;
@@ -72,12 +72,13 @@ impl Pair {
             Source::Registry => "version = \"0.1\", registry = \"local\"".into(),
         };
         let mut manifest = format!("{}{library_name} = {{ {place} }}\n", this.program.read("Cargo.toml"));
-        if source == Source::Git {
-            // A package from git can name no path outside its repository.
-            manifest += "[patch.crates-io]\n";
+        if source != Source::Path {
+            // Such a package can name no path outside itself.
+            manifest += if source == Source::Git { "[patch.crates-io]\n" } else { "[patch.local]\n" };
             for (package, folder) in [("tune-build", "build-support"), ("tune-runtime", "tune-runtime")] {
                 let path = format!("path = {:?}", repository().join(folder));
-                this.library.edit("Cargo.toml", &path, "version = \"0.1\"");
+                let registry = if source == Source::Git { "" } else { ", registry = \"local\"" };
+                this.library.edit("Cargo.toml", &path, &format!("version = \"0.1\"{registry}"));
                 manifest += &format!("{package} = {{ {path} }}\n");
             }
         }
