@@ -100,7 +100,7 @@ fn check_dependencies(program: &mut Package, calls: &[Call], is_reached: bool) -
     let graph = match Graph::of(&program.root, &["--frozen", "--no-default-features", &features, &platform]) {
         Ok(graph) => graph,
         Err(why) => {
-            let cure = "a build never downloads for this, so run `cargo fetch`, and then touch tuning/calls.toml";
+            let cure = "a build never downloads for this, so run `cargo fetch`";
             return Ok(vec![format!("cannot check the tuning for the dependencies: {why}\nhelp: {cure}")]);
         }
     };

@@ -4,7 +4,7 @@ use serde_json::Value;
 use std::fs;
 use std::path::PathBuf;
 use tune_tests::samples::WAIT;
-use tune_tests::{Project, Run, Simulator, repository};
+use tune_tests::{Project, Run, Simulator, fixtures, repository};
 
 /// `FOR_SMALL` wins below 1000 and loses from there on.
 const KERNEL: &str = "__kernel void scale(uint n, __global const float *x, __global float *y) {
@@ -30,7 +30,7 @@ fn main() -> tune_runtime::Result<()> {
     let queue = tune_runtime::Queue::open()?;
     let (x, mut y) = (queue.upload(&[1.5f32; 2000])?, queue.zeros::<f32>(2000)?);
     for n in std::env::args().skip(1) {
-        let n = n.parse().expect("a size");
+        let n = n.parse().unwrap_or_else(|_| std::process::exit(2));
         scale(&queue, n, &x, &mut y)?;
         queue.time(|| scale(&queue, n, &x, &mut y))?;
         assert_eq!(queue.download(&y)?[n as usize - 1], 3.0);
@@ -225,4 +225,15 @@ fn a_programs_own_growing_sizes_become_a_range_and_a_bad_run_leaves_them() {
 
     let simulator = Simulator::default();
     record("-- 64").envs(simulator.variables()).env("TUNE_DEVICE", "cuda").ok().says("n = 64");
+}
+
+/// Each folder `fixtures/calls-*` is a program as a release left it. None of its files may ever be edited.
+#[test]
+fn recorded_calls_of_every_format_open_and_their_results_stay_fresh() {
+    for fixture in fixtures::named("calls-") {
+        let project = Project::new("released_calls");
+        fs::remove_file(project.root().join("build.rs")).unwrap();
+        project.command("cp").arg("-R").arg(fixture.join(".")).arg(".").ok();
+        project.tune("check").ok().says("the cache of 2 functions").lacks("warning");
+    }
 }

@@ -8,7 +8,8 @@ use std::process::Command;
 use tune_tests::{Project, Run, cargo_tune, fixtures, repository};
 
 /// The digest of each fixture as it was released. A line may be added, and none may change.
-const DIGESTS: [(&str, &str); 4] = [
+const DIGESTS: [(&str, &str); 5] = [
+    ("calls-1", "5dc537b8ee21bfdb1acb2ab07518bd44308940860e69a7dd0871bec441d10b66"),
     ("format-1", "16fe370b19a52eee5c5816b65f8b49705e1f01324f86561fb6fb2f089710edcf"),
     ("format-2", "e3b0ab81e640f197ae585cb85c6ff1cc4f74be66174b881141880f13d2e77613"),
     ("format-3", "7156a75fa3659bca8293d0ed32edf141654b983700acaa01ab5a5ef7ef62c3af"),

@@ -43,9 +43,9 @@ impl Function {
 }
 
 impl Workload {
-    /// Whether the two differ in nothing but their origins.
+    /// Whether the two are one call. A recording has no data, so a workload that has files stands for it too.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        Self { origin: other.origin, ..self.clone() } == *other
+        (&self.values, &self.range, &self.uncached) == (&other.values, &other.range, &other.uncached)
     }
 }
 

@@ -11,6 +11,7 @@ mod trace;
 mod workloads;
 
 use crate::project::shown;
+use crate::shell::Interrupted;
 use crate::workspace::Selection;
 use crate::{cargo_config, shell};
 use anyhow::{Context, Result, ensure};
@@ -91,7 +92,11 @@ fn run_program(args: &Args, selection: &Selection, folder: &Path) -> Result<()> 
     cargo.arg("run").args(selection.cargo_flags()).args(&args.flags.0).args(shell::cargo_flags());
     cargo.arg("--").args(&args.arguments).env(Variable::Record.name(), folder);
     // Ctrl-C is the program's to answer. One that takes it as the end of its work is recorded.
-    ctrlc::set_handler(|| {})?;
+    let mut is_stopping = false;
+    ctrlc::set_handler(move || match std::mem::replace(&mut is_stopping, true) {
+        true => std::process::exit(Interrupted::STATUS.into()),
+        false => shell::status("Stopping", "once the program has ended; Ctrl-C again stops at once"),
+    })?;
     let status = cargo.status().context("cannot run Cargo")?;
     ensure!(status.success(), "the program or its build failed ({status}), so {STAYS}");
     Ok(())
