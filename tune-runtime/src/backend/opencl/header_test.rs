@@ -16,6 +16,7 @@ typedef char c_char;
 typedef unsigned char u8;
 typedef size_t usize;
 typedef void (*ContextCallback)(const char *, const void *, size_t, void *);
+typedef void (*MemoryCallback)(cl_mem, void *);
 typedef void (*BuildCallback)(cl_program, void *);
 ";
 

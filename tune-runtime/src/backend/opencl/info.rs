@@ -55,16 +55,20 @@ impl DeviceId {
         has_one.then(|| self.number(CL_DEVICE_UUID_KHR))
     }
 
+    pub fn kind(self) -> DeviceKind {
+        // A simulator claims every type; what it measures says nothing about a GPU.
+        match self.number::<cl_bitfield>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) {
+            CL_DEVICE_TYPE_CPU => DeviceKind::Cpu,
+            CL_DEVICE_TYPE_GPU => DeviceKind::Gpu,
+            _ => DeviceKind::Accelerator,
+        }
+    }
+
     pub fn info(self) -> Info {
         // SAFETY: the platform is this device's.
         let platform = unsafe { result::platform_info(self.platform(), CL_PLATFORM_NAME) }.text();
         let is_pocl = platform == "Portable Computing Language";
-        // A simulator claims every type; what it measures says nothing about a GPU.
-        let kind = match self.number::<cl_bitfield>(CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) {
-            CL_DEVICE_TYPE_CPU => DeviceKind::Cpu,
-            CL_DEVICE_TYPE_GPU => DeviceKind::Gpu,
-            _ => DeviceKind::Accelerator,
-        };
+        let kind = self.kind();
         let Model { name, architecture } = self.model(is_pocl && kind == DeviceKind::Cpu);
         let sides: Vec<usize> = self.query(CL_DEVICE_MAX_WORK_ITEM_SIZES).list();
         let bytes = |name| usize::try_from(self.number::<cl_ulong>(name)).unwrap_or(usize::MAX);

@@ -5,7 +5,7 @@
 //! | raw bindings, and the library that has them | `sys`, `loader` |
 //! | thin calls that return `Result` | `result` |
 //! | objects that release themselves | `owned`, `slices`, `commands` |
-//! | the back end's traits | `info`, `transfers`, `images`, `program`, `stream`, `device` |
+//! | the back end's traits | `info`, `huge_pages`, `transfers`, `images`, `program`, `stream`, `device` |
 //! | an application's own objects | `raw`, `interop` |
 //!
 //! Only the last uses `ocl`'s own layers. They sleep and then panic where there is no platform, and set arguments many
@@ -15,6 +15,8 @@ mod commands;
 mod device;
 #[cfg(all(test, target_os = "linux"))]
 mod header_test;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod images;
 mod info;
 #[cfg(feature = "opencl")]

@@ -173,6 +173,13 @@ pub unsafe fn create_buffer(
     unsafe { create!(clCreateBuffer(context, CL_MEM_READ_WRITE | host_flags, bytes, host.cast())) }
 }
 
+/// The driver calls `notify` with `data` once the buffer is released and its work is done.
+#[cfg(target_os = "linux")]
+pub unsafe fn on_destruction(buffer: cl_mem, notify: MemoryCallback, data: *mut c_void) -> Result<()> {
+    // SAFETY: the buffer is live, and the caller vouches for the call.
+    unsafe { call!(clSetMemObjectDestructorCallback(buffer, notify, data)) }
+}
+
 pub unsafe fn create_sub_buffer(buffer: cl_mem, offset: usize, bytes: usize) -> Result<cl_mem> {
     let region = cl_buffer_region { origin: offset, size: bytes };
     // SAFETY: the buffer is live, and a region is what this type of sub-buffer reads.

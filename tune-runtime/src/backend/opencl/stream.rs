@@ -1,6 +1,8 @@
 //! OpenCL's stream and memory.
 
 use super::commands::{Commands, Pauses};
+#[cfg(target_os = "linux")]
+use super::huge_pages;
 use super::owned::{Buffer, Context, DeviceId};
 use super::program::ClProgram;
 use super::slices::{self, Watched};
@@ -37,6 +39,19 @@ impl ClStream {
         let made = unsafe { result::create_buffer(self.0.context.raw(), bytes, host_flags, host) }.map_err(explain)?;
         // SAFETY: the call gave a new reference.
         Ok(Box::new(Watched::new(unsafe { Buffer::from_raw(made) }, made as usize)))
+    }
+
+    /// `contents` has all the bytes, or none.
+    fn allocate_with(&self, bytes: usize, contents: &[u8]) -> Result<Box<dyn Memory>> {
+        #[cfg(target_os = "linux")]
+        if let Some(buffer) = huge_pages::buffer(&self.0.context, self.0.device, bytes, contents) {
+            let allocation = buffer.raw() as usize;
+            return Ok(Box::new(Watched::new(buffer, allocation)));
+        }
+        let (flags, host) =
+            if contents.is_empty() { (0, null_mut()) } else { (CL_MEM_COPY_HOST_PTR, contents.as_ptr().cast_mut()) };
+        // SAFETY: the driver only reads any contents, and does so before it returns.
+        unsafe { self.create_buffer(bytes, flags, host) }
     }
 
     pub fn new(commands: Commands) -> Self {
@@ -112,16 +127,16 @@ impl Stream for ClStream {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        // SAFETY: no host memory is named.
-        unsafe { self.create_buffer(bytes, 0, null_mut()) }
+        self.allocate_with(bytes, &[])
     }
 
     fn allocate_copy(&self, from: &[u8]) -> Option<Result<Box<dyn Memory>>> {
-        // SAFETY: the driver only reads the bytes, and does so before it returns.
-        Some(unsafe { self.create_buffer(from.len(), CL_MEM_COPY_HOST_PTR, from.as_ptr().cast_mut()) })
+        Some(self.allocate_with(from.len(), from))
     }
 
     unsafe fn buffer_in_host_memory(&self, first: *mut u8, bytes: usize) -> Result<Box<dyn Memory>> {
+        #[cfg(target_os = "linux")]
+        huge_pages::advise(first, bytes);
         // SAFETY: the caller vouches for the host's memory.
         unsafe { self.create_buffer(bytes, CL_MEM_USE_HOST_PTR, first) }
     }

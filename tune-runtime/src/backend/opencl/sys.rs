@@ -30,7 +30,8 @@ types! {
     cl_sampler = *mut c_void;
 }
 
-/// The callbacks are never given.
+pub type MemoryCallback = Option<extern "C" fn(cl_mem, *mut c_void)>;
+/// These two callbacks are never given.
 pub type ContextCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 pub type BuildCallback = Option<extern "C" fn(cl_program, *mut c_void)>;
 
@@ -264,6 +265,7 @@ functions! {
     fn clCreateBuffer(cl_context, cl_bitfield, usize, *mut c_void, *mut cl_int) -> cl_mem;
     fn clCreateSubBuffer(cl_mem, cl_bitfield, cl_uint, *const c_void, *mut cl_int) -> cl_mem;
     fn clGetMemObjectInfo(cl_mem, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    fn clSetMemObjectDestructorCallback(cl_mem, MemoryCallback, *mut c_void) -> cl_int;
     fn clRetainMemObject(cl_mem) -> cl_int;
     fn clReleaseMemObject(cl_mem) -> cl_int;
 
