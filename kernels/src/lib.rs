@@ -32,7 +32,7 @@ mod transpose;
 pub use axpy::axpy;
 pub use conv2d::conv2d;
 pub use gemm::{gemm, gemm_batched, gemm_f16, gemm_strided, gemm_strided_f16};
-pub use gemv::gemv;
+pub use gemv::{gemv, gemv_f16};
 pub use reduce::{dot, sum};
 pub use scan::scan;
 pub use transpose::transpose;
@@ -44,7 +44,7 @@ pub mod __bench {
     pub use crate::axpy::axpy_tuning::{Params as AxpyParams, with_params as axpy};
     pub use crate::conv2d::conv2d_tuning::{Params as Conv2dParams, with_params as conv2d};
     pub use crate::gemm::products_tuning::{Params as GemmParams, with_params as gemm};
-    pub use crate::gemv::gemv_tuning::{Params as GemvParams, with_params as gemv};
+    pub use crate::gemv::product_tuning::{Params as GemvParams, with_params as gemv};
     pub use crate::reduce::dot_tuning::{Params as DotParams, with_params as dot};
     pub use crate::reduce::sum_tuning::{Params as SumParams, with_params as sum};
     pub use crate::scan::scan_tuning::{Params as ScanParams, with_params as scan};

@@ -2,19 +2,19 @@ use super::{
     FACTORS, Real, SHAPES, assert_holds, is_launched, numbers, operand, scaled, unless_on_gpu, unwritten, upload,
 };
 use crate::conv2d::conv2d_tuning;
-use crate::gemv::gemv_tuning;
+use crate::gemv::{product, product_tuning};
 use crate::transpose::transpose_tuning;
-use tune_runtime::Queue;
+use tune_runtime::{Queue, f16};
 
-fn check_gemv<T: Real>(params: Option<gemv_tuning::Params>) {
+fn check_gemv<T: Real, A: Real>(params: Option<product_tuning::Params>) {
     let queue = Queue::open().unwrap();
     for ((m, n), (alpha, beta)) in SHAPES.into_iter().chain([(7, 1031)]).flat_map(|shape| FACTORS.map(|f| (shape, f))) {
         let (a, x, y) = (operand(alpha, m * n, 1), operand(alpha, n, 2), operand(beta, m, 3));
-        let [on_a, on_x, mut on_y] = [&a, &x, &y].map(|values| upload::<T>(&queue, values));
+        let (on_a, [on_x, mut on_y]) = (upload::<A>(&queue, &a), [&x, &y].map(|values| upload::<T>(&queue, values)));
         let (s, t) = (T::of(alpha), T::of(beta));
         let outcome = match params {
-            Some(params) => gemv_tuning::with_params(&queue, params, m, n, s, &on_a, &on_x, t, &mut on_y),
-            None => crate::gemv(&queue, m, n, s, &on_a, &on_x, t, &mut on_y),
+            Some(params) => product_tuning::with_params(&queue, params, m, n, s, &on_a, &on_x, t, &mut on_y),
+            None => product(&queue, m, n, s, &on_a, &on_x, t, &mut on_y),
         };
         if !is_launched(outcome, params.is_some()) {
             return;
@@ -27,9 +27,22 @@ fn check_gemv<T: Real>(params: Option<gemv_tuning::Params>) {
 
 #[test]
 fn gemv() {
-    check_gemv::<f32>(None);
-    check_gemv::<f32>(Some(Default::default()));
-    check_gemv::<f64>(Some(gemv_tuning::Params { by_group: false, group: 32, width: 8, rows: 4 }));
+    check_gemv::<f32, f32>(None);
+    check_gemv::<f32, f32>(Some(Default::default()));
+    check_gemv::<f64, f64>(Some(product_tuning::Params { by_group: false, group: 32, width: 8, rows: 4 }));
+    check_gemv::<f32, f16>(Some(product_tuning::Params { by_group: true, group: 32, width: 4, rows: 1 }));
+}
+
+/// Each row holds one of the 65,536 halves among zeros. With an odd length, the rows have every alignment.
+#[test]
+fn gemv_f16_reads_every_half() {
+    const N: usize = 19;
+    let (queue, halves) = (Queue::open().unwrap(), Vec::from_iter((0..=u16::MAX).map(f16::from_bits)));
+    let mut a = vec![f16::ZERO; halves.len() * N];
+    halves.iter().enumerate().for_each(|(row, half)| a[row * N + row % N] = *half);
+    let (x, mut y) = (upload(&queue, &[1.0; N]), upload(&queue, &unwritten(1 << 16)));
+    crate::gemv_f16(&queue, 1 << 16, N as u32, 1.0, &queue.upload(&a).unwrap(), &x, 0.0, &mut y).unwrap();
+    assert_holds(&queue, &y, &Vec::from_iter(halves.into_iter().map(f64::from)), "every half");
 }
 
 fn check_conv2d<T: Real>(params: Option<conv2d_tuning::Params>, sizes: &[u32]) {
