@@ -1,11 +1,12 @@
 //! Makes exceptions to a fitted rule, at the sizes that it leaves far from their best.
 //!
 //! Cross-validation credits only a region that several sizes support, and at a corner there may be just one. So such a
-//! size is timed again, and its own evidence decides. An exception spans no more than the measured sizes that gain by
-//! it, since the gain may be the luck of their remainders.
+//! size is timed again, and its own evidence decides. The gain may be the luck of its remainders, so an exception
+//! reaches past the measured sizes that gain by it only where their neighbours would lose less than that.
 
-use super::rule::{Bounds, Leaf, Rule};
+use super::rule::{Bounds, Leaf, Rule, border};
 use super::table::{TimesAtSize, corners, distance, far_ratio};
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
@@ -88,24 +89,40 @@ fn span(leaf: &Leaf, in_leaf: &[&TimesAtSize], first: &TimesAtSize, config: usiz
         let is_within = |row: &TimesAtSize| bounds.iter().zip(&row.sizes).all(|(bounds, size)| bounds.contains(size));
         in_leaf.iter().any(|row| is_within(row) && gain(row).is_some_and(|gain| gain < 1.0 / TIE))
     };
-    let mut gainers = Vec::from_iter(in_leaf.iter().filter(|row| gain(row).is_some_and(|gain| gain > TIE)));
-    gainers.sort_by(|a, b| distance(&a.sizes, &first.sizes).total_cmp(&distance(&b.sizes, &first.sizes)));
+    let mut by_distance = in_leaf.to_vec();
+    by_distance.sort_by(|a, b| distance(&a.sizes, &first.sizes).total_cmp(&distance(&b.sizes, &first.sizes)));
     let mut bounds: Bounds = first.sizes.iter().map(|&size| size..=size).collect();
-    for row in gainers {
-        let reaching =
-            |(bounds, size): (&RangeInclusive<i64>, &i64)| *bounds.start().min(size)..=*bounds.end().max(size);
-        let wider = bounds.iter().zip(&row.sizes).map(reaching).collect();
+    for row in by_distance.iter().filter(|row| gain(row).is_some_and(|gain| gain > TIE)) {
+        let wider = bounds.iter().zip(&row.sizes).map(|(bounds, size)| reaching(bounds, *size)).collect();
         if !has_loser(&wider) {
             bounds = wider;
         }
     }
-    // A rest of the leaf in which nothing was measured is not worth a region.
-    let to_ends = |(axis, (own, whole)): (usize, (&RangeInclusive<i64>, &RangeInclusive<i64>))| {
-        let start = if in_leaf.iter().any(|row| row.sizes[axis] < *own.start()) { own.start() } else { whole.start() };
-        let end = if in_leaf.iter().any(|row| row.sizes[axis] > *own.end()) { own.end() } else { whole.end() };
-        *start..=*end
-    };
-    bounds.iter().zip(&leaf.bounds).enumerate().map(to_ends).collect()
+    for (axis, side) in (0..bounds.len()).flat_map(|axis| [(axis, Ordering::Less), (axis, Ordering::Greater)]) {
+        let end = |bounds: &Bounds| if side.is_lt() { *bounds[axis].start() } else { *bounds[axis].end() };
+        let next = by_distance.iter().find(|row| row.sizes[axis].cmp(&end(&bounds)) == side);
+        let reach = match next {
+            // A rest of the leaf in which nothing was measured is not worth a region.
+            None => end(&leaf.bounds),
+            // A size between the two may be like either, so it is taken in if there is more to win than to lose.
+            Some(next) if gain(first).zip(gain(next)).is_some_and(|(here, there)| here * there > 1.0) => {
+                let (own, other) = (end(&bounds), next.sizes[axis]);
+                if side.is_lt() { border(other, own) + 1 } else { border(own, other) }
+            }
+            Some(_) => continue,
+        };
+        let mut wider = bounds.clone();
+        wider[axis] = reaching(&bounds[axis], reach);
+        if !has_loser(&wider) {
+            bounds = wider;
+        }
+    }
+    bounds
+}
+
+/// The least bounds that have these and `size` in them.
+fn reaching(bounds: &RangeInclusive<i64>, size: i64) -> RangeInclusive<i64> {
+    size.min(*bounds.start())..=size.max(*bounds.end())
 }
 
 /// The boxes that make up `leaf`, of which one is `exception`, in the order in which a launch must look at them.

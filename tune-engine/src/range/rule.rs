@@ -138,6 +138,11 @@ pub fn fit(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>], cost_of_region:
     }
 }
 
+/// The greatest size that is nearer to `below` than to `above`, in proportion.
+pub(super) fn border(below: i64, above: i64) -> i64 {
+    ((below as f64 * above as f64).sqrt() as i64).clamp(below, above - 1)
+}
+
 /// A leaf's bounds, and the sizes in it.
 struct GrownLeaf<'a> {
     bounds: Bounds,
@@ -176,8 +181,7 @@ impl Fitter {
             sorted.sort_by_key(|point| point.sizes[axis]);
             for at in (1..sorted.len()).filter(|at| sorted[at - 1].sizes[axis] < sorted[*at].sizes[axis]) {
                 let (low, high) = sorted.split_at(at);
-                let (below, above) = (low[at - 1].sizes[axis], high[0].sizes[axis]);
-                let most = ((below as f64 * above as f64).sqrt() as i64).clamp(below, above - 1);
+                let most = border(low[at - 1].sizes[axis], high[0].sizes[axis]);
                 let unevenness = 1e-6 * low.len().abs_diff(high.len()) as f64;
                 splits.push((cover(low, &self.among).0 + cover(high, &self.among).0 + unevenness, axis, most));
             }

@@ -123,6 +123,16 @@ fn an_exception_spans_only_the_measured_sizes_that_gain_and_needs_confirming() {
 }
 
 #[test]
+fn an_exception_reaches_halfway_to_a_neighbour_that_would_lose_less_than_it_gains() {
+    let rows = rows(&doublings(), 2, |config, sizes| match (config, sizes[0]) {
+        (1, 128) => 0.7,
+        (1, 64) => 1.2,
+        _ => [1.0, 2.0][config],
+    });
+    assert_eq!(mended(&rows, &[2..=4096]).leaves[1], Leaf { bounds: vec![91..=128], configs: vec![1, 0] });
+}
+
+#[test]
 fn whatever_the_times_no_corner_is_far_from_its_best_and_the_regions_tile_the_range() {
     for seed in 0..60 {
         let (mut rng, axes) = (fastrand::Rng::with_seed(seed), 1 + seed as usize % 3);
