@@ -23,38 +23,29 @@ __kernel void transpose_tiled(uint rows, uint columns, __global const T *restric
 }
 
 #else
-// For CPUs. A group is one work-item, which takes BLOCK_Y rows by BLOCK_X columns, a square of registers at a time.
+// For CPUs, and a matrix that the caches hold. A group is one work-item, which takes BLOCK_Y rows by BLOCK_X columns, a
+// square of WIDTH at a time.
 __kernel void transpose_squares(uint rows, uint columns, __global const T *restrict from, __global T *restrict to) {
-    __local vec above[BLOCK_X];
     size_t left = get_group_id(0) * BLOCK_X, top = get_group_id(1) * BLOCK_Y;
     size_t width = min(columns - left, (size_t)BLOCK_X), height = min(rows - top, (size_t)BLOCK_Y);
-    size_t inner_width = width - width % WIDTH, inner_height = height - height % WIDTH;
     from += top * columns + left, to += left * rows + top;
-    bool is_even = rows % WIDTH == 0 && is_aligned(to);
-    for (size_t y = 0; y < inner_height; y += WIDTH) {
-        for (size_t x = 0; x < inner_width; x += WIDTH) {
-            vec square[WIDTH];
-            load_transposed(square, from + y * columns + x, columns);
-            __global T *corner = to + x * rows + y;
-            if (is_even) {
+    if (width < WIDTH || height < WIDTH) {
+        for (size_t x = 0; x < width; x++)
+            for (size_t y = 0; y < height; y++) to[x * rows + y] = from[y * columns + x];
+        return;
+    }
+    for (size_t y = 0; y < height; y += WIDTH) {
+        for (size_t x = 0; x < width; x += WIDTH) {
+            // The last square each way is moved back to fit.
+            size_t row = min(y, height - WIDTH), column = min(x, width - WIDTH);
 #pragma unroll
-                for (size_t i = 0; i < WIDTH; i++) stream(square[i], corner + i * rows);
-                continue;
-            }
-            // Only aligned vectors can be streamed, so each is made up from this square and the one above it.
-            vec pairs[WIDTH][2];
+            for (size_t step = 0; step < WIDTH; step += 4) {
+                vec four[4];
+                load_columns(four, from + row * columns + column + step, columns);
 #pragma unroll
-            for (int i = 0; i < WIDTH; i++) pairs[i][0] = above[x + i], pairs[i][1] = above[x + i] = square[i];
-#pragma unroll 1
-            for (int i = 0; i < WIDTH; i++, corner += rows) {
-                size_t past = (size_t)corner / sizeof(T) % WIDTH;
-                if (y > 0) stream(LOAD((T *)pairs[i] + WIDTH - past), corner - past);
-                if (y == 0 || y + WIDTH == inner_height) STORE(pairs[i][1], corner);
+                for (size_t i = 0; i < 4; i++) store(four[i], to + (column + step + i) * rows + row);
             }
         }
-        transpose_edge(WIDTH, width - inner_width, from + y * columns + inner_width, columns, to + inner_width * rows + y, rows);
     }
-    transpose_edge(height - inner_height, width, from + inner_height * columns, columns, to + inner_height, rows);
-    end_streaming();
 }
 #endif

@@ -78,7 +78,10 @@ fn conv2d() {
 
 fn check_transpose<T: Real>(params: Option<transpose_tuning::Params>) {
     let queue = Queue::open().unwrap();
-    for (rows, columns) in SHAPES {
+    // The further ones end just before, at and after the end of a line, a strip and a block.
+    let further = [(16, 16), (17, 31), (64, 48), (65, 15), (200, 513), (511, 33), (544, 40), (579, 530)];
+    let is_gpu = queue.device().kind().is_gpu();
+    for (rows, columns) in SHAPES.into_iter().chain(further.into_iter().filter(|_| !is_gpu)) {
         let from: Vec<f64> = (0..rows * columns).map(f64::from).collect();
         let (on_from, mut to) = (upload::<T>(&queue, &from), upload(&queue, &unwritten(rows * columns)));
         let outcome = match params {
@@ -99,6 +102,10 @@ fn transpose() {
     check_transpose::<f32>(None);
     check_transpose::<f32>(Some(default));
     let streamed =
-        transpose_tuning::Params { tiled: false, width: 8, block_x: 64, block_y: 64, stream: true, ..default };
-    unless_on_gpu(|| check_transpose::<f64>(Some(streamed)));
+        transpose_tuning::Params { tiled: false, width: 8, block_x: 512, block_y: 512, stream: true, ..default };
+    unless_on_gpu(|| {
+        check_transpose::<f64>(Some(streamed));
+        check_transpose::<f32>(Some(transpose_tuning::Params { width: 16, lines: 4, ..streamed }));
+        check_transpose::<f64>(Some(transpose_tuning::Params { width: 4, block_x: 64, stream: false, ..streamed }));
+    });
 }

@@ -66,7 +66,7 @@ pub const SUBJECTS: &[Subject] = &[
         shrink: &[("rows = 128..=4096, columns = 128..=4096", "rows = 128..=512, columns = 128..=512")],
         work: &["rows", "columns"],
         configs: &[
-            ("f32", "TILED=false WIDTH=8 BLOCK_X=64 BLOCK_Y=64 STREAM=true"),
+            ("f32", "TILED=false WIDTH=8 BLOCK_X=512 BLOCK_Y=512 STREAM=true"),
             ("f32", "WIDTH=4 TILE=64"),
             ("f64", "TILED=false WIDTH=4 BLOCK_X=256 BLOCK_Y=512 STREAM=false"),
         ],

@@ -45,7 +45,7 @@ pub fn run(device: &Device, winners: &Path) -> Result<()> {
     }
     for [rows, columns] in [[400, 400], [300, 3500], [3000, 3000]] {
         let sizes = [("rows", rows), ("columns", columns)];
-        let own = params!(winners.find("transpose", &sizes)?, given::TransposeParams: width, tile, group_y, block_x, block_y; tiled, stream);
+        let own = params!(winners.find("transpose", &sizes)?, given::TransposeParams: width, tile, group_y, block_x, block_y, lines; tiled, stream);
         compare(device, "transpose", &sizes, rows * columns, own, |params, to| match params {
             Some(params) => given::transpose(queue, params, rows, columns, x, to),
             None => tune_kernels::transpose(queue, rows, columns, x, to),
