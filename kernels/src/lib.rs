@@ -15,10 +15,23 @@
 //! Matrices are row-major. Every function takes any size, zero too, returns an error if a buffer is too short, and
 //! only enqueues its work.
 //!
+//! A function's first call compiles its kernels. Beside each is a module, such as [`gemm_tuning`], whose `warm_up` does
+//! that ahead of time, and whose `explain` says which constants a call gets:
+//!
+//! ```no_run
+//! use tune_kernels::{Queue, gemm_tuning, sum_tuning};
+//!
+//! let queue = Queue::open()?;
+//! sum_tuning::warm_up::<f32>(&queue, 1000)?;
+//! println!("{}", gemm_tuning::explain(&queue, 64, 768, 768, 1.0f32, 0.0)?);
+//! # Ok::<(), tune_kernels::Error>(())
+//! ```
+//!
 //! Turn on the feature `opencl-dynamic`, `cuda` or both; `opencl` also accepts the `ocl` crate's queues and buffers.
 //! The constants come from the crate's own cache; with the feature
 //! `native`, the build tunes for a device that the cache lacks.
 
+mod ahead;
 mod axpy;
 mod conv2d;
 mod gemm;
@@ -29,6 +42,7 @@ mod scan;
 mod tests;
 mod transpose;
 
+pub use ahead::*;
 pub use axpy::axpy;
 pub use conv2d::conv2d;
 pub use gemm::{gemm, gemm_batched, gemm_f16, gemm_strided, gemm_strided_f16};
@@ -36,7 +50,7 @@ pub use gemv::{gemv, gemv_f16};
 pub use reduce::{dot, sum};
 pub use scan::scan;
 pub use transpose::transpose;
-pub use tune_runtime::{Buffer, Error, Queue, Result, f16};
+pub use tune_runtime::{Buffer, Error, Explanation, Form, Match, Queue, Result, f16};
 
 /// Lets the benchmarks launch constants that were tuned after they were built. It is not stable.
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 //!
 //! The data are small whole numbers, so every order of summing gives the same result, and results must be equal.
 
+mod ahead;
 mod gemm;
 mod matrices;
 mod vectors;

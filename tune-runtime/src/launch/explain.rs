@@ -56,6 +56,14 @@ pub struct Explanation<P> {
     pub(crate) text: String,
 }
 
+impl<P> Explanation<P> {
+    /// The same with no `params`, for a library that does not make its `Params` public. The text still has them.
+    pub fn without_params(self) -> Explanation<()> {
+        let Self { params: _, matched, workload, region, time, form, refusal, text } = self;
+        Explanation { params: (), matched, workload, region, time, form, refusal, text }
+    }
+}
+
 impl<P> fmt::Display for Explanation<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)?;
