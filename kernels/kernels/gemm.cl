@@ -26,7 +26,7 @@ INLINE void fetch(vec *to, int share, uint across, bool is_b, __global const voi
 #pragma unroll
         for (int i = 0; i < share; i++) {
             size_t at = (id + i * GROUP) / across * stride + (id + i * GROUP) % across * WIDTH;
-            to[i] = is_b ? load_aligned_b(b + at) : *(__global const vec *)(a + at);
+            to[i] = is_b && IS_HALF ? load_stored(b + at) : *(__global const vec *)(a + at);
         }
         return;
     }
@@ -37,7 +37,7 @@ INLINE void fetch(vec *to, int share, uint across, bool is_b, __global const voi
 #pragma unroll
         for (int j = 0; j < WIDTH; j++) {
             size_t at = row * stride + column + j;
-            piece.lane[j] = row >= rows || column + j >= columns ? 0 : is_b ? load_one_b(b + at) : a[at];
+            piece.lane[j] = row >= rows || column + j >= columns ? 0 : is_b ? load_one_stored(b + at) : a[at];
         }
         to[i] = piece.all;
     }

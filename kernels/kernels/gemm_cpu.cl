@@ -1,10 +1,12 @@
 // C = alpha A B + beta C on a CPU, where a group is one work-item. Which kernel is fastest depends on the shape.
 #if !TILED
 
-// PoCL ignores OpenCL's own `prefetch`. Any address will do for this one.
+// PoCL ignores OpenCL's own `prefetch`. Any address will do for these, which fill the first cache and the second.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH_NEAR(address) __builtin_prefetch(address, 0, 3)
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #else
+#define PREFETCH_NEAR(address) (void)0
 #define PREFETCH(address) (void)0
 #endif
 
@@ -76,43 +78,77 @@ INLINE bool finish(vec *sums, int rows, int vectors, Block block, vec *ragged) {
 // The slow end of `finish`, which all shapes of block share.
 INLINE void finish_ragged(const vec *ragged, size_t rows, Block block) {
 #pragma unroll 1
-    for (size_t r = 0; r < rows && r < block.height; r++) {
+    for (size_t r = 0; r < min(rows, block.height); r++) {
         const T *sums = (const T *)(ragged + r * VECTORS);
         __global T *row = block.c + r * block.ldc;
-        if (block.beta != 0)
-            for (size_t j = block.first; j < block.end; j++) row[j] = sums[j] + block.beta * row[j];
-        else
-            for (size_t j = block.first; j < block.end; j++) row[j] = sums[j];
+        size_t j = block.first;
+#pragma unroll 1
+        for (; j + WIDTH <= block.end; j += WIDTH)
+            store(block.beta != 0 ? LOAD(sums + j) + block.beta * load(row + j) : LOAD(sums + j), row + j);
+#pragma unroll 1
+        for (; j < block.end; j++) row[j] = block.beta != 0 ? sums[j] + block.beta * row[j] : sums[j];
     }
 }
 
-INLINE bool multiply_packed(int rows, int vectors, Block block, __local const vec *panel, vec *ragged) {
-    vec sums[ROWS * VECTORS], from_b[VECTORS];
+// The block of B that is to be copied next. It is asked for a little at a time, so that it comes from memory while the
+// arithmetic on this one goes on. It has `runs` runs of `length` bytes, which start `pitch` bytes apart.
+typedef struct {
+    __global const char *run;
+    size_t pitch, length, runs, at, lines_in_turn;
+} Upcoming;
+
+// `ask_for_more` will be called about `turns` times. More lines in a turn than 16 would only stall the core.
+INLINE Upcoming upcoming(__global const stored *corner, size_t ldb, bool is_transposed, size_t depth, size_t width,
+                         size_t turns) {
+    size_t length = (is_transposed ? depth : width) * sizeof(stored), runs = is_transposed ? width : depth;
+    size_t lines_in_turn = min(runs * ((length + 63) / 64) / (turns + 1) + 1, (size_t)16);
+    Upcoming next = {(__global const char *)corner, ldb * sizeof(stored), length, runs, 0, lines_in_turn};
+    return next;
+}
+
+INLINE void ask_for_more(Upcoming *next) {
+#pragma unroll 1
+    for (size_t i = 0; i < next->lines_in_turn && next->runs > 0; i++) {
+        PREFETCH(next->run + next->at);
+        next->at += 64;
+        if (next->at >= next->length) next->at = 0, next->run += next->pitch, next->runs--;
+    }
+}
+
+INLINE void add_step(vec *sums, int rows, int vectors, Block block, size_t l, __local const vec *panel) {
+    vec from_b[VECTORS];
+#pragma unroll
+    for (int v = 0; v < VECTORS; v++) from_b[v] = v < vectors ? panel[l * VECTORS + v] : (vec)(0);
+    accumulate(sums, rows, vectors, block, l, from_b);
+}
+
+INLINE bool multiply_packed(int rows, int vectors, Block block, __local const vec *panel, Upcoming *next, vec *ragged) {
+    vec sums[ROWS * VECTORS];
     clear(sums);
 #pragma unroll
     for (int i = 0; i < ROWS * VECTORS; i++)
         if (is_used(i, rows, vectors)) PREFETCH(place(i, block));
-    for (size_t l = 0; l < block.depth;) {
+    size_t l = 0;
+    for (; l + LINE <= block.depth; l += LINE) {
         // The rows of A are too short for a CPU to foresee the next ones.
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
             if (r < rows) PREFETCH(block.a + (r + rows) * block.lda + l);
-        size_t end = min(l + LINE, block.depth);
-        for (; l < end; l++) {
-#pragma unroll
-            for (int v = 0; v < VECTORS; v++) from_b[v] = v < vectors ? panel[l * VECTORS + v] : (vec)(0);
-            accumulate(sums, rows, vectors, block, l, from_b);
-        }
+        ask_for_more(next);
+#pragma unroll 4
+        for (size_t i = 0; i < LINE; i++) add_step(sums, rows, vectors, block, l + i, panel);
     }
+#pragma unroll 1
+    for (; l < block.depth; l++) add_step(sums, rows, vectors, block, l, panel);
     return finish(sums, rows, vectors, block, ragged);
 }
 
 // The vector at `at` in a row of B that stops at `end`, with zeros past that.
-INLINE vec load_b_within(__global const stored *row, size_t at, size_t end) {
-    if (at + WIDTH <= end) return load_b(row + at);
-    lanes part;
+INLINE vec load_stored_within(__global const stored *row, size_t at, size_t end) {
+    if (at + WIDTH <= end) return load_stored(row + at);
+    lanes part = {(vec)(0)};
 #pragma unroll 1
-    for (int i = 0; i < WIDTH; i++) part.lane[i] = at + i < end ? load_one_b(row + at + i) : 0;
+    for (size_t i = 0; at + i < end; i++) part.lane[i] = load_one_stored(row + at + i);
     return part.all;
 }
 
@@ -120,24 +156,18 @@ INLINE vec load_b_within(__global const stored *row, size_t at, size_t end) {
 INLINE size_t in_panel(size_t j, size_t depth) { return j / TILE_N * depth * VECTORS + j / WIDTH % VECTORS; }
 
 INLINE void pack(__local vec *panel, __global const stored *b, size_t ldb, size_t depth, size_t width) {
-    for (size_t l = 0; l < depth; l++, b += ldb)
-        for (size_t j = 0; j < width; j += WIDTH) {
-            PREFETCH(b + 8 * ldb + j);
-            panel[in_panel(j, depth) + l * VECTORS] = load_b_within(b, j, width);
-        }
-}
-
-// Transposes WIDTH vectors. After as many rounds as an index has bits, those of the row and the lane have changed places.
-INLINE void transpose_vectors(vec *rows) {
+    for (size_t l = 0; l < depth; l++, b += ldb) {
+        size_t j = 0;
+        for (__local vec *to = panel + l * VECTORS; j + TILE_N <= width; j += TILE_N, to += depth * VECTORS)
 #pragma unroll
-    for (int bit = 1; bit < WIDTH; bit *= 2) {
-        vec old[WIDTH];
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++) old[i] = rows[i];
-#pragma unroll
-        for (int i = 0; i < WIDTH; i++) {
-            vec first = old[2 * i % WIDTH], second = old[2 * i % WIDTH + 1];
-            rows[i] = i < WIDTH / 2 ? (vec)(first.even, second.even) : (vec)(first.odd, second.odd);
+            for (int v = 0; v < VECTORS; v++) {
+                PREFETCH_NEAR(b + 8 * ldb + j + v * WIDTH);
+                to[v] = load_stored(b + j + v * WIDTH);
+            }
+#pragma unroll 1
+        for (; j < width; j += WIDTH) {
+            PREFETCH_NEAR(b + 8 * ldb + j);
+            panel[in_panel(j, depth) + l * VECTORS] = load_stored_within(b, j, width);
         }
     }
 }
@@ -151,16 +181,17 @@ INLINE void pack_transposed(__local vec *panel, __global const stored *b, size_t
             vec square[WIDTH];
 #pragma unroll
             for (size_t i = 0; i < WIDTH; i++) {
-                square[i] = load_b(b + min(i, last) * ldb + l);
-                PREFETCH(b + min(i, last) * ldb + l + WIDTH * ldb);
+                square[i] = load_stored(b + min(i, last) * ldb + l);
+                PREFETCH(b + (i + WIDTH) * ldb + l);
             }
-            transpose_vectors(square);
+            transpose_square(square);
 #pragma unroll
             for (size_t i = 0; i < WIDTH; i++) to[(l + i) * VECTORS] = square[i];
         }
         for (; l < depth; l++)
 #pragma unroll 1
-            for (size_t i = 0; i < WIDTH; i++) ((__local T *)(to + l * VECTORS))[i] = load_one_b(b + min(i, last) * ldb + l);
+            for (size_t i = 0; i < WIDTH; i++)
+                ((__local T *)(to + l * VECTORS))[i] = load_one_stored(b + min(i, last) * ldb + l);
     }
 }
 
@@ -172,13 +203,20 @@ __kernel void gemm_packed(Product p, uint step, uint transpose_b, T alpha, __glo
     size_t tiles = (p.n - 1) / TILE_N + 1, left = group_border(tiles, 0, 0) * TILE_N;
     size_t width = min(group_border(tiles, 0, 1) * TILE_N, (size_t)p.n) - left;
     size_t top = group_border(p.m, 1, 0), bottom = group_border(p.m, 1, 1);
-    size_t start = border(p.k, PART, p.parts), stop = border(p.k, PART + 1, p.parts), lda = p.lda, ldb = p.ldb;
+    size_t first = border(p.k, PART, p.parts), stop = border(p.k, PART + 1, p.parts), start = first;
+    size_t lda = p.lda, ldb = p.ldb;
     Task task = TASK;
     vec ragged[ROWS * VECTORS];
     do {
         size_t depth = min(stop - start, (size_t)step);
         if (transpose_b) pack_transposed(panel, task.b + left * ldb + start, ldb, depth, width);
         else pack(panel, task.b + start * ldb + left, ldb, depth, width);
+        // After its last step, a core most often goes on to the next group.
+        bool is_last = start + depth == stop;
+        size_t next_left = is_last ? left + width : left, next_start = is_last ? first : start + depth;
+        Upcoming next = upcoming(task.b + (transpose_b ? next_left * ldb + next_start : next_start * ldb + next_left), ldb,
+                                 transpose_b, min(stop - next_start, (size_t)step), min(width, p.n - next_left),
+                                 (bottom - top) / ROWS * ((width - 1) / TILE_N + 1) * (depth / LINE));
         for (size_t row = top, rows; row < bottom; row += rows) {
             rows = bottom - row > ROWS - 2 ? ROWS : 2;
             for (size_t j = 0, vectors; j < width; j += vectors * WIDTH) {
@@ -187,11 +225,11 @@ __kernel void gemm_packed(Product p, uint step, uint transpose_b, T alpha, __glo
                                bottom - row, depth, 0, min(width - j, vectors * WIDTH), alpha, task.beta};
                 __local const vec *tile = panel + in_panel(j, depth);
                 bool is_done;
-                if (vectors == VECTORS && rows == ROWS) is_done = multiply_packed(ROWS, VECTORS, block, tile, ragged);
-                else if (vectors == VECTORS) is_done = multiply_packed(2, VECTORS, block, tile, ragged);
-                else if (vectors == 2) is_done = multiply_packed(ROWS, 2, block, tile, ragged);
-                else if (rows == ROWS) is_done = multiply_packed(ROWS, 1, block, tile, ragged);
-                else is_done = multiply_packed(2, 1, block, tile, ragged);
+                if (vectors == VECTORS && rows == ROWS) is_done = multiply_packed(ROWS, VECTORS, block, tile, &next, ragged);
+                else if (vectors == VECTORS) is_done = multiply_packed(2, VECTORS, block, tile, &next, ragged);
+                else if (vectors == 2) is_done = multiply_packed(ROWS, 2, block, tile, &next, ragged);
+                else if (rows == ROWS) is_done = multiply_packed(ROWS, 1, block, tile, &next, ragged);
+                else is_done = multiply_packed(2, 1, block, tile, &next, ragged);
                 if (!is_done) finish_ragged(ragged, rows, block);
             }
         }
@@ -207,7 +245,7 @@ INLINE bool multiply_direct(int rows, int lines, Block block, __global const sto
     for (size_t l = 0; l < block.depth; l++, b += ldb) {
 #pragma unroll
         for (int v = 0; v < VECTORS; v++) {
-            from_b[v] = load_b(b + v * WIDTH);
+            from_b[v] = load_stored(b + v * WIDTH);
             if (v < lines) PREFETCH(b + ahead + v * WIDTH);
         }
         accumulate(sums, rows, VECTORS, block, l, from_b);
@@ -239,7 +277,6 @@ __kernel void gemm_direct(Product p, uint step, T alpha, __global const T *restr
                 // The blocks of a tile take turns to ask for the next, so that memory is busy all the time.
                 ptrdiff_t ahead = next + turn % VECTORS * WIDTH;
                 bool is_done;
-                // One row takes so few rows of B at a time that a CPU follows them by itself.
                 if (rows == 1) is_done = multiply_direct(1, 0, block, tile, ldb, next, ragged);
                 else if (rows == 2) is_done = multiply_direct(2, VECTORS, block, tile, ldb, next, ragged);
                 else if (rows == 4) is_done = multiply_direct(4, VECTORS, block, tile, ldb, next, ragged);
@@ -249,6 +286,44 @@ __kernel void gemm_direct(Product p, uint step, T alpha, __global const T *restr
         }
         start += depth, task.beta = 1;
     } while (start < stop);
+}
+
+// Adds `count` rows of B, which are `gap` rows apart, to a row of C, each times its number of A. `count` is a constant.
+INLINE void add_rows(int count, size_t gap, T alpha, __global const T *a, __global const stored *b, size_t ldb,
+                     __global T *c, size_t width) {
+    T factors[4];
+#pragma unroll
+    for (int r = 0; r < count; r++) factors[r] = alpha * a[r * gap];
+    size_t j = 0;
+    for (; j + WIDTH <= width; j += WIDTH) {
+        vec sum = load(c + j);
+#pragma unroll
+        for (int r = 0; r < count; r++) {
+            PREFETCH_NEAR(b + r * gap * ldb + j + 1024 / sizeof(stored));
+            sum += factors[r] * load_stored(b + r * gap * ldb + j);
+        }
+        store(sum, c + j);
+    }
+#pragma unroll 1
+    for (; j < width; j++)
+#pragma unroll
+        for (int r = 0; r < count; r++) c[j] += factors[r] * load_one_stored(b + r * gap * ldb + j);
+}
+
+// For one long row, where only memory counts. It reads the quarters of B side by side, as four long runs.
+__kernel void gemm_one_row(Product p, T alpha, __global const T *restrict a, __global const stored *restrict b, T beta,
+                           __global T *c, __global T *later_parts) {
+    size_t vectors = (p.n - 1) / WIDTH + 1, left = group_border(vectors, 0, 0) * WIDTH;
+    size_t width = min(group_border(vectors, 0, 1) * WIDTH, (size_t)p.n) - left;
+    size_t start = border(p.k, PART, p.parts), stop = border(p.k, PART + 1, p.parts);
+    size_t quarter = (stop - start) / 4, ldb = p.ldb;
+    Task task = TASK;
+    task.b += left, task.c += left;
+    for (size_t j = 0; j < width; j++) task.c[j] = task.beta != 0 ? task.beta * task.c[j] : 0;
+    for (size_t l = start; l < start + quarter; l++)
+        add_rows(4, quarter, alpha, task.a + l, task.b + l * ldb, ldb, task.c, width);
+    for (size_t l = start + 4 * quarter; l < stop; l++)
+        add_rows(1, 0, alpha, task.a + l, task.b + l * ldb, ldb, task.c, width);
 }
 
 // The first `count` lanes of a vector become zeros.
@@ -272,16 +347,16 @@ INLINE __global const void *address(Rows rows, size_t row, size_t l) {
 }
 
 INLINE vec vector_at(Rows rows, size_t row, size_t l) {
-    return rows.is_b ? load_b(address(rows, row, l)) : load(address(rows, row, l));
+    return rows.is_b ? load_stored(address(rows, row, l)) : load(address(rows, row, l));
 }
 
 INLINE T number_at(Rows rows, size_t row, size_t l) {
-    return rows.is_b ? load_one_b(address(rows, row, l)) : *(__global const T *)address(rows, row, l);
+    return rows.is_b ? load_one_stored(address(rows, row, l)) : *(__global const T *)address(rows, row, l);
 }
 
 // The rows of X that `gemm_dots` takes at once, and the most rows of Y: as many as the registers have sums for.
 #define DOTS_X 4
-#define DOTS_Y (VECTORS > 2 ? 4 : 2)
+#define DOTS_Y (ROWS * VECTORS > 16 ? 4 : 2)
 
 // The products of DOTS_X rows of X with `count` rows of Y, which are `pitch` vectors apart.
 INLINE void multiply_rows(int count, T *totals, Rows x, size_t height, size_t depth, __local const vec *y, size_t pitch) {
@@ -290,11 +365,13 @@ INLINE void multiply_rows(int count, T *totals, Rows x, size_t height, size_t de
     for (int r = 0; r < DOTS_X; r++)
 #pragma unroll
         for (int j = 0; j < DOTS_Y; j++) sums[r][j] = (vec)(0);
+    // It asks for what is further along a long row, and otherwise for the next rows.
+    size_t ahead = depth > 1024 ? 256 : DOTS_X * x.pitch;
     for (size_t l = 0; l < depth / WIDTH; l++)
 #pragma unroll
         for (int r = 0; r < DOTS_X; r++) {
             vec from_x = vector_at(x, min((size_t)r, height - 1), l * WIDTH);
-            PREFETCH(address(x, r + DOTS_X, l * WIDTH));
+            PREFETCH_NEAR(address(x, min((size_t)r, height - 1), l * WIDTH + ahead));
 #pragma unroll
             for (int j = 0; j < DOTS_Y; j++)
                 if (j < count) sums[r][j] += from_x * y[j * pitch + l];

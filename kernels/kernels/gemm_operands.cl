@@ -6,46 +6,6 @@ typedef struct {
     ulong stride_a, stride_b;
 } Product;
 
-#if !B_IS_HALF
-typedef T stored;
-INLINE T load_one_b(__global const stored *from) { return *from; }
-INLINE vec load_b(__global const stored *from) { return load(from); }
-INLINE vec load_aligned_b(__global const stored *from) { return *(__global const vec *)from; }
-#else
-// Few devices can compute with a half, so it goes by its bits until it is loaded.
-typedef ushort stored;
-#ifdef __CUDACC__
-INLINE T widen(ushort bits) {
-    T value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-}
-INLINE T load_one_b(__global const stored *from) { return widen(*from); }
-INLINE vec load_b(__global const stored *from) {
-    lanes wide;
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++) wide.lane[i] = widen(from[i]);
-    return wide.all;
-}
-INLINE vec load_aligned_b(__global const stored *from) {
-    JOIN(ushort, WIDTH) bits = *(__global const JOIN(ushort, WIDTH) *)from;
-    return load_b((const stored *)&bits);
-}
-#else
-INLINE T load_one_b(__global const stored *from) { return vload_half(0, (__global const half *)from); }
-INLINE vec load_b(__global const stored *from) {
-#if defined(__clang__) && defined(__AVX512F__) && WIDTH == 16
-    // PoCL's `vload_half16` converts eight at a time.
-    typedef short16 loose_bits __attribute__((aligned(2)));
-    return __builtin_ia32_vcvtph2ps512_mask(*(__global const loose_bits *)from, (vec)(0), 0xffff, 4);
-#else
-    return JOIN(vload_half, WIDTH)(0, (__global const half *)from);
-#endif
-}
-INLINE vec load_aligned_b(__global const stored *from) { return JOIN(vloada_half, WIDTH)(0, (__global const half *)from); }
-#endif
-#endif
-
 // One part of the depth of one product of the batch.
 typedef struct {
     __global const T *a;
@@ -84,7 +44,9 @@ __kernel void gemm_flip(uint count, uint rows, uint columns, __global const T *r
     from += item * stride + top * pitch + left, to += (item * columns + left) * rows + top;
     if (top + WIDTH <= rows && left + WIDTH <= columns) {
         vec square[WIDTH];
-        load_transposed(square, from, pitch);
+#pragma unroll
+        for (size_t i = 0; i < WIDTH; i++) square[i] = load(from + i * pitch);
+        transpose_square(square);
 #pragma unroll
         for (size_t i = 0; i < WIDTH; i++) store(square[i], to + i * rows);
     } else {

@@ -1,6 +1,6 @@
 // The plain version of `gemm`, which says what the right output is.
 
-#if B_IS_HALF
+#if IS_HALF
 typedef ushort stored;
 // A finite half's bits, put in a float's places, are too small by the difference of the exponents' biases.
 static T value_of(stored bits) { return as_float((uint)(bits & 0x8000) << 16 | (uint)(bits & 0x7fff) << 13) * 0x1p112f; }

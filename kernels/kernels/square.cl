@@ -1,8 +1,5 @@
-// Loads WIDTH rows of WIDTH numbers, and transposes them in registers.
-INLINE void load_transposed(vec *square, __global const T *corner, size_t stride) {
-#pragma unroll
-    for (int i = 0; i < WIDTH; i++) square[i] = load(corner + i * stride);
-#if WIDTH > 1
+// Transposes WIDTH vectors in registers.
+INLINE void transpose_square(vec *square) {
     // Each round rotates the bits of an element's index by one.
 #pragma unroll
     for (int round = 1; round < WIDTH; round *= 2) {
@@ -15,7 +12,6 @@ INLINE void load_transposed(vec *square, __global const T *corner, size_t stride
 #pragma unroll
         for (int i = 0; i < WIDTH; i++) square[i] = next[i];
     }
-#endif
 }
 
 // Transposes a ragged edge of `rows` by `columns`, a number at a time.

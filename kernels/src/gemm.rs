@@ -149,7 +149,7 @@ struct Product {
 #[tunable(
     name = "gemm",
     portable = [
-        "kernels/vector.cl", "kernels/square.cl", "kernels/group.cl",
+        "kernels/vector.cl", "kernels/stored.cl", "kernels/square.cl", "kernels/group.cl",
         "kernels/gemm_operands.cl", "kernels/gemm.cl", "kernels/gemm_cpu.cl",
     ],
     types((T, B) = [(f32, f32), (f32, f16), (f64, f64)]),
@@ -161,25 +161,25 @@ struct Product {
         GROUP_X = [8, 16] if TILED,
         GROUP_Y = [4, 8, 16] if TILED,
         DEPTH = [8, 16] if TILED,
-        // The rows of a tile of B that a CPU copies at once, if its local memory has room.
-        PANEL = [1024, 2048] if !TILED,
+        // The rows of B that a CPU copies at once, 256 bytes of each: for its first cache, or for its second.
+        PANEL = [128, 1024] if !TILED,
         // Up to this many rows of A, it does without the copy.
-        FEW = [32, 128] if !TILED,
+        FEW = [16, 64] if !TILED,
     ),
     hide(B, PANEL, FEW),
     default(TILED = true, WIDTH = 4, ROWS = 4, VECTORS = 1, GROUP_X = 16, GROUP_Y = 16, DEPTH = 16),
     define(TILE_M = GROUP_Y * ROWS, TILE_N = if TILED { GROUP_X } else { 1 } * VECTORS * WIDTH),
-    define(B_IS_HALF = size_of::<B>() == 2),
-    // On a CPU the tiled kernel is slow, so the search has only a few of its forms, and only for small products.
-    require(if device.is_gpu { TILED } else { !TILED || m * n <= (1 << 26) / k.max(1) / batch.max(1) }),
-    require(device.is_gpu || !TILED || TILE_M == 4 * DEPTH && TILE_N == 64 && ROWS == 4 && GROUP_X == 16),
+    define(IS_HALF = size_of::<B>() == 2),
+    // On a CPU the tiled kernel is slow, so the search has only its default form, and only for a few tiles' work.
+    require(if device.is_gpu { TILED } else { !TILED || m.div_ceil(64) * n.div_ceil(64) <= 1024 / k.div_ceil(16).max(1) / batch.max(1) }),
+    require(device.is_gpu || !TILED || WIDTH == 4 && ROWS == 4 && VECTORS == 1 && GROUP_X == 16 && GROUP_Y == 16 && DEPTH == 16),
     // Work-items take equal shares of each tile, and their sums fit in a GPU's registers.
     require(!TILED || WIDTH <= 4 && ROWS % WIDTH == 0 && ROWS * VECTORS * WIDTH * size_of::<T>() <= 512),
     require(!TILED || ROWS * DEPTH % (GROUP_X * WIDTH) == 0 && VECTORS * DEPTH % GROUP_Y == 0),
     // On a CPU the sums fill a good part of the registers: AVX2 has 16, and AVX-512 has 32.
     require(TILED || WIDTH * size_of::<T>() == device.vector_bytes.max(16).min(64)),
-    require(TILED || 4 <= ROWS && ROWS <= 8 && VECTORS >= 2 && ROWS * VECTORS <= 24),
-    require(TILED || if device.vector_bytes < 64 { ROWS * VECTORS == 12 } else { ROWS * VECTORS >= 18 }),
+    require(TILED || 4 <= ROWS && ROWS <= 6),
+    require(TILED || ROWS * VECTORS == if device.vector_bytes < 64 { 12 } else { 24 }),
     require(lda >= if transpose_a { m } else { k }, ldb >= if transpose_b { k } else { n }, ldc >= n),
     // The outputs follow one another or lie side by side, so that they do not overlap.
     require(batch <= 1 || m.min(n) == 0 || stride_c >= (m - 1) * ldc + n || stride_c >= n && ldc >= (batch - 1) * stride_c + n),
@@ -234,8 +234,8 @@ pub fn products<T, B>(
     let all_cores = device.compute_units;
     let cores = if batch % all_cores == 0 || batch >= 4 * all_cores { 1 } else { all_cores };
     let tiles = n.div_ceil(TILE_N);
-    // A product of two rows ends with a sum across a vector, which takes about as long as eight steps along them.
-    let has_few_columns = !TILED && k >= WIDTH && 4 * n * (k + 8 * WIDTH) < 3 * k * WIDTH;
+    // A product of two rows ends with a sum across a vector, which takes about as long as four steps along them.
+    let has_few_columns = !TILED && k >= WIDTH && 4 * n * (k + 4 * WIDTH) < 3 * (k + 16) * WIDTH;
     let is_b_by_rows = !TILED && !has_few_columns && transpose_b && k >= 4 * WIDTH && m <= 16;
 
     // How many parts the depth is cut into. A CPU with few rows then reads whole rows of B, which it does fastest.
@@ -283,7 +283,8 @@ pub fn products<T, B>(
             launch!(gemm_flip(flips as u32, k, m as u32, a, lda, stride_a, flipped), global = squares, local = 64)?;
         }
         let cores_in_part = cores.div_ceil(parts);
-        let panel = PANEL.min(device.local_memory / (TILE_N * size_of::<T>()));
+        // The rows of a tile that local memory has room for.
+        let room = device.local_memory / (TILE_N * size_of::<T>());
         if TILED && transpose_b {
             launch!(
                 gemm_tiled_transposed(
@@ -306,7 +307,7 @@ pub fn products<T, B>(
                 local = [GROUP_X * GROUP_Y, 1],
             )?;
         } else if has_few_columns {
-            let step = (panel * VECTORS / n * WIDTH).min(8192);
+            let step = (room.min(2048) * VECTORS / n * WIDTH).min(8192);
             launch!(
                 gemm_dots(
                     product,
@@ -324,7 +325,7 @@ pub fn products<T, B>(
                 local = [1, 1, 1],
             )?;
         } else if is_b_by_rows {
-            let step = (panel * VECTORS / m * WIDTH).min(8192);
+            let step = (room.min(2048) * VECTORS / m * WIDTH).min(8192);
             launch!(
                 gemm_dots_transposed(
                     product,
@@ -340,21 +341,22 @@ pub fn products<T, B>(
                 groups = [cores_in_part.min(n.div_ceil(4)), 1, batch * parts],
                 local = [1, 1, 1],
             )?;
+        } else if m == 1 && !transpose_b && n >= 256 {
+            launch!(
+                gemm_one_row(product, alpha, if flips > 0 { flipped } else { a }, b, beta, c, later_parts),
+                groups = [cores_in_part.min(n / 256), 1, batch * parts],
+                local = [1, 1, 1],
+            )?;
         } else {
             // Each band of rows reads all of B again, so cores share the columns if those come out about even.
-            let is_by_columns = tiles >= 6 * cores_in_part || tiles % cores_in_part == 0 && n >= m;
+            let is_even = tiles % cores_in_part == 0;
+            let is_by_columns = is_even && n >= m || tiles >= cores_in_part * if is_even || m < 512 { 6 } else { 16 };
             let bands = if is_by_columns { 1 } else { cores_in_part.min(m.div_ceil(2 * ROWS)) };
             let across = cores_in_part.div_ceil(bands).min(tiles);
             // `gemm_direct` does part of its last tile twice, which matters where arithmetic is the limit.
             let fills_tiles = n >= TILE_N && (m <= 8 || 8 * tiles * TILE_N <= 9 * n);
-            if !transpose_b && fills_tiles && m <= if k < 256 { 32 } else { FEW } {
-                let step = if tiles == across || m > 4 {
-                    128
-                } else if m > 1 {
-                    64
-                } else {
-                    8
-                };
+            if !transpose_b && fills_tiles && m <= if k < 128 { 16 } else { FEW } {
+                let step = if tiles == across || m > 4 { 128 } else { 64 };
                 launch!(
                     gemm_direct(
                         product,
@@ -371,8 +373,9 @@ pub fn products<T, B>(
                 )?;
             } else {
                 // Steps of equal depth, and as many tiles to a group as then fit in the panel.
-                let step = share.div_ceil(share.div_ceil((PANEL / 2).min(panel)));
-                let most_tiles = (panel / step).min(16);
+                let deepest = PANEL.min(room);
+                let step = share.div_ceil(share.div_ceil(deepest)).next_multiple_of(16).min(deepest);
+                let most_tiles = ((PANEL * 256 / (TILE_N * size_of::<T>())).min(room) / step).min(1024 / TILE_N);
                 launch!(
                     gemm_packed(
                         product,
@@ -405,7 +408,7 @@ pub fn products<T, B>(
 #[tunable(
     portable = "kernels/gemm_reference.cl",
     types((T, B) = [(f32, f32), (f32, f16), (f64, f64)]),
-    define(B_IS_HALF = size_of::<B>() == 2),
+    define(IS_HALF = size_of::<B>() == 2),
     hide(B),
     require(lda >= if transpose_a { m } else { k }, ldb >= if transpose_b { k } else { n }, ldc >= n),
 )]

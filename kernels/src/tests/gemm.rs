@@ -130,8 +130,17 @@ const LAYOUTS: [((bool, bool), u32); 4] =
 
 fn single_products() -> Vec<Case> {
     // These reach a CPU's kernels for few rows and few columns, and cut the depth into parts.
-    let oblong =
-        [(64, 64, 64), (7, 19, 2053), (1, 300, 1801), (2, 131, 70), (11, 127, 300), (41, 7, 2053), (3, 3, 9001)];
+    let oblong = [
+        (64, 64, 64),
+        (7, 19, 2053),
+        (1, 300, 1801),
+        (1, 531, 7),
+        (2, 131, 70),
+        (11, 127, 300),
+        (19, 70, 1100),
+        (41, 7, 2053),
+        (3, 3, 9001),
+    ];
     let mut cases = Vec::new();
     for sizes in SHAPES.into_iter().flat_map(|(m, n)| [0, 1, 37].map(|k| (m, n, k))).chain(oblong) {
         for (transposes, padding) in LAYOUTS {
@@ -152,7 +161,15 @@ fn batches() -> Vec<Case> {
         [OneAfterAnother, Shared, OneAfterAnother],
         [Shared, OneAfterAnother, SideBySide],
     ];
-    let small = [(0, (2, 2, 2)), (2, (0, 3, 3)), (2, (3, 5, 0)), (8, (1, 70, 64)), (2, (19, 67, 21)), (3, (9, 2, 70))];
+    let small = [
+        (0, (2, 2, 2)),
+        (2, (0, 3, 3)),
+        (2, (3, 5, 0)),
+        (8, (1, 70, 64)),
+        (2, (1, 259, 6)),
+        (2, (19, 67, 21)),
+        (3, (9, 2, 70)),
+    ];
     let mut cases = Vec::new();
     for ((batch, sizes), (transposes, padding)) in small.into_iter().flat_map(|size| LAYOUTS.map(|it| (size, it))) {
         for (orders, factors) in orders.into_iter().zip(FACTORS[..2].iter().copied().cycle()) {
@@ -162,7 +179,7 @@ fn batches() -> Vec<Case> {
     // The depth of these is cut into parts.
     let long = Case {
         batch: 3,
-        sizes: (2, 129, 2050),
+        sizes: (4, 65, 2050),
         transposes: (false, false),
         padding: 1,
         factors: FACTORS[1],
@@ -177,7 +194,10 @@ fn gemm() {
     let (cases, default) = (single_products(), Params::default());
     check::<f32, f32>(&cases, public, None);
     check::<f32, f32>(&cases, given, Some(default));
-    check::<f64, f64>(&cases, given, Some(Params { width: 2, rows: 4, vectors: 2, group_y: 8, depth: 8, ..default }));
+    // A CPU takes the tiled kernel only in its default form.
+    let is_gpu = Queue::open().unwrap().device().kind().is_gpu();
+    let other = Params { width: 2, rows: 4, vectors: 2, group_y: 8, depth: 8, ..default };
+    check::<f64, f64>(&cases, given, Some(if is_gpu { other } else { default }));
     check::<f64, f64>(&cases, public, None);
 }
 

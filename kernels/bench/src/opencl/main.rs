@@ -38,6 +38,8 @@ enum Benchmark {
         /// Shapes in the place of the usual ones
         #[arg(value_name = "MxNxK", value_parser = shapes::parse)]
         shapes: Vec<shapes::Shape>,
+        #[command(flatten)]
+        storage: shapes::Storage,
         /// A Python that has NumPy
         #[arg(long, default_value = "python3")]
         python: PathBuf,
@@ -97,7 +99,7 @@ fn main() -> Result<()> {
     println!("On {}", device.queue.device());
     match flags.benchmark {
         Benchmark::Gemm { sizes, clblast_tuning } => gemm::run(&device, &sizes, clblast_tuning.as_deref()),
-        Benchmark::Shapes { shapes, python } => shapes::run(&device, &shapes, &python),
+        Benchmark::Shapes { shapes, storage, python } => shapes::run(&device, &shapes, storage, &python),
         Benchmark::Bandwidth { side } => bandwidth::run(&device, side),
         Benchmark::Borrowed { winners } => borrowed::run(&device, &winners),
         Benchmark::Conv2d { blur } => blur::run(&device, &blur),

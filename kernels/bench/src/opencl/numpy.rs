@@ -16,6 +16,9 @@ pub struct Numpy {
 
 impl Numpy {
     pub fn start(python: &Path) -> Result<Self> {
+        if let Ok(core) = std::env::var("OPENBLAS_CORETYPE") {
+            println!("OPENBLAS_CORETYPE holds NumPy to its kernels for {core}");
+        }
         let mut command = Command::new(python);
         command.args(["-c", include_str!("numpy_peer.py")]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().with_context(|| format!("cannot start {}", python.display()))?;
@@ -23,9 +26,16 @@ impl Numpy {
         Ok(Self { process, orders, answers: BufReader::new(answers) })
     }
 
-    /// Gives it two matrices, and returns their product.
-    pub fn load(&mut self, [m, n, k]: [u32; 3], a: &[f32], b: &[f32]) -> Result<Vec<f32>> {
-        let mut order = format!("load {m} {n} {k}\n").into_bytes();
+    /// Gives it two matrices, and returns their product. It takes turns among `copies` of `b`.
+    pub fn load(
+        &mut self,
+        [m, n, k]: [u32; 3],
+        a: &[f32],
+        b: &[f32],
+        transpose_b: bool,
+        copies: usize,
+    ) -> Result<Vec<f32>> {
+        let mut order = format!("load {m} {n} {k} {} {copies}\n", u8::from(transpose_b)).into_bytes();
         order.extend(a.iter().chain(b).flat_map(|number| number.to_ne_bytes()));
         self.orders.write_all(&order).context(NO_ANSWER)?;
         let mut product = vec![0; 4 * m as usize * n as usize];

@@ -6,7 +6,9 @@ use crate::numpy::Numpy;
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::time::Duration;
+use tune_kernels::{Buffer, f16, gemm_strided, gemm_strided_f16};
 use tune_kernels_bench::{Call, check_agreement, fastest_call, numbers};
+use tune_runtime::Scalar;
 
 /// `m`, `n` and `k`.
 pub type Shape = [u32; 3];
@@ -28,6 +30,33 @@ const FLOOR_TURN: Duration = Duration::from_millis(10);
 /// OpenBLAS's threads spin for a while after a call, and would take the cores from us.
 const REST: Duration = Duration::from_millis(120);
 
+/// With `--uncached`, the copies of `b` have this many bytes in all, which no cache holds.
+const UNCACHED_BYTES: usize = 256 << 20;
+
+/// How `b` is kept.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Storage {
+    /// Keep b as N rows of K
+    #[arg(long)]
+    transpose_b: bool,
+    /// Keep our b as f16; NumPy's stays f32
+    #[arg(long)]
+    f16: bool,
+    /// Take turns among copies of b, so that it comes from memory as a model's weights do
+    #[arg(long)]
+    uncached: bool,
+}
+
+impl Storage {
+    fn copies<T>(self, b: &[T]) -> usize {
+        if self.uncached { UNCACHED_BYTES.div_ceil(size_of_val(b)).min(1 << 12) } else { 1 }
+    }
+
+    fn upload<T: Scalar>(self, device: &Device, b: &[T]) -> Result<Vec<Buffer<T>>> {
+        (0..self.copies(b)).map(|_| Ok(device.queue.upload(b)?)).collect()
+    }
+}
+
 /// Reads `1x4096x4096`.
 pub fn parse(text: &str) -> Result<Shape> {
     let side = |side: &str| side.parse().ok().filter(|side| (1..=1 << 24).contains(side));
@@ -43,7 +72,7 @@ struct Ratios {
     allowed: f64,
 }
 
-pub fn run(device: &Device, given: &[Shape], python: &Path) -> Result<()> {
+pub fn run(device: &Device, given: &[Shape], storage: Storage, python: &Path) -> Result<()> {
     let (mut numpy, mut empty) = (Numpy::start(python)?, empty_launch(device)?);
     let families = if given.is_empty() { &FAMILIES[..] } else { &[("as given", given)] };
     println!("SGEMM, in GFLOP/s. The floor is an empty launch and its wait.");
@@ -51,7 +80,7 @@ pub fn run(device: &Device, given: &[Shape], python: &Path) -> Result<()> {
     println!("      m       n       k    ours   NumPy  ratio  allowed  NumPy, µs  floor, µs");
     let mut all = Vec::new();
     for (name, shapes) in families {
-        let ratios = shapes.iter().map(|shape| compare(device, &mut numpy, &mut empty, *shape));
+        let ratios = shapes.iter().map(|shape| compare(device, &mut numpy, &mut empty, *shape, storage));
         let ratios = ratios.collect::<Result<Vec<_>>>()?;
         summarise(name, &ratios);
         all.extend(ratios);
@@ -61,11 +90,30 @@ pub fn run(device: &Device, given: &[Shape], python: &Path) -> Result<()> {
 }
 
 /// Times one shape, and prints its line.
-fn compare(device: &Device, numpy: &mut Numpy, empty: &mut Call, shape @ [m, n, k]: Shape) -> Result<Ratios> {
-    let (host_a, host_b) = (numbers(m as usize * k as usize, 1), numbers(k as usize * n as usize, 2));
-    let product = numpy.load(shape, &host_a, &host_b)?;
-    let (a, b, mut c) = (device.upload(&host_a)?, device.upload(&host_b)?, device.upload(&vec![0.0; product.len()])?);
-    let mut call = device.awaited(|| tune_kernels::gemm(&device.queue, m, n, k, 1.0, &a, &b, 0.0, &mut c));
+fn compare(
+    device: &Device,
+    numpy: &mut Numpy,
+    empty: &mut Call,
+    shape @ [m, n, k]: Shape,
+    storage: Storage,
+) -> Result<Ratios> {
+    let (host_a, mut host_b) = (numbers(m as usize * k as usize, 1), numbers(k as usize * n as usize, 2));
+    let (singles, halves) = if storage.f16 {
+        let halves = Vec::from_iter(host_b.iter().copied().map(f16::from_f32));
+        host_b = halves.iter().copied().map(f32::from).collect();
+        (Vec::new(), storage.upload(device, &halves)?)
+    } else {
+        (storage.upload(device, &host_b)?, Vec::new())
+    };
+    let (flip, ldb) = (storage.transpose_b, if storage.transpose_b { k } else { n });
+    let product = numpy.load(shape, &host_a, &host_b, flip, storage.copies(&host_b))?;
+    let (a, mut c) = (device.upload(&host_a)?, device.upload(&vec![0.0; product.len()])?);
+    let (queue, mut singles, mut halves) = (&device.queue, singles.iter().cycle(), halves.iter().cycle());
+    let mut call = device.awaited(|| match (singles.next(), halves.next()) {
+        (Some(b), _) => gemm_strided(queue, false, flip, m, n, k, 1.0, &a, k, b, ldb, 0.0, &mut c, n),
+        (_, Some(b)) => gemm_strided_f16(queue, false, flip, m, n, k, 1.0, &a, k, b, ldb, 0.0, &mut c, n),
+        (None, None) => Ok(()),
+    });
     // The first call compiles.
     call()?;
     // For whole turns the system may keep a side's threads on one core, and NumPy then takes a hundred times as long.
