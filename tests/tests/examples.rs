@@ -1,6 +1,6 @@
 //! The examples whose point is what happens around the build.
 
-use tune_tests::{Project, Run, repository, samples::example};
+use tune_tests::{Project, Run, Simulator, repository, samples::example};
 
 /// An example's sources without its manifest and its cache.
 fn copy_of(name: &str) -> Project {
@@ -50,5 +50,25 @@ fn the_examples_with_host_functions_have_fresh_caches_and_are_right() {
             project.tune("--evals 12").ok();
         }
         project.tune("verify --quick").ok().says("right").lacks("is the reference");
+    }
+}
+
+/// The example is outside the workspace, so this also lints it. `scripts/test-slow` does both with the real model.
+#[test]
+fn a_seeded_gpt2_has_the_logits_and_the_tokens_of_its_reference() {
+    let project = example("gpt2");
+    // Without the crates that load real models, the workspace's lock file serves, and nothing is downloaded.
+    let manifest = project.read("Cargo.toml");
+    let is_light = |line: &&str| !line.contains("optional = true") && !line.starts_with("pretrained =");
+    let light = Vec::from_iter(manifest.lines().filter(is_light)).join("\n");
+    project.write("Cargo.toml", light.replace("default = [\"opencl\", \"pretrained\"]", "pretrained = []"));
+    project.write("Cargo.lock", std::fs::read(repository().join("Cargo.lock")).unwrap());
+
+    project.cargo("clippy --features opencl,cuda -- -D warnings").ok();
+    project.cargo("build --features opencl,cuda").ok();
+    for device in ["opencl", "cuda"] {
+        let mut run = project.command(project.program().with_file_name("gpt2-seeded"));
+        let outcome = run.envs(Simulator::default().variables()).env("TUNE_DEVICE", device).ok();
+        outcome.says(&format!("verified: F32 on {device}")).says(&format!("verified: F16 on {device}"));
     }
 }

@@ -27,7 +27,7 @@ Seconds = dict[str, float]
 class Race:
     def __init__(self, folder: Path, rounds: int) -> None:
         self.folder, self.rounds = folder, rounds
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self.prompt: list[int] = self.tokenizer.encode(Path(__file__).with_name("prompt.txt").read_text()).ids
         del self.prompt[PROMPT_TOKENS:]
         self.text: str | None = None

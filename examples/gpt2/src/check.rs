@@ -10,8 +10,8 @@ const TOLERANCE: f64 = 1e-4;
 
 /// Checks the logits from which `model` chose each token of `written` after `prompt`, and that the reference chooses the
 /// same tokens. Gives the greatest error.
-pub fn check(model: &mut Model, mut checkpoint: Checkpoint, prompt: &[u32], written: &[u32]) -> Result<f64> {
-    checkpoint.round_to(model.precision());
+pub fn check(model: &mut Model, checkpoint: &Checkpoint, prompt: &[u32], written: &[u32]) -> Result<f64> {
+    let checkpoint = checkpoint.rounded_to(model.precision());
     let (mut reference, mut worst) = (Reference::new(&checkpoint), 0.0f64);
     for (at, &token) in written.iter().enumerate() {
         if at == 0 {

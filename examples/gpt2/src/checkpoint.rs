@@ -19,6 +19,7 @@ pub struct Config {
 
 /// How a device stores the matrices. All else is `f32`, and so is the arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "pretrained", derive(clap::ValueEnum))]
 pub enum Precision {
     F32,
     F16,
@@ -62,6 +63,7 @@ impl Config {
     }
 }
 
+#[derive(Clone)]
 pub struct Checkpoint {
     pub config: Config,
     /// The values of each of [`Config::tensors`].
@@ -81,12 +83,14 @@ impl Checkpoint {
         Self { config, tensors: config.tensors().map(filled).collect() }
     }
 
-    /// Gives the matrices the values that a device has for them.
-    pub fn round_to(&mut self, precision: Precision) {
+    /// A copy whose matrices have the values that a device has for them.
+    pub fn rounded_to(&self, precision: Precision) -> Self {
+        let mut copy = self.clone();
         for tensor in self.config.tensors().filter(|tensor| tensor.is_matrix && precision == Precision::F16) {
-            for value in self.tensors.get_mut(&tensor.name).into_iter().flatten() {
+            for value in copy.tensors.get_mut(&tensor.name).into_iter().flatten() {
                 *value = f16::from_f32(*value).to_f32();
             }
         }
+        copy
     }
 }

@@ -20,27 +20,38 @@ struct Arguments {
     /// The most tokens to write
     #[arg(long, default_value_t = 32)]
     tokens: u32,
-    /// Store the matrices as f16, which halves what each token reads
-    #[arg(long)]
-    f16: bool,
+    /// How to store the matrices. With f16 a token reads half as much. With f32,f16 the text is written in each
+    #[arg(long, value_delimiter = ',', default_value = "f32")]
+    precision: Vec<Precision>,
     /// Then compare every logit and token with those of a plain Rust model
     #[arg(long)]
     check: bool,
 }
 
 fn run(arguments: Arguments) -> Result<()> {
-    let Pretrained { checkpoint, tokenizer, last_token } = pretrained::load(&arguments.model)?;
+    let pretrained @ Pretrained { checkpoint, tokenizer, .. } = &pretrained::load(&arguments.model)?;
     let encoded =
         tokenizer.encode(arguments.prompt.as_str(), &EncodeOptions::default()).wait().map_err(Error::from_boxed)?;
     let prompt = encoded.first().map_or(&[][..], |encoding| encoding.ids());
-    let precision = if arguments.f16 { Precision::F16 } else { Precision::F32 };
-    let mut model = Model::new(&Queue::open()?, &checkpoint, precision)?;
+    let queue = Queue::open()?;
+    for precision in arguments.precision {
+        let mut model = Model::new(&queue, checkpoint, precision)?;
+        let written = write_text(&mut model, pretrained, prompt, arguments.tokens)?;
+        if arguments.check {
+            let error = gpt2::check(&mut model, checkpoint, prompt, &written)?;
+            eprintln!("verified: {} tokens are the reference's, and the logits are within {error:.0e}", written.len());
+        }
+    }
+    Ok(())
+}
 
-    let mut decoder = tokenizer.decode_stream(prompt.to_vec(), DecodeOptions::default());
+/// Prints each token as it comes, and gives them all.
+fn write_text(model: &mut Model, pretrained: &Pretrained, prompt: &[u32], count: u32) -> Result<Vec<u32>> {
+    let mut decoder = pretrained.tokenizer.decode_stream(prompt.to_vec(), DecodeOptions::default());
     let (mut out, mut written) = (io::stdout(), Vec::new());
-    model.generate(prompt, arguments.tokens, |token| {
+    model.generate(prompt, count, |token| {
         written.push(token);
-        if Some(token) == last_token {
+        if Some(token) == pretrained.last_token {
             return Ok(false);
         }
         // A token may be only a part of a character.
@@ -49,12 +60,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Ok(true)
     })?;
     writeln!(out)?;
-
-    if arguments.check {
-        let error = gpt2::check(&mut model, checkpoint, prompt, &written)?;
-        eprintln!("verified: {} tokens are the reference's, and its logits are within {error:.0e}", written.len());
-    }
-    Ok(())
+    Ok(written)
 }
 
 fn main() -> ExitCode {

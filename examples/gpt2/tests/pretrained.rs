@@ -24,12 +24,14 @@ fn assert_refused(arguments: &[&str], cause: &str) {
 /// llama.cpp writes this text too.
 #[test]
 fn distilgpt2_has_the_logits_and_the_tokens_of_the_reference() {
-    for flags in [&[][..], &["--f16"]] {
-        let (is_ok, text) = gpt2(&[&["The history of the city begins", "--tokens", "12", "--check"], flags].concat());
+    for precision in ["f32", "f16"] {
+        let (is_ok, text) =
+            gpt2(&["The history of the city begins", "--tokens", "12", "--check", "--precision", precision]);
         assert!(is_ok && text.starts_with(" with the arrival of the first settlers in the area."), "{text}");
         assert!(text.contains("verified: 12 tokens"), "{text}");
     }
-    let (is_ok, text) = gpt2(&[include_str!("../bench/prompt.txt"), "--tokens", "8", "--check"]);
+    // This prompt is read in two parts.
+    let (is_ok, text) = gpt2(&[concat!(include_str!("../bench/prompt.txt"), "still there."), "--tokens", "8", "--check"]);
     assert!(is_ok && text.contains("verified: 8 tokens"), "{text}");
 }
 

@@ -9,9 +9,9 @@ const TINY: Config =
     Config { layers: 2, heads: 3, width: 48, hidden: 80, positions: 140, vocabulary: 211, epsilon: 1e-5 };
 
 fn main() -> Result<()> {
-    let queue = Queue::open()?;
+    let (queue, checkpoint) = (Queue::open()?, Checkpoint::seeded(TINY, 1));
     for precision in [Precision::F32, Precision::F16] {
-        let mut model = Model::new(&queue, &Checkpoint::seeded(TINY, 1), precision)?;
+        let mut model = Model::new(&queue, &checkpoint, precision)?;
         let (mut worst, mut seen) = (0.0f64, HashSet::new());
         // The first prompt is read in two parts, and its text takes the last position. The others find the cache in use.
         for length in [131, 1, 14] {
@@ -21,7 +21,7 @@ fn main() -> Result<()> {
                 written.push(token);
                 Ok(true)
             })?;
-            worst = worst.max(gpt2::check(&mut model, Checkpoint::seeded(TINY, 1), &prompt, &written)?);
+            worst = worst.max(gpt2::check(&mut model, &checkpoint, &prompt, &written)?);
             seen.extend(written);
         }
         ensure!(seen.len() > 9, "the model repeats itself, so its tokens show little");
