@@ -93,7 +93,7 @@ pub const SUBJECTS: &[Subject] = &[
         work: &["m", "n", "k"],
         doublings: 4,
         configs: &[
-            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=3 GROUP_X=8 GROUP_Y=4 DEPTH=8"),
+            ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=4 GROUP_X=8 GROUP_Y=4 DEPTH=8 PANEL=1024 FEW=64"),
             ("f32", "TILED=false WIDTH=16 ROWS=6 VECTORS=4 GROUP_X=8 GROUP_Y=4 DEPTH=8"),
             ("f32", ""),
         ],

@@ -107,7 +107,7 @@ fn compare(
     };
     let (flip, ldb) = (storage.transpose_b, if storage.transpose_b { k } else { n });
     let product = numpy.load(shape, &host_a, &host_b, flip, storage.copies(&host_b))?;
-    let (a, mut c) = (device.upload(&host_a)?, device.upload(&vec![0.0; product.len()])?);
+    let (a, mut c) = (device.queue.upload(&host_a)?, device.queue.zeros(product.len())?);
     let (queue, mut singles, mut halves) = (&device.queue, singles.iter().cycle(), halves.iter().cycle());
     let mut call = device.awaited(|| match (singles.next(), halves.next()) {
         (Some(b), _) => gemm_strided(queue, false, flip, m, n, k, 1.0, &a, k, b, ldb, 0.0, &mut c, n),
@@ -126,7 +126,7 @@ fn compare(
         floor = floor.min(fastest_call(empty, FLOOR_TURN)?);
     }
     drop(call);
-    check_agreement("NumPy", &device.download(&c)?, &product)?;
+    check_agreement("NumPy", &device.queue.download(&c)?, &product)?;
     let ratios @ Ratios { measured, allowed } = Ratios { measured: theirs / ours, allowed: theirs / (theirs + floor) };
     let [our_rate, their_rate] = [ours, theirs].map(|time| 2e-9 * f64::from(m) * f64::from(n) * f64::from(k) / time);
     print!("{m:>7} {n:>7} {k:>7} {our_rate:>7.1} {their_rate:>7.1} {measured:>6.2} {allowed:>8.2}");
