@@ -224,7 +224,8 @@ fn a_programs_own_growing_sizes_become_a_range_and_a_bad_run_leaves_them() {
     assert!(!has_recorder());
 
     let simulator = Simulator::default();
-    record("-- 64").envs(simulator.variables()).env("TUNE_DEVICE", "cuda").ok().says("n = 64");
+    record("--add -- 64").envs(simulator.variables()).env("TUNE_DEVICE", "cuda").ok().says("2 workloads");
+    assert!(project.read("tuning/calls.toml").contains("n = 64"));
 }
 
 /// Each folder `fixtures/calls-*` is a program as a release left it. None of its files may ever be edited.

@@ -95,7 +95,7 @@ pub struct Fingerprinted {
     pub kernels_of_same_source: Vec<String>,
     /// The fingerprint of what counts as right.
     pub criteria: String,
-    /// Its recorded calls' part of a program's time, from 0 to 1.
+    /// Its recorded calls' part of a program's time, where 1 is all of a run.
     pub share: f64,
 }
 

@@ -1,5 +1,6 @@
 //! Puts what the engine reports into the attribute's terms: which workload, which token, and the cure.
 
+use crate::cache::layout::{CALLS, FOLDER};
 use crate::cache::limits;
 use crate::instance::Instance;
 use crate::mistake::Mistake;
@@ -9,7 +10,7 @@ use tune_core::tuning::{Fault, ParamKind, Value};
 use tune_engine::host::{HostFault, HostRole};
 use tune_engine::problem::Case;
 use tune_engine::tuner::{Cause, Failure, ReferenceKind, Rejection, SeenFault, Shortage, Warning, limit_warning};
-use tune_spec::function::{Function, Site};
+use tune_spec::function::{Function, Origin, Site, Workload};
 
 const TRY_AGAIN: &str = "`cargo tune --fresh` tries again what failed before";
 
@@ -79,7 +80,11 @@ impl Wording<'_> {
     /// The words that begin a message about a workload.
     fn place(&self, workload: Option<usize>) -> String {
         let function = self.function();
-        workload.map(|at| format!("in {}, ", function.show_workload(&function.workloads[at]))).unwrap_or_default()
+        let place = |workload: &Workload| match workload.origin {
+            Origin::Recording => format!("in {} of {FOLDER}/{CALLS}, ", function.show_workload(workload)),
+            Origin::Attribute | Origin::Both => format!("in {}, ", function.show_workload(workload)),
+        };
+        workload.map(|at| place(&function.workloads[at])).unwrap_or_default()
     }
 
     fn cure_for(&self, cause: &Cause) -> String {

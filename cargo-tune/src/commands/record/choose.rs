@@ -61,6 +61,22 @@ pub(super) fn choose(functions: &[FunctionProfile], earlier: &[Call]) -> Vec<Cho
     functions.iter().map(of_function).collect()
 }
 
+/// The calls of two recordings. One that is in both has the figures of the run in which it matters more.
+pub(super) fn joined(mut calls: Vec<Call>, earlier: Vec<Call>) -> Vec<Call> {
+    for old in earlier {
+        let is_same = |call: &&mut Call| {
+            call.is_of(old.package.as_ref().map(|package| package.name.as_str()))
+                && (&call.function, &call.types, &call.workload) == (&old.function, &old.types, &old.workload)
+        };
+        match calls.iter_mut().find(is_same) {
+            Some(call) if call.percent < old.percent => (call.count, call.percent) = (old.count, old.percent),
+            Some(_) => {}
+            None => calls.push(old),
+        }
+    }
+    calls
+}
+
 fn why_untunable(launched: &Launched, all: &[FunctionProfile]) -> Option<&'static str> {
     if launched.tunable.function.params.is_empty() {
         return Some("it has no parameters");

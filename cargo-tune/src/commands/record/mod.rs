@@ -15,7 +15,7 @@ use crate::shell::Interrupted;
 use crate::workspace::Selection;
 use crate::{cargo_config, shell};
 use anyhow::{Context, Result, ensure};
-use choose::{Chosen, choose};
+use choose::{Chosen, choose, joined};
 use launches::Run;
 use profile::{FunctionProfile, Profile, count_of, time_of};
 use std::ffi::OsString;
@@ -25,7 +25,7 @@ use tune_core::recording::MOST_LAUNCHES;
 use tune_core::variables::Variable;
 use tune_project::files;
 use tune_project::manifest::has_build_crate;
-use tune_project::program::calls::{self, Call};
+use tune_project::program::calls::{self, Call, MOST_CALLS};
 use tune_project::program::dependencies::cargo;
 
 const STAYS: &str = "any earlier recording stays";
@@ -34,6 +34,9 @@ const STAYS: &str = "any earlier recording stays";
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
+    /// Keep the earlier recording's calls too, as for a program that has several ways to run
+    #[arg(long)]
+    add: bool,
     /// Also write every launch to this file, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -65,8 +68,8 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
              help: give it arguments after `--` that make it do its usual work"
         )
     })?;
-    // A file that cannot be read is about to be replaced.
-    let chosen = choose(&functions, &calls::read(&program).unwrap_or_default());
+    let earlier = calls::read(&program).or_else(|damage| if args.add { Err(damage) } else { Ok(Vec::new()) })?;
+    let chosen = choose(&functions, &earlier);
     shell::print(table(&functions, &chosen))?;
     if run.is_cut_short {
         shell::warn(format_args!("only a process's first {MOST_LAUNCHES} launches are recorded"));
@@ -83,7 +86,9 @@ pub(crate) fn run(args: &Args, selection: &Selection) -> Result<()> {
             (trace.launches > trace::MOST_EVENTS).then(|| format!(", with the first {} launches", trace::MOST_EVENTS));
         shell::status("Wrote", format_args!("{}{}", shown(file), cut.unwrap_or_default()));
     }
-    keep(chosen.into_iter().flat_map(|it| it.calls).collect(), &program, &workspace)
+    let calls = Vec::from_iter(chosen.into_iter().flat_map(|it| it.calls));
+    ensure!(!calls.is_empty(), "none of these calls can be tuned, so {STAYS}");
+    keep(if args.add { joined(calls, earlier) } else { calls }, &program, &workspace)
 }
 
 /// Has Cargo build and run the program, which writes its launches to `folder`.
@@ -104,7 +109,7 @@ fn run_program(args: &Args, selection: &Selection, folder: &Path) -> Result<()> 
 
 /// Writes the calls, and sees that they will reach the dependencies that they name.
 fn keep(mut calls: Vec<Call>, program: &Path, workspace: &Path) -> Result<()> {
-    ensure!(!calls.is_empty(), "none of these calls can be tuned, so {STAYS}");
+    ensure!(calls.len() <= MOST_CALLS, "the calls would pass the limit of {MOST_CALLS}, so {STAYS}");
     // Times differ from run to run, so they do not decide the order.
     calls.sort_by_cached_key(|it| (it.package.clone(), it.function.clone(), it.types.clone(), it.workload.clone()));
     let has_dependencies = calls.iter().any(|call| call.package.is_some());

@@ -1,6 +1,6 @@
 //! From a run's files to its calls, with no device.
 
-use super::choose::choose;
+use super::choose::{choose, joined};
 use super::launches::Run;
 use super::profile::Profile;
 use super::trace::Trace;
@@ -112,6 +112,8 @@ fn seeds_and_steps_make_no_workloads_and_no_diff() {
     assert_eq!(described, [(text(85, "8.5"), 75, 75.0), (text(60, "0.0"), 25, 25.0)]);
     assert_ne!(run(7, &[]), calls);
     assert_eq!(run(7, &calls), calls);
+    let lesser = Call { count: 1, percent: 1.0, ..calls[0].clone() };
+    assert_eq!(joined(vec![lesser], calls.clone()), calls);
 }
 
 #[test]
@@ -136,6 +138,8 @@ fn shares_leave_out_a_first_calls_compiling_and_what_does_not_matter() {
     let third = &events[3];
     assert_eq!((&third["name"], &third["dur"], &third["args"]["call"]), (&"f".into(), &0.3.into(), &"n = 2".into()));
     assert_eq!(third["ts"], (2 * 1024 * 1024 + 900_000 - 300) as f64 / 1e3);
+    let (_, overlapping) = program.run([call(1, Some(1 << 30)), call(1, Some(1 << 30))], &[]);
+    assert!(overlapping.text().contains("\"ts\":1073741.824"), "{}", overlapping.text());
 }
 
 #[test]
