@@ -6,6 +6,8 @@ use anyhow::Result;
 use tune_kernels_bench::{Call, check_agreement, numbers, race};
 use tune_runtime::ocl::{Buffer, Kernel, Program};
 
+pub const KERNELS: [&str; 5] = ["gemv", "axpy", "transpose", "dot", "sum"];
+
 /// The vectors that one work-item of `copy.cl` copies.
 const RUN: usize = 4096;
 
@@ -48,7 +50,7 @@ impl<'a> Copies<'a> {
     }
 }
 
-pub fn run(device: &Device, side: u32) -> Result<()> {
+pub fn run(device: &Device, side: u32, only: Option<&str>) -> Result<()> {
     let (queue, clblast, n) = (&device.queue, Clblast::load(&device.raw)?, side * side);
     let values = numbers(n as usize, 1);
     let (x, y, copies) = (device.upload(&values)?, device.upload(&values)?, Copies::new(device, &values)?);
@@ -60,30 +62,39 @@ pub fn run(device: &Device, side: u32) -> Result<()> {
     println!("GB/s on buffers of {} MB", u64::from(n) * 4 / 1_000_000);
     println!("kernel       ours  CLBlast  driver copy  kernel copy  streamed copy  of the best copy");
 
-    let ((mut ours, theirs), row) = (outputs(side)?, device.upload(&values[..side as usize])?);
-    let call = device.awaited(|| tune_kernels::gemv(queue, side, side, 1.0, &x, &row, 0.0, &mut ours));
-    copies.race("gemv", 1.0, call, device.awaited(|| clblast.gemv(&x, &row, &theirs)))?;
-    agree(ours, theirs)?;
-
-    // Each call adds to the last, and the race makes more of the faster one.
-    let (mut ours, theirs) = outputs(n)?;
-    tune_kernels::axpy(queue, n, 0.5, &x, &mut ours)?;
-    clblast.axpy(0.5, &x, &theirs)?;
-    agree(ours.clone(), theirs.clone())?;
-    let call = device.awaited(|| tune_kernels::axpy(queue, n, 0.5, &x, &mut ours));
-    copies.race("axpy", 3.0, call, device.awaited(|| clblast.axpy(0.5, &x, &theirs)))?;
-
-    let call = device.awaited(|| tune_kernels::transpose(queue, side, side, &x, &mut ours));
-    copies.race("transpose", 2.0, call, device.awaited(|| clblast.transpose(side as usize, &x, &theirs)))?;
-    agree(ours, theirs)?;
-
-    let (mut ours, theirs) = outputs(1)?;
-    let call = device.awaited(|| tune_kernels::dot(queue, n, &x, &y, &mut ours));
-    copies.race("dot", 2.0, call, device.awaited(|| clblast.dot(&x, &y, &theirs)))?;
-    agree(ours, theirs)?;
-
-    let (mut ours, theirs) = outputs(1)?;
-    let call = device.awaited(|| tune_kernels::sum(queue, n, &x, &mut ours));
-    copies.race("sum", 1.0, call, device.awaited(|| clblast.sum(&x, &theirs)))?;
-    agree(ours, theirs)
+    let is_wanted = |name| only.is_none_or(|only| only == name);
+    if is_wanted("gemv") {
+        let ((mut ours, theirs), row) = (outputs(side)?, device.upload(&values[..side as usize])?);
+        let call = device.awaited(|| tune_kernels::gemv(queue, side, side, 1.0, &x, &row, 0.0, &mut ours));
+        copies.race("gemv", 1.0, call, device.awaited(|| clblast.gemv(&x, &row, &theirs)))?;
+        agree(ours, theirs)?;
+    }
+    if is_wanted("axpy") {
+        // Each call adds to the last, and the race makes more of the faster one.
+        let (mut ours, theirs) = outputs(n)?;
+        tune_kernels::axpy(queue, n, 0.5, &x, &mut ours)?;
+        clblast.axpy(0.5, &x, &theirs)?;
+        agree(ours.clone(), theirs.clone())?;
+        let call = device.awaited(|| tune_kernels::axpy(queue, n, 0.5, &x, &mut ours));
+        copies.race("axpy", 3.0, call, device.awaited(|| clblast.axpy(0.5, &x, &theirs)))?;
+    }
+    if is_wanted("transpose") {
+        let (mut ours, theirs) = outputs(n)?;
+        let call = device.awaited(|| tune_kernels::transpose(queue, side, side, &x, &mut ours));
+        copies.race("transpose", 2.0, call, device.awaited(|| clblast.transpose(side as usize, &x, &theirs)))?;
+        agree(ours, theirs)?;
+    }
+    if is_wanted("dot") {
+        let (mut ours, theirs) = outputs(1)?;
+        let call = device.awaited(|| tune_kernels::dot(queue, n, &x, &y, &mut ours));
+        copies.race("dot", 2.0, call, device.awaited(|| clblast.dot(&x, &y, &theirs)))?;
+        agree(ours, theirs)?;
+    }
+    if is_wanted("sum") {
+        let (mut ours, theirs) = outputs(1)?;
+        let call = device.awaited(|| tune_kernels::sum(queue, n, &x, &mut ours));
+        copies.race("sum", 1.0, call, device.awaited(|| clblast.sum(&x, &theirs)))?;
+        agree(ours, theirs)?;
+    }
+    Ok(())
 }

@@ -49,6 +49,9 @@ enum Benchmark {
         /// The side of the matrix; the vectors are as large
         #[arg(default_value_t = 6000, value_parser = clap::value_parser!(u32).range(64..=32768))]
         side: u32,
+        /// The one kernel to time
+        #[arg(long, value_name = "KERNEL", value_parser = bandwidth::KERNELS)]
+        only: Option<String>,
     },
     /// Each kernel on a device that the built-in cache lacks, beside what tuning there gives
     Borrowed {
@@ -100,7 +103,7 @@ fn main() -> Result<()> {
     match flags.benchmark {
         Benchmark::Gemm { sizes, clblast_tuning } => gemm::run(&device, &sizes, clblast_tuning.as_deref()),
         Benchmark::Shapes { shapes, storage, python } => shapes::run(&device, &shapes, storage, &python),
-        Benchmark::Bandwidth { side } => bandwidth::run(&device, side),
+        Benchmark::Bandwidth { side, only } => bandwidth::run(&device, side, only.as_deref()),
         Benchmark::Borrowed { winners } => borrowed::run(&device, &winners),
         Benchmark::Conv2d { blur } => blur::run(&device, &blur),
     }
