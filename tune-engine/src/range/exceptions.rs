@@ -2,10 +2,11 @@
 //!
 //! Cross-validation credits only a region that several sizes support, and at a corner there may be just one. So such a
 //! size is timed again, and its own evidence decides. The gain may be the luck of its remainders, so an exception
-//! reaches past the measured sizes that gain by it only where their neighbours would lose less than that.
+//! reaches past the measured sizes that gain by it only where their neighbours would lose less than that, and never on the
+//! word of round sizes alone.
 
 use super::rule::{Bounds, Leaf, Rule, border};
-use super::table::{TimesAtSize, corners, distance, far_ratio};
+use super::table::{TimesAtSize, corners, distance, far_ratio, is_round};
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -65,7 +66,7 @@ fn with_exception(rule: &Rule, rows: &[TimesAtSize], miss: Miss) -> Option<Rule>
     let leaf = &rule.leaves[at];
     let in_leaf: Vec<&TimesAtSize> = rows.iter().filter(|row| rule.position_of(&row.sizes) == Some(at)).collect();
     let configs = [config].into_iter().chain(leaf.configs.iter().copied().filter(|other| *other != config)).collect();
-    let exception = Leaf { bounds: span(leaf, &in_leaf, row, config), configs };
+    let exception = Leaf { bounds: span(leaf, &in_leaf, rows, row, config), configs };
     let mut leaves = rule.leaves.clone();
     leaves.splice(at..=at, cut_around(leaf, exception));
     Some(Rule::merging(leaves)).filter(|rule| rule.leaves.len() <= most_regions)
@@ -83,33 +84,39 @@ fn replacement(rule: &Rule, row: &TimesAtSize, slow: usize, most_configs: usize)
 }
 
 /// A box in a leaf, from `first` to the other rows at which `config` gains, with no row in it at which that loses.
-fn span(leaf: &Leaf, in_leaf: &[&TimesAtSize], first: &TimesAtSize, config: usize) -> Bounds {
+fn span(leaf: &Leaf, in_leaf: &[&TimesAtSize], rows: &[TimesAtSize], first: &TimesAtSize, config: usize) -> Bounds {
     let gain = |row: &TimesAtSize| Some(row.times[leaf.choice(row)?].nanos()? / row.times[config].nanos()?);
-    let has_loser = |bounds: &Bounds| {
-        let is_within = |row: &TimesAtSize| bounds.iter().zip(&row.sizes).all(|(bounds, size)| bounds.contains(size));
-        in_leaf.iter().any(|row| is_within(row) && gain(row).is_some_and(|gain| gain < 1.0 / TIE))
+    let within = |bounds: &Bounds| {
+        let is_within = |row: &&TimesAtSize| bounds.iter().zip(&row.sizes).all(|(bounds, size)| bounds.contains(size));
+        Vec::from_iter(in_leaf.iter().copied().filter(is_within))
+    };
+    let has_loser = |bounds: &Bounds| within(bounds).into_iter().filter_map(gain).any(|gain| gain < 1.0 / TIE);
+    let rests_on_round_sizes = |bounds: &Bounds| {
+        let mut wide_axes = (0..bounds.len()).filter(|axis| bounds[*axis].start() < bounds[*axis].end());
+        wide_axes.any(|axis| within(bounds).iter().all(|row| is_round(row.sizes[axis])))
     };
     let mut by_distance = in_leaf.to_vec();
     by_distance.sort_by(|a, b| distance(&a.sizes, &first.sizes).total_cmp(&distance(&b.sizes, &first.sizes)));
     let mut bounds: Bounds = first.sizes.iter().map(|&size| size..=size).collect();
     for row in by_distance.iter().filter(|row| gain(row).is_some_and(|gain| gain > TIE)) {
         let wider = bounds.iter().zip(&row.sizes).map(|(bounds, size)| reaching(bounds, *size)).collect();
-        if !has_loser(&wider) {
+        if !has_loser(&wider) && !rests_on_round_sizes(&wider) {
             bounds = wider;
         }
     }
+    let is_worth_it = |next| gain(first).zip(gain(next)).is_some_and(|(here, there)| here * there > 1.0);
     for (axis, side) in (0..bounds.len()).flat_map(|axis| [(axis, Ordering::Less), (axis, Ordering::Greater)]) {
         let end = |bounds: &Bounds| if side.is_lt() { *bounds[axis].start() } else { *bounds[axis].end() };
-        let next = by_distance.iter().find(|row| row.sizes[axis].cmp(&end(&bounds)) == side);
-        let reach = match next {
-            // A rest of the leaf in which nothing was measured is not worth a region.
-            None => end(&leaf.bounds),
+        let is_beyond = |row: &TimesAtSize| row.sizes[axis].cmp(&end(&bounds)) == side;
+        let reach = match by_distance.iter().find(|row| is_beyond(row)) {
+            // A rest of the leaf in which nothing was measured is not worth a region, unless the gain may be luck.
+            None if !is_round(end(&bounds)) || !rows.iter().any(is_beyond) => end(&leaf.bounds),
             // A size between the two may be like either, so it is taken in if there is more to win than to lose.
-            Some(next) if gain(first).zip(gain(next)).is_some_and(|(here, there)| here * there > 1.0) => {
+            Some(next) if is_worth_it(next) && !(is_round(end(&bounds)) && is_round(next.sizes[axis])) => {
                 let (own, other) = (end(&bounds), next.sizes[axis]);
                 if side.is_lt() { border(other, own) + 1 } else { border(own, other) }
             }
-            Some(_) => continue,
+            _ => continue,
         };
         let mut wider = bounds.clone();
         wider[axis] = reaching(&bounds[axis], reach);

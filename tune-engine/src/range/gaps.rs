@@ -1,4 +1,5 @@
-//! Finds where a rule is least sure: between neighbouring sizes of two regions, each of which is bad for the other.
+//! Finds where a rule is least sure: between neighbouring sizes of two regions, each of which is bad for the other,
+//! and between two exceptions for round sizes.
 
 use super::rule::Rule;
 use super::table::{TimesAtSize, distance};
@@ -13,28 +14,34 @@ pub fn sizes_to_add(rows: &[TimesAtSize], rule: &Rule) -> Vec<Vec<i64>> {
     let mut gaps = Vec::new();
     for (at, one) in rows.iter().enumerate() {
         for other in &rows[..at] {
-            let (risk, width) =
-                (risk(rule, one, other).max(risk(rule, other, one)), distance(&one.sizes, &other.sizes));
+            let at_border = risk(rule, one, &other.sizes).max(risk(rule, other, &one.sizes));
+            let between = Vec::from_iter(one.sizes.iter().zip(&other.sizes).map(|(a, b)| middle(*a, *b, false)));
+            let inside = risk(rule, one, &between).min(risk(rule, other, &between));
+            let (risk, width) = (at_border.max(inside), distance(&one.sizes, &other.sizes));
             let is_between = |row: &TimesAtSize| {
                 distance(&row.sizes, &one.sizes).powi(2) + distance(&row.sizes, &other.sizes).powi(2)
                     < 0.999 * width * width
             };
             if risk >= LEAST_RISK && risk * width >= LEAST_DOUBT && !rows.iter().any(is_between) {
-                gaps.push((risk.min(1.0) * width, one, other));
+                gaps.push((risk.min(1.0) * width, one, other, inside <= at_border));
             }
         }
     }
     gaps.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let middle = |(number, (_, one, other)): (usize, &(f64, &TimesAtSize, &TimesAtSize))| {
-        one.sizes.iter().zip(&other.sizes).map(|(a, b)| middle(*a, *b, number.is_multiple_of(2))).collect()
+    let middle = |(number, (_, one, other, may_be_round)): (usize, &(f64, &TimesAtSize, &TimesAtSize, bool))| {
+        one.sizes
+            .iter()
+            .zip(&other.sizes)
+            .map(|(a, b)| middle(*a, *b, *may_be_round && number.is_multiple_of(2)))
+            .collect()
     };
     (rows.len()..).zip(&gaps).map(middle).collect()
 }
 
-/// How much more regret `row` would have in the region of `other`.
-fn risk(rule: &Rule, row: &TimesAtSize, other: &TimesAtSize) -> f64 {
-    let time_in_region_of = |of: &TimesAtSize| row.times[rule.leaf_of(&of.sizes)?.choice(row)?].nanos();
-    time_in_region_of(other).zip(time_in_region_of(row)).map_or(0.0, |(there, here)| (there / here).ln())
+/// How much more regret `row` would have in the region of other `sizes`.
+fn risk(rule: &Rule, row: &TimesAtSize, sizes: &[i64]) -> f64 {
+    let time_in_region_of = |sizes: &[i64]| row.times[rule.leaf_of(sizes)?.choice(row)?].nanos();
+    time_in_region_of(sizes).zip(time_in_region_of(&row.sizes)).map_or(0.0, |(there, here)| (there / here).ln())
 }
 
 /// The size halfway between two in proportion, or the roundest one near that.

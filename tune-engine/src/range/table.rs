@@ -87,6 +87,11 @@ pub fn corners(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>]) -> BTreeSet
     (0..1 << bounds.len()).filter_map(nearest).collect()
 }
 
+/// Whether a size may owe its times to having no remainder. Such sizes say little of those between them.
+pub fn is_round(size: i64) -> bool {
+    size % 4 == 0
+}
+
 /// How far apart two sizes are, in their logarithms.
 pub fn distance(a: &[i64], b: &[i64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (*a.max(&1) as f64 / *b.max(&1) as f64).ln().powi(2)).sum::<f64>().sqrt()

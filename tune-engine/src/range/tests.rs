@@ -17,6 +17,10 @@ fn doublings() -> Vec<Vec<i64>> {
     (1..=12).map(|power| vec![1 << power]).collect()
 }
 
+fn odd_doublings() -> Vec<Vec<i64>> {
+    (1..=12).map(|power| vec![(1 << power) - 1]).collect()
+}
+
 /// The leaves of a rule for one axis, as their greatest sizes and their configurations.
 fn fitted(rows: &[TimesAtSize]) -> Vec<(i64, Vec<usize>)> {
     fit(rows, &[2..=4096], 0.12).leaves.into_iter().map(|leaf| (*leaf.bounds[0].end(), leaf.configs)).collect()
@@ -112,24 +116,32 @@ fn mended(rows: &[TimesAtSize], bounds: &[RangeInclusive<i64>]) -> Rule {
 
 #[test]
 fn an_exception_spans_only_the_measured_sizes_that_gain_and_needs_confirming() {
-    let rows = rows(&doublings(), 2, |config, sizes| match (config, sizes[0]) {
-        (1, 2 | 128 | 256) => 0.7,
+    let rows = rows(&odd_doublings(), 2, |config, sizes| match (config, sizes[0]) {
+        (1, 1 | 127 | 255) => 0.7,
         _ => [1.0, 2.0][config],
     });
     let (bounds, fitted) = ([0..=4096], fit(&rows, &[0..=4096], 4.0));
     assert_eq!(with_exceptions(fitted.clone(), &rows, &bounds, &BTreeSet::new()), fitted);
     let regions = mended(&rows, &bounds).leaves.into_iter().map(|leaf| (leaf.bounds[0].clone(), leaf.configs[0]));
-    assert_eq!(Vec::from_iter(regions), [(0..=2, 1), (3..=127, 0), (128..=256, 1), (257..=4096, 0)]);
+    assert_eq!(Vec::from_iter(regions), [(0..=1, 1), (2..=126, 0), (127..=255, 1), (256..=4096, 0)]);
 }
 
 #[test]
 fn an_exception_reaches_halfway_to_a_neighbour_that_would_lose_less_than_it_gains() {
-    let rows = rows(&doublings(), 2, |config, sizes| match (config, sizes[0]) {
-        (1, 128) => 0.7,
-        (1, 64) => 1.2,
+    let rows = rows(&odd_doublings(), 2, |config, sizes| match (config, sizes[0]) {
+        (1, 127) => 0.7,
+        (1, 63) => 1.2,
         _ => [1.0, 2.0][config],
     });
-    assert_eq!(mended(&rows, &[2..=4096]).leaves[1], Leaf { bounds: vec![91..=128], configs: vec![1, 0] });
+    assert_eq!(mended(&rows, &[1..=4096]).leaves[1], Leaf { bounds: vec![90..=127], configs: vec![1, 0] });
+}
+
+#[test]
+fn what_gains_at_two_round_sizes_is_not_given_those_between_but_one_of_them_is_measured() {
+    let rows = rows(&doublings(), 2, |config, sizes| [1.0, if sizes[0] >= 2048 { 0.7 } else { 2.0 }][config]);
+    let rule = mended(&rows, &[2..=4096]);
+    assert_eq!([2048, 2049, 4095, 4096].map(|size| rule.leaf_of(&[size]).unwrap().configs[0]), [1, 0, 0, 1]);
+    assert!(sizes_to_add(&rows, &rule).contains(&vec![2896]));
 }
 
 #[test]
