@@ -1,4 +1,4 @@
-//! Four kernels of different kinds, each with a range.
+//! Five kernels of different kinds, each with a range.
 
 use tune_runtime::{Buffer, Queue, Result, tunable};
 
@@ -36,6 +36,25 @@ pub fn product(
 ) -> Result<()> {
     // SAFETY: as above.
     unsafe { launch!(product(n, a, b, c), global = [n.div_ceil(WIDTH), n.div_ceil(HEIGHT)], local = [1, GROUP]) }
+}
+
+#[tunable(
+    opencl = "kernels/layer.cl",
+    define(SIDE = 768),
+    params(WIDTH = [16, 32, 64, 128], HEIGHT = [1, 2, 4, 6], GROUP = [1, 2]),
+    workload(m = 1..=256),
+)]
+pub fn layer(
+    queue: &Queue,
+    m: u32,
+    #[len(m * 768)] a: &Buffer<f32>,
+    #[len(768 * 768)] b: &Buffer<f32>,
+    #[len(m * 768)]
+    #[out]
+    c: &mut Buffer<f32>,
+) -> Result<()> {
+    // SAFETY: the kernel takes these types and tests each row. A group's columns divide 768, and buffers are aligned.
+    unsafe { launch!(layer(m, a, b, c), global = [768 / WIDTH, m.div_ceil(HEIGHT)], local = [GROUP, 1]) }
 }
 
 #[tunable(

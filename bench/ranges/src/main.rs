@@ -1,8 +1,11 @@
-//! At random sizes, times what each function's rule launches beside every other configuration. `run` tunes them first.
+//! At random sizes and at its range's corners, times what each function's rule launches beside every other
+//! configuration. `run` tunes them first.
 
 mod functions;
 
 use functions::*;
+use std::array::from_fn;
+use std::fmt::Debug;
 use std::time::Instant;
 use tune_runtime::{Queue, Result};
 
@@ -56,15 +59,24 @@ fn slowdowns<P: Copy + PartialEq>(
     Ok(chosen.map(|one| times[finalists.iter().position(|params| *params == one).unwrap_or(0)] / best))
 }
 
-/// Prints the slowdowns of the rule, and of the configuration that it has for the largest size.
-fn summarise(name: &str, mut at_size: impl FnMut(usize) -> Result<(String, [f64; 2])>) -> Result<()> {
-    let all = (0..SIZES).map(&mut at_size).collect::<Result<Vec<_>>>()?;
-    let summary = |which: usize| {
-        let mean = (all.iter().map(|(_, both)| both[which].ln()).sum::<f64>() / SIZES as f64).exp();
-        let (size, worst) = all.iter().max_by(|a, b| a.1[which].total_cmp(&b.1[which])).expect("there are sizes");
-        format!("{mean:.2} in the mean, {:.2} at worst ({size})", worst[which])
-    };
-    println!("{name}: the rule takes {}; the largest size's winner {}", summary(0), summary(1));
+/// Prints the slowdowns of the rule, and of the configuration that it has for the largest size: at the `random` sizes,
+/// and at the range's `corners`.
+fn summarise<S: Copy + Debug>(
+    name: &str,
+    random: [S; SIZES],
+    corners: &[S],
+    mut slowdowns_at: impl FnMut(S) -> Result<[f64; 2]>,
+) -> Result<()> {
+    let mut measure = |sizes: &[S]| sizes.iter().map(|&at| Ok((at, slowdowns_at(at)?))).collect::<Result<Vec<_>>>();
+    let (random, corners) = (measure(&random)?, measure(corners)?);
+    for (which, whose) in ["the rule", "the largest size's winner"].into_iter().enumerate() {
+        let mean = (random.iter().map(|(_, both)| both[which].ln()).sum::<f64>() / SIZES as f64).exp();
+        let [worst, corner] = [&random, &corners].map(|all| {
+            let (size, both) = all.iter().max_by(|a, b| a.1[which].total_cmp(&b.1[which])).expect("there are sizes");
+            format!("{:.2} at {size:?}", both[which])
+        });
+        println!("{name}: {whose} takes {mean:.2} in the mean and at worst {worst}; its worst corner is {corner}");
+    }
     Ok(())
 }
 
@@ -101,42 +113,49 @@ fn main() -> Result<()> {
 
     let lists: [&[i64]; 3] = [&[1, 2, 4, 8, 16, 32, 64], &[1, 16], &[8, 128]];
     let all = combinations(lists, |width, rows, group| row_sums_tuning::Params { width, rows, group });
-    summarise("row_sums", |part| {
-        let columns = size(part, 2.0, 4096.0);
+    summarise("row_sums", from_fn(|part| size(part, 2.0, 4096.0)), &[2, 4096], |columns| {
         let chosen = [row_sums_tuning::explain(&queue, 2048, columns)?, row_sums_tuning::explain(&queue, 2048, 4096)?];
         let launch = &mut |params| row_sums_tuning::with_params(&queue, params, 2048, columns, &x, &mut y);
-        Ok((format!("columns = {columns}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
+        slowdowns(&queue, &all, chosen.map(|it| it.params), launch)
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 4, 8, 16, 32], &[1, 2, 4], &[1, 8]];
     let all = combinations(lists, |width, height, group| product_tuning::Params { width, height, group });
-    summarise("product", |part| {
-        let n = size(part, 8.0, 512.0);
+    summarise("product", from_fn(|part| size(part, 8.0, 512.0)), &[8, 512], |n| {
         let chosen = [product_tuning::explain(&queue, n)?, product_tuning::explain(&queue, 512)?];
         let launch = &mut |params| product_tuning::with_params(&queue, params, n, &x, &x, &mut y);
-        Ok((format!("n = {n}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
+        slowdowns(&queue, &all, chosen.map(|it| it.params), launch)
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 4, 16, 64, 128], &[1, 4, 8], &[4, 64]];
     let all = combinations(lists, |outputs, step, group| filter_tuning::Params { outputs, step, group });
-    summarise("filter", |part| {
-        let n = size(part, 64.0, 1048576.0);
+    summarise("filter", from_fn(|part| size(part, 64.0, 1048576.0)), &[64, 1 << 20], |n| {
         let chosen = [filter_tuning::explain(&queue, n, 33)?, filter_tuning::explain(&queue, 1 << 20, 33)?];
         let launch = &mut |params| filter_tuning::with_params(&queue, params, n, 33, &x, &x, &mut y);
-        Ok((format!("n = {n}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
+        slowdowns(&queue, &all, chosen.map(|it| it.params), launch)
     })?;
 
     let lists: [&[i64]; 3] = [&[1, 16, 256], &[1, 16, 64, 1024], &[1, 16]];
     let all = combinations(lists, |wide, tall, group| transpose_tuning::Params { wide, tall, group });
-    summarise("transpose", |part| {
+    let random = from_fn(|part| {
         let rows = size(part, 2.0, 16384.0);
-        let columns = size(part * 7 % SIZES, 2.0, f64::from(16384.min((1 << 21) / rows)));
+        (rows, size(part * 7 % SIZES, 2.0, f64::from(16384.min((1 << 21) / rows))))
+    });
+    summarise("transpose", random, &[(2, 2), (2, 16384), (16384, 2)], |(rows, columns)| {
         let chosen = [
             transpose_tuning::explain(&queue, rows, columns, false)?,
             transpose_tuning::explain(&queue, 1448, 1448, false)?,
         ];
         let launch = &mut |params| transpose_tuning::with_params(&queue, params, rows, columns, false, &x, &mut y);
-        Ok((format!("{rows} by {columns}"), slowdowns(&queue, &all, chosen.map(|it| it.params), launch)?))
+        slowdowns(&queue, &all, chosen.map(|it| it.params), launch)
+    })?;
+
+    let lists: [&[i64]; 3] = [&[16, 32, 64, 128], &[1, 2, 4, 6], &[1, 2]];
+    let all = combinations(lists, |width, height, group| layer_tuning::Params { width, height, group });
+    summarise("layer", from_fn(|part| size(part, 1.0, 256.0)), &[1, 256], |m| {
+        let chosen = [layer_tuning::explain(&queue, m)?, layer_tuning::explain(&queue, 256)?];
+        let launch = &mut |params| layer_tuning::with_params(&queue, params, m, &x, &x, &mut y);
+        slowdowns(&queue, &all, chosen.map(|it| it.params), launch)
     })?;
 
     let regions = transpose_tuning::TABLE.to_string().matches(" at rows = ").count();
