@@ -85,6 +85,7 @@ fn generated_code(folder: &Path) -> Vec<PathBuf> {
 
 /// PoCL generates code at a first launch. To see that, the test starts itself again with an empty cache.
 #[test]
+#[allow(clippy::disallowed_methods, reason = "the variable is this test's own")]
 fn after_warming_up_pocl_generates_no_code() -> Result<()> {
     const EMPTY_CACHE: &str = "KERNEL_TESTS_EMPTY_CACHE";
     let Some(cache) = std::env::var_os(EMPTY_CACHE).map(PathBuf::from) else {
