@@ -24,6 +24,15 @@ THREADS = sorted({1, len(os.sched_getaffinity(0))})
 Seconds = dict[str, float]
 
 
+def promising(settings: dict[str, Callable[[], Seconds]]) -> dict[str, Callable[[], Seconds]]:
+    """The settings that, in two turns, come within 30% of the best at something."""
+    trials = [(name, turn()) for _ in range(2) for name, turn in settings.items()]
+    best = {
+        what: min(seconds[what] for _, seconds in trials) for what in ["decoding", "prompt"] if what in trials[0][1]
+    }
+    return {name: settings[name] for name, seconds in trials if any(seconds[what] < 1.3 * best[what] for what in best)}
+
+
 class Race:
     def __init__(self, folder: Path, rounds: int) -> None:
         self.folder, self.rounds = folder, rounds
@@ -66,8 +75,11 @@ class Race:
 
     def run(self, ours: Callable[[], Seconds], peers: dict[str, Callable[[], Seconds]]) -> None:
         """Compares with whichever of a peer's settings is fastest, in the median, at each thing."""
+        peers = promising(peers)
         sides = {"ours": ours} | peers
-        rounds = [{name: turn() for name, turn in sides.items()} for _ in range(self.rounds + 1)][1:]
+        # This warms it up.
+        ours()
+        rounds = [{name: turn() for name, turn in sides.items()} for _ in range(self.rounds)]
 
         def median(side: str, what: str) -> float:
             return 1e3 * statistics.median(turns[side][what] for turns in rounds)
@@ -108,10 +120,8 @@ def beside_llama(race: Race, timers: Path) -> None:
         def turn(flags: str) -> Seconds:
             return {"decoding": llama_model.seconds_per_token(model, PROMPT_TOKENS, NEW_TOKENS - 1, flags.split())}
 
-        # Its turns are long, so only the two settings that do best in a first turn go on.
         settings = [f"--threads {count} --flash-attn {flash}" for count in THREADS for flash in [0, 1]]
-        best = sorted(settings, key=lambda flags: turn(flags)["decoding"])[:2]
-        race.run(race.ours(timers / "recorded", "f16"), {flags: partial(turn, flags) for flags in best})
+        race.run(race.ours(timers / "recorded", "f16"), {flags: partial(turn, flags) for flags in settings})
 
 
 def beside_unrecorded(race: Race, timers: Path) -> None:
@@ -127,7 +137,7 @@ def main() -> None:
     parser.add_argument("timers", type=Path, help="the folder with the two builds of gpt2-timer")
     parser.add_argument("peer", choices=comparisons)
     parser.add_argument("--model", default="distilbert/distilgpt2", help="a name on huggingface.co, or a folder")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
     folder = Path(arguments.model)
     if not folder.is_dir():

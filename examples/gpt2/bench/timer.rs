@@ -24,29 +24,26 @@ impl Floors {
         Ok(Self { weights, x, y, launches: 9 * config.layers + 4 })
     }
 
-    /// The seconds in which one launch reads the weights: the least of two kernels, in three tries each.
+    /// The seconds in which one launch reads the weights, by the faster of two kernels.
     fn reading(&mut self, queue: &Queue) -> Result<f64> {
-        let (Self { weights, x, y, .. }, mut least) = (self, f64::MAX);
-        let len = weights.len() as u32;
-        for _ in 0..3 {
-            least = least.min(seconds(queue, || tune_kernels::sum(queue, len, weights, y))?);
-            least = least.min(seconds(queue, || tune_kernels::gemv(queue, len / 1024, 1024, 1.0, weights, x, 0.0, y))?);
-        }
-        Ok(least)
+        let (len, Self { weights, x, y, .. }) = (self.weights.len() as u32, self);
+        let by_sum = mean_seconds(queue, 8, || tune_kernels::sum(queue, len, weights, y))?;
+        let by_gemv = mean_seconds(queue, 8, || tune_kernels::gemv(queue, len / 1024, 1024, 1.0, weights, x, 0.0, y))?;
+        Ok(by_sum.min(by_gemv))
     }
 
     /// The seconds for a token's number of launches, on one number each.
     fn launching(&mut self, queue: &Queue) -> Result<f64> {
-        let launch = |_| tune_kernels::axpy(queue, 1, 1.0, &self.x, &mut self.y);
-        Ok(seconds(queue, || (0..10 * self.launches).try_for_each(launch))? / 10.0)
+        let launch = || tune_kernels::axpy(queue, 1, 1.0, &self.x, &mut self.y);
+        Ok(mean_seconds(queue, 8 * self.launches, launch)? * f64::from(self.launches))
     }
 }
 
-fn seconds(queue: &Queue, enqueue: impl FnOnce() -> tune_runtime::Result<()>) -> Result<f64> {
+fn mean_seconds(queue: &Queue, count: u32, mut enqueue: impl FnMut() -> tune_runtime::Result<()>) -> Result<f64> {
     let start = Instant::now();
-    enqueue()?;
+    (0..count).try_for_each(|_| enqueue())?;
     queue.finish()?;
-    Ok(start.elapsed().as_secs_f64())
+    Ok(start.elapsed().as_secs_f64() / f64::from(count))
 }
 
 fn main() -> Result<()> {
