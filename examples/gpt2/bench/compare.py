@@ -137,13 +137,14 @@ def main() -> None:
     parser.add_argument("timers", type=Path, help="the folder with the two builds of gpt2-timer")
     parser.add_argument("peer", choices=comparisons)
     parser.add_argument("--model", default="distilbert/distilgpt2", help="a name on huggingface.co, or a folder")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, help="15, or 5 beside llama.cpp, whose turns are long")
     arguments = parser.parse_args()
     folder = Path(arguments.model)
     if not folder.is_dir():
         files = ["config.json", "model.safetensors", "tokenizer.json"]
         folder = Path(snapshot_download(arguments.model, allow_patterns=files))
-    comparisons[arguments.peer](Race(folder, arguments.rounds), arguments.timers)
+    rounds = arguments.rounds or (5 if arguments.peer == "llama" else 15)
+    comparisons[arguments.peer](Race(folder, rounds), arguments.timers)
 
 
 if __name__ == "__main__":
