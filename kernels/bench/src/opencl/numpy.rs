@@ -16,6 +16,7 @@ pub struct Numpy {
 
 impl Numpy {
     pub fn start(python: &Path) -> Result<Self> {
+        #[allow(clippy::disallowed_methods, reason = "the setting is OpenBLAS's")]
         if let Ok(core) = std::env::var("OPENBLAS_CORETYPE") {
             println!("OPENBLAS_CORETYPE holds NumPy to its kernels for {core}");
         }
