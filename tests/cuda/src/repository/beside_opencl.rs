@@ -49,15 +49,22 @@ impl Runner {
         for (buffer, Contents { initial, .. }) in buffers.iter_mut().zip(&trial.contents) {
             buffer[..initial.bytes().len()].copy_from_slice(initial.bytes());
         }
-        let sizes = buffers.iter().map(Vec::len).chain(call.scratch.iter().map(|scratch| scratch.bytes));
+        // A view that goes by `whole()` begins some way into its memory.
+        let lead = |layout: &BufferLayout| if layout.goes_whole { layout.offset * layout.element_bytes() } else { 0 };
+        let sizes = trial
+            .layouts
+            .iter()
+            .map(|layout| lead(layout) + layout.bytes())
+            .chain(call.scratch.iter().map(|scratch| scratch.bytes));
         let memory: Vec<_> = sizes.map(|bytes| self.stream.allocate(bytes.max(1)).unwrap()).collect();
         let handles: Vec<_> = memory.iter().map(|memory| memory.handle()).collect();
-        let mut used: Vec<_> = handles.iter().zip(&mut buffers).filter(|(_, bytes)| !bytes.is_empty()).collect();
+        let places = handles.iter().copied().zip(trial.layouts.iter().map(lead));
+        let mut used: Vec<_> = places.zip(&mut buffers).filter(|(_, bytes)| !bytes.is_empty()).collect();
         // SAFETY: each handle is live memory of that size, the call was checked, and the data is its function's own.
         unsafe {
-            used.iter().for_each(|(handle, bytes)| self.stream.write(**handle, 0, bytes).unwrap());
+            used.iter().for_each(|((handle, at), bytes)| self.stream.write(*handle, *at, bytes).unwrap());
             call.run(&handles, &mut Pass::live(self.device.info(), &*self.stream, &mut **program), kernels).unwrap();
-            used.iter_mut().for_each(|(handle, bytes)| self.stream.read(**handle, 0, bytes).unwrap());
+            used.iter_mut().for_each(|((handle, at), bytes)| self.stream.read(*handle, *at, bytes).unwrap());
         }
         Some(buffers)
     }
