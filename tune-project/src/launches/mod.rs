@@ -8,7 +8,7 @@ mod types;
 #[cfg(feature = "tuner")]
 mod types_on_device;
 
-pub use samples::checked_variant;
+pub use samples::{checked_variant, drawn_config};
 pub use types::{Compile, check_types, types_key};
 #[cfg(feature = "tuner")]
 pub use types_on_device::check_types_on;

@@ -31,7 +31,7 @@ impl Samples {
         let function = instance.function();
         let default = function.default_config(&instance.types).ok();
         let mut known = BTreeSet::new();
-        let all = default.into_iter().chain((0..DRAWS).map(|draw| drawn(function, &instance.types, draw)));
+        let all = default.into_iter().chain((0..DRAWS).map(|draw| drawn_config(function, &instance.types, draw)));
         let left = all.filter(|config| known.insert(config.clone())).collect();
         Self { left, seen: vec![BTreeSet::new(); function.params.len()] }
     }
@@ -48,7 +48,7 @@ impl Samples {
 }
 
 /// A configuration that looks random but is the same in every build, so that a result does not come and go.
-fn drawn(function: &Function, instance: &[Number], draw: usize) -> Config {
+pub fn drawn_config(function: &Function, instance: &[Number], draw: usize) -> Config {
     let mut positions = vec![0; function.params.len()];
     for (index, (param, condition)) in function.params.iter().zip(&function.conditions).enumerate() {
         let holds = |test| {

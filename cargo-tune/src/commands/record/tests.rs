@@ -96,7 +96,8 @@ fn seeds_and_steps_make_no_workloads_and_no_diff() {
     let program = Program::new("", "r#type: u32, seed: u64, floor: f32, step: Step", "r#type * step.rows");
     let run = |seed: u64, earlier: &[Call]| {
         let call = |at: u64| {
-            let (dt, floor) = (if at % 4 == 0 { 0.0 } else { 0.1f32 * (seed + at) as f32 }, Float(f64::NEG_INFINITY));
+            let (dt, floor) =
+                (if at.is_multiple_of(4) { 0.0 } else { 0.1f32 * (seed + at) as f32 }, Float(f64::NEG_INFINITY));
             (
                 vec![Int(3), Large(u64::MAX - seed - at), floor, Bool(true), Bool(true), Int(64), Float(dt.into())],
                 Some(10),

@@ -6,6 +6,7 @@ use tune_core::Backend;
 use tune_core::tuning::Config;
 use tune_nvrtc::{Code, Compiler};
 use tune_project::instance::Instance;
+use tune_project::launches::drawn_config;
 use tune_spec::eval::{Env, Properties};
 
 /// What every NVIDIA GPU offers to a kernel that declares its shared memory.
@@ -17,8 +18,8 @@ fn configs(problem: &Instance) -> Vec<Config> {
     let (function, instance) = (problem.function(), &problem.types[..]);
     let default = function.default_config(instance).unwrap();
     let Some(workload) = function.workloads.first() else { return vec![default] };
-    let (args, mut random) = (function.arguments(workload, instance), fastrand::Rng::with_seed(1));
-    let draw = |_| Config(function.params.iter().map(|param| random.u32(..param.values.len() as u32)).collect());
+    let args = function.arguments(workload, instance);
+    let draw = |number| drawn_config(function, instance, number);
     let is_valid = |config: &Config| {
         function.constants(config, instance).is_ok_and(|constants| {
             let env = Env { constants: &constants, args: &args, instance, device: GPU, ..Env::default() };
