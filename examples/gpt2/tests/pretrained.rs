@@ -31,7 +31,8 @@ fn distilgpt2_has_the_logits_and_the_tokens_of_the_reference() {
         assert!(text.contains("verified: 12 tokens"), "{text}");
     }
     // This prompt is read in two parts.
-    let (is_ok, text) = gpt2(&[concat!(include_str!("../bench/prompt.txt"), "still there."), "--tokens", "8", "--check"]);
+    let (is_ok, text) =
+        gpt2(&[concat!(include_str!("../bench/prompt.txt"), "still there."), "--tokens", "8", "--check"]);
     assert!(is_ok && text.contains("verified: 8 tokens"), "{text}");
 }
 

@@ -13,6 +13,8 @@ use tune_spec::types::instance_name;
 
 /// A shape with this much of its range's time gets a workload of its own, as a model's steps of one token do.
 const DOMINANT: f64 = 0.25;
+/// It must also have this many calls. With fewer, its time may be that of one call that the system held up.
+const LEAST_DOMINANT_CALLS: u64 = 10;
 /// Stands in for an infinity, which a workload cannot have. Every type of float holds it.
 const VERY_LARGE: f64 = 60_000.0;
 
@@ -36,7 +38,9 @@ pub(super) fn propose(launched: &Launched, shapes: &[Shape]) -> Vec<Proposal> {
     for shapes in alike.into_values() {
         let (mut plain, others): (Vec<&Shape>, Vec<_>) = {
             let total = time_of(shapes.iter().copied());
-            shapes.into_iter().partition(|shape| shape.time_ns >= DOMINANT * total && shape.count > 1)
+            shapes
+                .into_iter()
+                .partition(|shape| shape.time_ns >= DOMINANT * total && shape.count >= LEAST_DOMINANT_CALLS)
         };
         match range(launched, &others, &changing) {
             Some(range) => all.push(range),
