@@ -183,7 +183,9 @@ fn a_dependency_speaks_for_a_program_without_a_build_script_and_takes_its_binari
     let pair = Pair::new("without_script", Source::Registry);
     let (program, manifest) = (&pair.program, pair.program.read("Cargo.toml"));
     fs::remove_file(program.root().join("build.rs")).unwrap();
-    program.write("Cargo.toml", Vec::from_iter(manifest.lines().filter(|it| !it.starts_with("tune-build"))).join("\n"));
+    // The later line is the patch, which the library needs.
+    let dependency = manifest.lines().find(|line| line.starts_with("tune-build")).unwrap();
+    program.write("Cargo.toml", manifest.replacen(dependency, "", 1));
     program.tune("record -- 100").ok().says("with no build script");
     program.cargo("build").env("TUNE_MODE", "locked").fails().says("`scale` is missing for 1 recorded call");
     program.tune("--binaries").ok();
