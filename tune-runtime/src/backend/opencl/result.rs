@@ -174,7 +174,7 @@ pub unsafe fn create_buffer(
 }
 
 /// The driver calls `notify` with `data` once the buffer is released and its work is done.
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub unsafe fn on_destruction(buffer: cl_mem, notify: MemoryCallback, data: *mut c_void) -> Result<()> {
     // SAFETY: the buffer is live, and the caller vouches for the call.
     unsafe { call!(clSetMemObjectDestructorCallback(buffer, notify, data)) }
