@@ -75,7 +75,7 @@ fn a_few_sizes_stay_as_they_are_and_many_become_a_range() {
 
 #[test]
 fn a_call_that_was_held_up_does_not_take_its_size_from_the_range() {
-    let call = |at: i64| (vec![Int(1 + at / 2), Bool(true)], Some(if at == 0 { 9_000_000 } else { 1000 }));
+    let call = |at: i64| (vec![Int(1 + at / 2), Bool(true)], Some(if at == 1 { 9_000_000 } else { 1000 }));
     let (calls, _) = Program::new("", "n: u32", "n").run((0..40).map(call), &[]);
     assert_eq!(Vec::from_iter(calls.into_iter().map(|call| call.workload)), ["n = 1..=20"]);
 }
